@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(berth VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Places linear algebra on GPUs and the CPU")
+
+set(BERTH_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(BERTH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+option(BERTH_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
+
+add_subdirectory(src)
+if(BUILD_TESTING)
+  enable_testing()
+  include(cmake/Testing.cmake)
+  add_subdirectory(tests)
+endif()
+add_subdirectory(bench)
+add_subdirectory(examples)
+include(cmake/Install.cmake)

@@ -1,0 +1,22 @@
+/* berth: places linear algebra on GPUs and the CPU. This header brings in the whole API.
+ *
+ * Rules that hold for every call:
+ *   - It may be made from any thread.
+ *   - If it can fail it returns a berth_status, and berth_last_error() then says why.
+ *   - A bad argument fails the call and changes nothing.
+ *   - A timeout below 0 means none.
+ *   - Set the `size` field of a struct to its sizeof before passing it. */
+#ifndef BERTH_BERTH_H
+#define BERTH_BERTH_H
+
+#include <berth/config.h>
+#include <berth/explain.h>
+#include <berth/lease.h>
+#include <berth/matrix.h>
+#include <berth/ops.h>
+#include <berth/pool.h>
+#include <berth/runtime.h>
+#include <berth/task.h>
+#include <berth/types.h>
+
+#endif

@@ -1,0 +1,38 @@
+/* Where an operation ran, or would run, and why. */
+#ifndef BERTH_EXPLAIN_H
+#define BERTH_EXPLAIN_H
+
+#include <berth/types.h>
+
+typedef enum berth_place { BERTH_PLACE_CPU = 1300, BERTH_PLACE_GPU } berth_place;
+
+typedef struct berth_decision {
+    size_t size;
+    berth_place place;
+    uint64_t contexts;        /* bit i: context i takes part */
+    uint64_t estimate_bytes;  /* inputs, outputs and workspace */
+    uint64_t budget_bytes;    /* the initial budget; 0 if the GPUs had not started */
+    double predicted_seconds; /* 0 if no prediction was needed */
+    int candidate_count;      /* for berth_explained_candidate; 0 after berth_matrix_decision */
+    char reason[256];
+} berth_decision;
+
+/* A place that the planner weighed. */
+typedef struct berth_candidate {
+    size_t size;
+    berth_place place;
+    uint64_t contexts;
+    double transfer_seconds, queue_seconds, compute_seconds;
+    double total_seconds; /* less than their sum where copies overlap with compute */
+} berth_candidate;
+
+/* Waits for the operation that last wrote `matrix` to be launched, and tells where it went. */
+BERTH_API berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out);
+
+/* An operation called with BERTH_EXPLAIN starts the GPUs, checks its arguments and is planned, but
+ * does not run. These two read the calling thread's last such plan. An operand that was never
+ * written counts as host data, so shapes alone can be explained, with no memory behind them. */
+BERTH_API berth_status berth_explained_decision(berth_decision *out);
+BERTH_API berth_status berth_explained_candidate(int index, berth_candidate *out);
+
+#endif

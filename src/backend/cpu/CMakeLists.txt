@@ -1,0 +1,1 @@
+berth_objects(berth-cpu .)

@@ -1,0 +1,39 @@
+/* The CPU back end: BLAS and LAPACK through a table, and berth's own vector kernels. */
+#ifndef BERTH_BACKEND_CPU_H
+#define BERTH_BACKEND_CPU_H
+
+#include "backend/kernels.h"
+
+typedef struct blas_table blas_table;
+
+/* What cpu_kernels.launch takes as its lane. Any number of threads may share one. */
+typedef struct cpu_lane {
+    const blas_table *blas;
+    int threads; /* the most that berth's own kernels may use */
+} cpu_lane;
+
+/* These need no workspace from the caller. Each launch passes through the CPU gate. */
+extern const kernel_table cpu_kernels;
+
+/* Finds the routines in `library`, a file name, or in the system's OpenBLAS if that is empty.
+ * The library stays loaded when the table is closed. */
+berth_status blas_open(const char *library, blas_table **out);
+void blas_close(blas_table *blas);
+
+/* The processor's name, for the key of a calibration. */
+void cpu_model_name(char *name, size_t capacity);
+
+/* Least squares on an R factor that may be singular. All blocks are float64 and not transposed. */
+typedef struct cpu_shortest {
+    block r;    /* k x n with k <= n, zeros below the diagonal; overwritten */
+    block z;    /* k x p; overwritten */
+    block x;    /* n x p: gets the shortest x that minimises |Rx - z|, or NaN if R is not finite */
+    double cut; /* with R's columns scaled to length 1, singular values up to this share of the
+                 * largest count as zero */
+    int64_t rank;         /* result */
+    double residual_norm; /* result: |Rx - z| */
+} cpu_shortest;
+
+berth_status cpu_solve_shortest(const cpu_lane *lane, cpu_shortest *problem);
+
+#endif

@@ -1,0 +1,137 @@
+/* The kernel table: the arithmetic that operations are written against, once for every back end. */
+#ifndef BERTH_BACKEND_KERNELS_H
+#define BERTH_BACKEND_KERNELS_H
+
+#include <berth/berth.h>
+#include <stdbool.h>
+
+/* A rows x cols matrix on column-major memory. Element (i, j) is data[i + j * ld], or
+ * data[j + i * ld] if the block is transposed. Data is aligned to its element and no more. */
+typedef struct block {
+    void *data;
+    int64_t rows, cols, ld;
+    berth_dtype dtype;
+    bool transposed;
+} block;
+
+/* In every kernel no block is empty, `out` is not transposed, all blocks have one type unless
+ * noted, any size may pass 2^31, and the padding between columns is neither written nor relied on.
+ */
+typedef enum kernel_kind {
+    /* out = alpha a b + beta out, by dot, gemv or gemm as the shape suggests. With beta 0, out is
+     * not read. alpha is not 0. */
+    KERNEL_GEMM,
+    /* The `triangle` of out = alpha a a' + beta out; the rest is not written. TRIANGLE_BOTH leaves
+     * out exactly symmetric, given that it was if beta is not 0. alpha is not 0. */
+    KERNEL_SYRK,
+    /* out = `map`(a, b, c), element by element, in out's type. An input of one row or one column is
+     * broadcast, and one whose data is NULL is the scalar alpha. An input may be the very same
+     * block as out. Only MAP_COPY may have `a` of the other type. */
+    KERNEL_MAP,
+    /* The `triangle` of out = beta times itself, or zeros if beta is 0. out may have any shape. */
+    KERNEL_SCALE_TRIANGLE,
+    /* out = `reduction` of a, which is not transposed, along `axis`. out is 1 x 1, rows x 1 or
+     * 1 x cols, and of either type. See `fold`. */
+    KERNEL_REDUCE,
+    /* Factors out in place as geqrf does, with tau in a, which is min(rows, cols) x 1. Then, unless
+     * its data is NULL, overwrites b, which is not transposed, with Q'b. Takes workspace. */
+    KERNEL_QR,
+    /* Overwrites the upper triangle of the symmetric out with R, where R'R = out. If out is not
+     * positive definite, element (0, 0) becomes NaN. Takes workspace. */
+    KERNEL_CHOLESKY,
+    /* out = inverse(R) out, where R is the upper triangle of a, which is not transposed. A singular
+     * R gives infinities or NaN, not an error. */
+    KERNEL_TRSM,
+    KERNEL_COUNT
+} kernel_kind;
+
+typedef enum kernel_triangle {
+    TRIANGLE_UPPER, /* with the diagonal */
+    TRIANGLE_LOWER, /* with the diagonal */
+    TRIANGLE_BOTH,  /* KERNEL_SYRK only */
+    TRIANGLE_BELOW  /* without the diagonal; KERNEL_SCALE_TRIANGLE only */
+} kernel_triangle;
+
+/* The first two groups follow berth_function and berth_operator, in order. */
+typedef enum map_kind {
+    MAP_COPY, /* f(a) */
+    MAP_ABS,
+    MAP_SQRT,
+    MAP_EXP,
+    MAP_LOG,
+    MAP_ADD, /* a op b */
+    MAP_SUB,
+    MAP_MUL,
+    MAP_DIV,
+    MAP_POW,
+    MAP_MINIMUM,
+    MAP_MAXIMUM,
+    MAP_LT,
+    MAP_LE,
+    MAP_GT,
+    MAP_GE,
+    MAP_EQ,
+    MAP_NE,
+    MAP_ADD_SCALED,  /* a + alpha b; no input is a scalar */
+    MAP_ADD_PRODUCT, /* a + alpha b c; no input is a scalar */
+    MAP_COUNT
+} map_kind;
+
+enum { FOLD_STATE_DOUBLES = 2 };
+
+/* Carries a reduction across several calls. All zeros means that one call does it all. */
+typedef struct reduce_fold {
+    double *state;  /* FOLD_STATE_DOUBLES for each element of out, laid out as the back end likes */
+    int64_t before; /* how many elements each result has taken in; if not 0, merge with `state` */
+    bool more;      /* another call follows: write `state` and leave out alone */
+} reduce_fold;
+
+typedef struct kernel_call {
+    kernel_kind kind;
+    block out, a, b, c;
+    double alpha, beta;
+    kernel_triangle triangle;
+    map_kind map;
+    berth_reduction reduction;
+    berth_axis axis;
+    reduce_fold fold;
+    void *workspace; /* aligned to 256 bytes */
+    uint64_t workspace_bytes;
+} kernel_call;
+
+typedef struct kernel_table {
+    /* Queues the kernel on a lane; the CPU runs it there and then. If GEMM or MAP returns an error
+     * and the device is not lost, out is as it was. */
+    berth_status (*launch)(void *lane, const kernel_call *call);
+    /* The workspace that the call needs on `device`, judged by shapes and types alone; UINT64_MAX
+     * if the call is too large for the library. A call no larger in any dimension needs no more. */
+    uint64_t (*workspace)(void *device, const kernel_call *call);
+} kernel_table;
+
+static inline int64_t dtype_bytes(berth_dtype dtype) { return dtype == BERTH_F64 ? 8 : 4; }
+
+static inline int map_input_count(map_kind map) {
+    if (map == MAP_ADD_PRODUCT) return 3;
+    return map < MAP_ADD ? 1 : 2;
+}
+
+/* A rows x cols block with no padding. */
+static inline block block_packed(void *data, berth_dtype dtype, int64_t rows, int64_t cols) {
+    block packed = {data, rows, cols, rows > 0 ? rows : 1, dtype, false};
+    return packed;
+}
+
+static inline block block_transposed(block b) {
+    block flipped = {b.data, b.cols, b.rows, b.ld, b.dtype, !b.transposed};
+    return flipped;
+}
+
+static inline block block_part(block b, int64_t row, int64_t col, int64_t rows, int64_t cols) {
+    int64_t offset = b.transposed ? col + row * b.ld : row + col * b.ld;
+    if (b.data) b.data = (char *)b.data + offset * dtype_bytes(b.dtype);
+    b.rows = rows;
+    b.cols = cols;
+    return b;
+}
+
+#endif

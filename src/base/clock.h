@@ -1,0 +1,36 @@
+/* The monotonic clock, deadlines on it, and waiting until one. */
+#ifndef BERTH_BASE_CLOCK_H
+#define BERTH_BASE_CLOCK_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_DEADLINE INT64_MAX
+
+int64_t clock_ns(void);
+static inline double seconds_since(int64_t start_ns) {
+    return 1e-9 * (double)(clock_ns() - start_ns);
+}
+
+/* NO_DEADLINE for a timeout below 0. */
+int64_t deadline_after_ms(int64_t timeout_ms);
+
+void sleep_ns(int64_t duration_ns);
+
+/* Tells the processor that the thread is spinning. */
+static inline void spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* A condition variable that times its waits by this clock. */
+void condition_init(pthread_cond_t *condition);
+
+/* Returns false once the deadline has passed. */
+bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_ns);
+
+#endif

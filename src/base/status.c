@@ -1,0 +1,53 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char last_message[MESSAGE_CAPACITY];
+
+berth_status fail(berth_status status, const char *format, ...) {
+    char message[MESSAGE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(last_message, message, strlen(message) + 1);
+    return status;
+}
+
+berth_status fail_host_memory(const char *what) {
+    return fail(BERTH_ERR_NO_MEMORY, "out of host memory for %s", what);
+}
+
+berth_status give_struct(void *out, const void *value, size_t value_bytes) {
+    if (!out) return fail(BERTH_ERR_ARGUMENT, "the struct to fill is NULL");
+    size_t bytes;
+    memcpy(&bytes, out, sizeof bytes);
+    if (bytes <= sizeof bytes)
+        return fail(BERTH_ERR_ARGUMENT, "set the struct's size field to its sizeof first");
+    if (bytes > value_bytes) bytes = value_bytes;
+    memcpy((char *)out + sizeof bytes, (const char *)value + sizeof bytes, bytes - sizeof bytes);
+    return BERTH_OK;
+}
+
+const char *berth_last_error(void) { return last_message; }
+
+const char *berth_version(void) { return BERTH_VERSION_TEXT; }
+
+const char *berth_status_name(berth_status status) {
+    static const char *const names[] = {
+        [BERTH_OK] = "BERTH_OK",
+        [BERTH_ERR_ARGUMENT] = "BERTH_ERR_ARGUMENT",
+        [BERTH_ERR_CONFIG] = "BERTH_ERR_CONFIG",
+        [BERTH_ERR_NO_DEVICE] = "BERTH_ERR_NO_DEVICE",
+        [BERTH_ERR_NO_MEMORY] = "BERTH_ERR_NO_MEMORY",
+        [BERTH_ERR_TIMEOUT] = "BERTH_ERR_TIMEOUT",
+        [BERTH_ERR_DEADLOCK] = "BERTH_ERR_DEADLOCK",
+        [BERTH_ERR_DEVICE] = "BERTH_ERR_DEVICE",
+        [BERTH_ERR_BUSY] = "BERTH_ERR_BUSY",
+        [BERTH_ERR_SYSTEM] = "BERTH_ERR_SYSTEM",
+        [BERTH_ERR_NUMERIC] = "BERTH_ERR_NUMERIC",
+    };
+    return (size_t)status < sizeof names / sizeof *names ? names[status] : "(not a berth_status)";
+}

@@ -1,0 +1,26 @@
+/* Statuses and the calling thread's message. */
+#ifndef BERTH_BASE_STATUS_H
+#define BERTH_BASE_STATUS_H
+
+#include <berth/types.h>
+
+enum { MESSAGE_CAPACITY = 512 };
+
+/* Sets the thread's message, which may itself be one of the arguments, and returns `status`. */
+berth_status fail(berth_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3), cold));
+
+/* The failure of a host allocation for `what`. */
+berth_status fail_host_memory(const char *what) __attribute__((cold));
+
+/* Copies a library struct, which starts with its size, into a caller's, which may be shorter. */
+berth_status give_struct(void *out, const void *value, size_t value_bytes);
+
+/* Returns from the calling function unless `call` succeeds. */
+#define TRY(call)                                      \
+    do {                                               \
+        berth_status try_status = (call);              \
+        if (try_status != BERTH_OK) return try_status; \
+    } while (0)
+
+#endif

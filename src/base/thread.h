@@ -1,0 +1,26 @@
+/* Starting threads, telling them apart, and counting the cores they may use. */
+#ifndef BERTH_BASE_THREAD_H
+#define BERTH_BASE_THREAD_H
+
+#include <berth/types.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+/* Starts a named thread with every signal blocked, so that the host's handlers never run on it. */
+berth_status thread_start(pthread_t *thread, const char *name, void *(*body)(void *),
+                          void *argument);
+
+/* Not 0, and never given to another thread of this process. */
+uint64_t thread_id(void);
+
+/* Set while the thread runs a function of the engine's for berth, when it must not wait. */
+extern _Thread_local bool thread_in_callback;
+
+/* The cores of the affinity mask, cut to the cgroup's CPU quota. */
+int usable_cores(void);
+
+/* The quota in whole cores of the cgroups listed in the file `membership`, with the hierarchy
+ * mounted at `root`; 0 if there is none. */
+int cgroup_core_quota(const char *root, const char *membership);
+
+#endif

@@ -1,0 +1,4 @@
+# The folders mirror src/.
+foreach(folder support base backend pool plan sched ops runtime io cli fuzz)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,74 @@
+/* Dense matrices in files: Matrix Market, delimited text and .npy. For programs; not in libberth.
+ * Nothing here depends on the locale. A call that fails returns false, fills the error and leaves
+ * its outputs empty, so io_matrix_free is safe on them. */
+#ifndef BERTH_IO_IO_H
+#define BERTH_IO_IO_H
+
+#include <berth/types.h>
+#include <stdbool.h>
+
+/* A packed matrix in host memory. */
+typedef struct io_matrix {
+    berth_dtype dtype;
+    berth_layout layout;
+    int64_t rows;
+    int64_t cols;
+    void *data;   /* from malloc; not NULL even when there are no elements */
+    char **names; /* one UTF-8 name a column if the file has a header, else NULL */
+} io_matrix;
+
+/* Whose fault a failure is. The values are a program's exit statuses. */
+typedef enum io_fault {
+    IO_SYSTEM_FAILED = 1, /* a read or write failed, or memory ran out */
+    IO_BAD_INPUT = 2      /* a path, a file's contents or a column name is wrong */
+} io_fault;
+
+typedef struct io_error {
+    io_fault fault;
+    char message[1024]; /* one line, no newline: "a.csv: line 3, column 2: the cell is empty" */
+} io_error;
+
+/* Reads the file at `path`, or standard input for "-". The contents tell the format. A float32 .npy
+ * gives BERTH_F32 and everything else BERTH_F64; the layout is whichever the file has. */
+bool io_read(const char *path, io_matrix *out, io_error *error);
+
+/* Reads the header of a .npy file: fills in everything but `data` and `names`, which stay NULL. */
+bool io_read_npy_shape(const char *path, io_matrix *out, io_error *error);
+
+/* Reads `row_count` rows (perhaps none) from `first_row` (0-based) of a regular .npy file, in
+ * either order, and no other part of the data. */
+bool io_read_npy_rows(const char *path, int64_t first_row, int64_t row_count, io_matrix *out,
+                      io_error *error);
+
+/* Turns `table` into the A of a regression, in place, and gives the column it takes out as `b`.
+ * `response` is a column's name or its 1-based number. With `intercept`, A's first column is ones,
+ * named "intercept" if the table has names. A failure leaves the table as it was. */
+bool io_split_response(io_matrix *table, const char *response, bool intercept, io_matrix *b,
+                       io_error *error);
+
+/* Changes the element type in place. A failure leaves the matrix as it was. */
+bool io_convert(io_matrix *matrix, berth_dtype dtype, io_error *error);
+
+/* Writes to `path`, or to standard output for NULL or "-". The extensions .mtx, .csv, .tsv and .npy
+ * choose those formats; anything else gets one row a line, values apart by spaces. Every value
+ * reads back exactly. Names become the header of a .csv or .tsv. A regular file is replaced whole
+ * or not at all. `matrix` may describe any packed memory of the caller's. */
+bool io_write(const char *path, const io_matrix *matrix, io_error *error);
+
+/* Frees what a call above allocated, and empties the struct. */
+void io_matrix_free(io_matrix *matrix);
+
+/* The `ld` to give berth_matrix_wrap. */
+static inline int64_t io_matrix_ld(const io_matrix *matrix) {
+    int64_t ld = matrix->layout == BERTH_COL_MAJOR ? matrix->rows : matrix->cols;
+    return ld > 0 ? ld : 1;
+}
+
+static inline double io_matrix_get(const io_matrix *matrix, int64_t row, int64_t col) {
+    int64_t at =
+        matrix->layout == BERTH_COL_MAJOR ? col * matrix->rows + row : row * matrix->cols + col;
+    return matrix->dtype == BERTH_F32 ? ((const float *)matrix->data)[at]
+                                      : ((const double *)matrix->data)[at];
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Why a script stopped, and where. */
+#include "error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_set(struct error *error, int line, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    error->line = line;
+}

@@ -1,0 +1,139 @@
+/* The table of flags, and the parsing and help that come from it. */
+#include "cli/arguments.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/report.h"
+
+static const struct flag_row {
+    const char *name;
+    const char *short_name; /* or NULL */
+    const char *value_name; /* NULL if it takes no value */
+    const char *meaning;
+} flag_rows[FLAG_COUNT] = {
+    [FLAG_JSON] = {"--json", NULL, NULL, "write JSON"},
+    [FLAG_MARKDOWN] = {"--markdown", NULL, NULL, "write the defaults as a Markdown table"},
+    [FLAG_RESPONSE] = {"--response", NULL, "COLUMN", "the column to predict, by name or from 1"},
+    [FLAG_INTERCEPT] = {"--intercept", NULL, NULL, "fit a constant too, as the first coefficient"},
+    [FLAG_BY] = {"--by", NULL, "row|col", "one value for each row, or for each column"},
+    [FLAG_F32] = {"--f32", NULL, NULL, "compute in float32"},
+    [FLAG_OUTPUT] = {"--output", "-o", "FILE", "write here: .mtx, .csv, .tsv, .npy or plain text"},
+    [FLAG_HELP] = {"--help", "-h", NULL, "show this"},
+};
+
+static bool accepts(const command *subject, int index) {
+    return index == FLAG_HELP || (subject->flags & FLAG_BIT(index));
+}
+
+static bool spells(const char *name, const char *argument, size_t length) {
+    return name && strlen(name) == length && strncmp(name, argument, length) == 0;
+}
+
+static int find_flag(const command *subject, const char *argument, size_t length) {
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        const struct flag_row *row = &flag_rows[i];
+        if (spells(row->name, argument, length) || spells(row->short_name, argument, length))
+            return accepts(subject, i) ? i : -1;
+    }
+    return -1;
+}
+
+/* Reads the flag at `*next`, with its value after "=" or in the next argument, and moves on. */
+static exit_status parse_flag(char ***next, invocation *call) {
+    const char *argument = *(*next)++;
+    size_t length = strcspn(argument, "=");
+    int index = find_flag(call->command, argument, length);
+    if (index < 0) return fail_usage(call, "unknown flag '%.*s'", (int)length, argument);
+
+    const struct flag_row *row = &flag_rows[index];
+    const char *value = argument[length] ? argument + length + 1 : NULL;
+    if (call->flags[index]) return fail_usage(call, "%s is given twice", row->name);
+    if (!row->value_name && value) return fail_usage(call, "%s takes no value", row->name);
+    if (row->value_name && !value && **next) value = *(*next)++;
+    if (row->value_name && (!value || !*value))
+        return fail_usage(call, "%.*s needs a value: %s", (int)length, argument, row->value_name);
+    call->flags[index] = value ? value : "";
+    return EXIT_OK;
+}
+
+exit_status parse_arguments(char **arguments, invocation *call) {
+    call->words = arguments;
+    bool flags_ended = false;
+    for (char **next = arguments; *next;) {
+        if (flags_ended || (*next)[0] != '-' || strcmp(*next, "-") == 0) {
+            call->words[call->word_count++] = *next++;
+        } else if (strcmp(*next, "--") == 0) {
+            flags_ended = true;
+            next++;
+        } else if (parse_flag(&next, call) != EXIT_OK) {
+            return EXIT_USAGE;
+        }
+    }
+    call->words[call->word_count] = NULL;
+
+    const command *subject = call->command;
+    if (call->flags[FLAG_HELP]) return EXIT_OK;
+    if (call->word_count < subject->min_words) return fail_usage(call, "an argument is missing");
+    if (call->word_count > subject->max_words)
+        return fail_usage(call, "unexpected argument '%s'", call->words[subject->max_words]);
+    return EXIT_OK;
+}
+
+exit_status parse_choice(const char *subject, const char *word, const choice *choices, int *value) {
+    for (const choice *each = choices; each->name; each++) {
+        if (strcmp(each->name, word) == 0) {
+            *value = each->value;
+            return EXIT_OK;
+        }
+    }
+    phrase names = {""};
+    for (const choice *each = choices; each->name; each++)
+        phrase_append(&names, "%s%s",
+                      each == choices ? ""
+                      : each[1].name  ? ", "
+                                      : " or ",
+                      each->name);
+    return fail(EXIT_USAGE, "%s accepts %s, not '%s'", subject, names.text, word);
+}
+
+exit_status parse_axis(const invocation *call, berth_axis *axis) {
+    static const choice axes[] = {{"row", BERTH_EACH_ROW}, {"col", BERTH_EACH_COL}, {NULL, 0}};
+    const char *word = call->flags[FLAG_BY];
+    int value = BERTH_ALL;
+    exit_status status = word ? parse_choice("--by", word, axes, &value) : EXIT_OK;
+    *axis = (berth_axis)value;
+    return status;
+}
+
+static void print_forms(FILE *stream, const command *subject) {
+    for (int i = 0; i < COUNT_OF(subject->forms) && subject->forms[i]; i++)
+        fprintf(stream, "%s berth %s%s%s\n", i == 0 ? "usage:" : "      ", subject->name,
+                *subject->forms[i] ? " " : "", subject->forms[i]);
+}
+
+exit_status fail_usage(const invocation *call, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    fprintf(stderr, "berth: %s: ", call->command->name);
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+    va_end(values);
+    print_forms(stderr, call->command);
+    return EXIT_USAGE;
+}
+
+void print_command_help(const command *subject) {
+    print_forms(stdout, subject);
+    printf("\n%s.\n\n", subject->summary);
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if (!accepts(subject, i)) continue;
+        const struct flag_row *row = &flag_rows[i];
+        phrase spelling = {""};
+        if (row->short_name) phrase_append(&spelling, "%s, ", row->short_name);
+        phrase_append(&spelling, "%s %s", row->name, row->value_name ? row->value_name : "");
+        printf("  %-20s%s\n", spelling.text, row->meaning);
+    }
+    if (subject->print_details) subject->print_details();
+}

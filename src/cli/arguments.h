@@ -1,0 +1,29 @@
+/* Reads a command's arguments, and says how they are spelled. */
+#ifndef BERTH_CLI_ARGUMENTS_H
+#define BERTH_CLI_ARGUMENTS_H
+
+#include "cli/command.h"
+
+/* A word that stands for a value of one of berth's enums. A list ends with a NULL name. */
+typedef struct choice {
+    const char *name;
+    int value;
+} choice;
+
+/* Sorts the NULL-ended `arguments` into the flags and words of `call`, whose command is set. Flags
+ * may come anywhere before a "--". The words are gathered at the front of `arguments`. */
+exit_status parse_arguments(char **arguments, invocation *call);
+
+/* Finds `word` among `choices`, or fails with a list of what `subject` accepts. */
+exit_status parse_choice(const char *subject, const char *word, const choice *choices, int *value);
+
+/* The axis that --by names; BERTH_ALL without it. */
+exit_status parse_axis(const invocation *call, berth_axis *axis);
+
+/* Reports the mistake, then the command's forms. Returns EXIT_USAGE. */
+exit_status fail_usage(const invocation *call, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+void print_command_help(const command *subject);
+
+#endif

@@ -1,0 +1,144 @@
+/* berth explain: where an operation on host data of given shapes would run, and why. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/json.h"
+#include "cli/operations.h"
+#include "cli/report.h"
+
+/* Returns the end of the number at `text`, or NULL if there is none that fits. */
+static const char *parse_extent(const char *text, int64_t *extent) {
+    if (!isdigit((unsigned char)*text)) return NULL;
+    char *end = NULL;
+    errno = 0;
+    *extent = strtoll(text, &end, 10);
+    return errno == 0 ? end : NULL;
+}
+
+static exit_status parse_shape(const char *word, shape *out) {
+    const char *cross = parse_extent(word, &out->rows);
+    const char *end =
+        cross && tolower((unsigned char)*cross) == 'x' ? parse_extent(cross + 1, &out->cols) : NULL;
+    if (end && !*end) return EXIT_OK;
+    return fail(EXIT_USAGE, "explain: '%s' is not a shape; write ROWSxCOLS, such as 4096x512",
+                word);
+}
+
+static exit_status parse_request(const invocation *call, request *work) {
+    char **word = call->words;
+    const operation *chosen = work->operation = find_operation(*word);
+    if (!chosen)
+        return fail(EXIT_USAGE,
+                    "explain: unknown operation '%s'; 'berth explain --help' lists them", *word);
+    word++;
+    if (call->flags[FLAG_BY] && chosen != find_operation("reduce"))
+        return fail_usage(call, "--by is for reduce, not %s", chosen->name);
+
+    exit_status status = parse_axis(call, &work->axis);
+    if (chosen->variants) work->variant = chosen->variants[0].value;
+    if (status == EXIT_OK && chosen->variants && *word && isalpha((unsigned char)**word))
+        status = parse_choice(chosen->name, *word++, chosen->variants, &work->variant);
+
+    int given = call->word_count - (int)(word - call->words);
+    if (status == EXIT_OK && given != chosen->shape_count)
+        return fail_usage(call, "%s takes %d shape%s, not %d", chosen->name, chosen->shape_count,
+                          chosen->shape_count == 1 ? "" : "s", given);
+    for (int i = 0; i < given && status == EXIT_OK; i++)
+        status = parse_shape(word[i], &work->shapes[i]);
+    return status;
+}
+
+static bool read_candidate(int index, berth_candidate *out) {
+    *out = (berth_candidate){.size = sizeof *out};
+    return berth_explained_candidate(index, out) == BERTH_OK;
+}
+
+static void print_text(berth_pool *pool, const berth_decision *decision) {
+    printf("place:     %s\n", place_phrase(pool, decision->place, decision->contexts).text);
+    printf("reason:    %s\n", decision->reason);
+    printf("estimate:  %s (%" PRIu64 " bytes)\n", bytes_phrase(decision->estimate_bytes).text,
+           decision->estimate_bytes);
+    printf("budget:    %s (%" PRIu64 " bytes)\n", bytes_phrase(decision->budget_bytes).text,
+           decision->budget_bytes);
+
+    berth_candidate rival;
+    for (int i = 0; i < decision->candidate_count && read_candidate(i, &rival); i++) {
+        if (i == 0)
+            printf("\n  %10s %10s %10s %10s  %s\n", "transfer", "queue", "compute", "total",
+                   "predicted for");
+        bool won = rival.place == decision->place && rival.contexts == decision->contexts;
+        printf("%c %10s %10s %10s %10s  %s\n", won ? '*' : ' ',
+               seconds_phrase(rival.transfer_seconds).text,
+               seconds_phrase(rival.queue_seconds).text, seconds_phrase(rival.compute_seconds).text,
+               seconds_phrase(rival.total_seconds).text,
+               place_phrase(pool, rival.place, rival.contexts).text);
+    }
+}
+
+static void write_place(json_writer *json, berth_place place, uint64_t contexts) {
+    json_string(json, "place", place == BERTH_PLACE_GPU ? "gpu" : "cpu");
+    json_begin_array(json, "contexts");
+    for (; contexts; contexts &= contexts - 1) json_int(json, NULL, __builtin_ctzll(contexts));
+    json_end_array(json);
+}
+
+static void print_json(berth_pool *pool, const berth_decision *decision) {
+    json_writer json = json_start(stdout);
+    json_begin_object(&json, NULL);
+    write_place(&json, decision->place, decision->contexts);
+    json_string(&json, "reason", decision->reason);
+    json_uint(&json, "estimate_bytes", decision->estimate_bytes);
+    json_uint(&json, "budget_bytes", decision->budget_bytes);
+    json_double(&json, "predicted_seconds", decision->predicted_seconds);
+    json_bool(&json, "simulated", is_simulated(pool));
+    json_begin_array(&json, "candidates");
+    berth_candidate rival;
+    for (int i = 0; i < decision->candidate_count && read_candidate(i, &rival); i++) {
+        json_begin_object(&json, NULL);
+        write_place(&json, rival.place, rival.contexts);
+        json_double(&json, "transfer_seconds", rival.transfer_seconds);
+        json_double(&json, "queue_seconds", rival.queue_seconds);
+        json_double(&json, "compute_seconds", rival.compute_seconds);
+        json_double(&json, "total_seconds", rival.total_seconds);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+static exit_status run(const invocation *call) {
+    request work = {.dtype = call->flags[FLAG_F32] ? BERTH_F32 : BERTH_F64};
+    berth_decision decision;
+    exit_status status = parse_request(call, &work);
+    if (status == EXIT_OK) status = outcome_of(request_explain(call->runtime, &work, &decision));
+    if (status == EXIT_OK)
+        (call->flags[FLAG_JSON] ? print_json : print_text)(berth_runtime_pool(call->runtime),
+                                                           &decision);
+    return status;
+}
+
+static void print_operations(void) {
+    puts("\nA shape is ROWSxCOLS. The first variant is the default. The operations:");
+    for (const operation *each = operations; each->name; each++) {
+        printf("  %s", each->name);
+        for (const choice *variant = each->variants; variant && variant->name; variant++)
+            printf("%s%s%s", variant == each->variants ? " [" : "|", variant->name,
+                   variant[1].name ? "" : "]");
+        for (int i = 0; i < each->shape_count; i++) fputs(" SHAPE", stdout);
+        putchar('\n');
+    }
+}
+
+const command explain_command = {
+    .name = "explain",
+    .forms = {"OPERATION [VARIANT] SHAPE... [--by row|col] [--f32] [--json]"},
+    .summary = "Say where an operation would run and why, without running it",
+    .flags = FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_BY) | FLAG_BIT(FLAG_F32),
+    .min_words = 1,
+    .max_words = 2 + MAX_INPUTS,
+    .run = run,
+    .print_details = print_operations,
+};

@@ -1,0 +1,108 @@
+/* Reads the inputs of an operation, hands them to berth and writes the result. */
+#include "cli/job.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/report.h"
+
+exit_status fail_io(const io_error *error) {
+    return fail(error->fault == IO_BAD_INPUT ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
+}
+
+exit_status job_read(job *self, char *const *paths, int count) {
+    int from_standard_input = 0;
+    for (int i = 0; i < count; i++) from_standard_input += strcmp(paths[i], "-") == 0;
+    if (from_standard_input > 1)
+        return fail(EXIT_USAGE, "only one matrix can come from standard input");
+
+    io_error error;
+    for (int i = 0; i < count; i++)
+        if (!io_read(paths[i], &self->files[i], &error)) return fail_io(&error);
+    return EXIT_OK;
+}
+
+/* Precision is given up only when asked for, or when no input has it. */
+static berth_dtype common_dtype(const job *self, const invocation *call) {
+    if (call->flags[FLAG_F32]) return BERTH_F32;
+    for (int i = 0; i < self->work.operation->shape_count; i++)
+        if (self->files[i].dtype == BERTH_F64) return BERTH_F64;
+    return BERTH_F32;
+}
+
+static exit_status wrap_input(job *self, int index, berth_runtime *runtime) {
+    io_matrix *file = &self->files[index];
+    io_error error;
+    if (!io_convert(file, self->work.dtype, &error)) return fail_io(&error);
+    self->work.shapes[index] = (shape){file->rows, file->cols};
+    return outcome_of(berth_matrix_wrap_const(runtime, file->dtype, file->layout, file->rows,
+                                              file->cols, file->data, io_matrix_ld(file),
+                                              &self->work.inputs[index]));
+}
+
+/* Acquires `result` and describes it as `file`, closing any gaps between its columns. */
+static berth_status acquire_packed(const request *work, berth_matrix *result, io_matrix *file) {
+    shape size = work->operation->result_shape(work);
+    *file = (io_matrix){work->dtype, BERTH_COL_MAJOR, size.rows, size.cols, NULL, NULL};
+    int64_t ld = 0;
+    berth_status status = berth_matrix_acquire(result, BERTH_READ_WRITE, &file->data, &ld);
+    if (status != BERTH_OK || ld == size.rows || size.rows == 0) return status;
+
+    int64_t element_bytes = work->dtype == BERTH_F32 ? sizeof(float) : sizeof(double);
+    char *data = file->data;
+    for (int64_t col = 1; col < size.cols; col++)
+        memmove(data + col * size.rows * element_bytes, data + col * ld * element_bytes,
+                (size_t)(size.rows * element_bytes));
+    return BERTH_OK;
+}
+
+static void print_decision(berth_pool *pool, const berth_decision *decision, double seconds) {
+    fprintf(stderr, "place:     %s\n",
+            place_phrase(pool, decision->place, decision->contexts).text);
+    fprintf(stderr, "reason:    %s\n", decision->reason);
+    if (decision->place == BERTH_PLACE_CPU || !is_simulated(pool))
+        fprintf(stderr, "time:      %s\n", seconds_phrase(seconds).text);
+}
+
+static exit_status write_result(const char *path, const io_matrix *file) {
+    /* A limit on file size then fails the write, which cleans up, instead of killing us. */
+    signal(SIGXFSZ, SIG_IGN);
+    io_error error;
+    return io_write(path, file, &error) ? EXIT_OK : fail_io(&error);
+}
+
+static exit_status compute_and_write(const request *work, const invocation *call) {
+    double start_seconds = now_seconds();
+    berth_matrix *result = NULL;
+    berth_decision decision = {.size = sizeof decision};
+    io_matrix file;
+    berth_status computed = request_submit(call->runtime, work, BERTH_AUTO, &result);
+    /* A task that fails on a GPU moves, so its place is final only once it has finished. */
+    if (computed == BERTH_OK) computed = berth_matrix_wait(result, -1);
+    if (computed == BERTH_OK) computed = berth_matrix_decision(result, &decision);
+    if (computed == BERTH_OK) computed = acquire_packed(work, result, &file);
+    double seconds = now_seconds() - start_seconds;
+
+    exit_status status = outcome_of(computed);
+    if (computed == BERTH_OK) {
+        status = write_result(call->flags[FLAG_OUTPUT], &file);
+        if (status == EXIT_OK)
+            print_decision(berth_runtime_pool(call->runtime), &decision, seconds);
+    }
+    berth_matrix_destroy(result);
+    return status;
+}
+
+exit_status job_run(job *self, const invocation *call) {
+    self->work.dtype = common_dtype(self, call);
+    exit_status status = EXIT_OK;
+    for (int i = 0; i < self->work.operation->shape_count && status == EXIT_OK; i++)
+        status = wrap_input(self, i, call->runtime);
+    return status == EXIT_OK ? compute_and_write(&self->work, call) : status;
+}
+
+void job_clear(job *self) {
+    request_clear(&self->work);
+    for (int i = 0; i < MAX_INPUTS; i++) io_matrix_free(&self->files[i]);
+}

@@ -1,0 +1,93 @@
+/* An open GPU, its lanes, and how a call makes it current. */
+#ifndef BERTH_BACKEND_CUDA_DEVICE_CUH
+#define BERTH_BACKEND_CUDA_DEVICE_CUH
+
+#include <atomic>
+#include <mutex>
+
+#include "backend/cuda/driver.cuh"
+
+struct solver {
+    cusolverDnHandle_t handle;
+    cusolverDnParams_t parameters;
+};
+
+struct device {
+    int ordinal;
+    CUdevice card;
+    CUcontext context; /* the card's primary context, which the host program may use too */
+    int multiprocessors, compute_major, max_pitch_bytes;
+    std::atomic<bool> lost;
+    std::mutex query_lock; /* guards `query` */
+    solver query;          /* sizes workspaces, and runs nothing */
+};
+
+/* Room for 32 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
+constexpr int64_t PARTIALS_BYTES = 6 << 20;
+
+/* Up to this order a a' goes to gemm. On an H200 syrk takes 6.4 ns or more for each column of a,
+ * however small the order; gemm matches that near order 450, and is 20% slower at 1000. */
+constexpr int64_t THIN_SYRK_ORDER = 512;
+
+/* A lane's device memory. Its kernels run one after another, so each may use all of it. */
+struct lane_scratch {
+    alignas(256) char partials[PARTIALS_BYTES];
+    alignas(256) double square[THIN_SYRK_ORDER * THIN_SYRK_ORDER];
+    alignas(256) int solver_info;
+};
+
+/* Host workspace for cuSOLVER; the bytes follow. Queued work may still be using one that has been
+ * outgrown, so all are kept for the life of the lane. */
+struct alignas(64) host_workspace {
+    host_workspace *outgrown;
+    size_t bytes;
+};
+
+struct device_lane {
+    device *gpu;
+    cudaStream_t stream;
+    cublasHandle_t blas;
+    void *blas_workspace;
+    size_t blas_workspace_bytes;
+    solver dense;
+    lane_scratch *scratch;
+    host_workspace *host;
+};
+
+berth_status solver_create(device *gpu, solver *out);
+void solver_destroy(device *gpu, solver *dense);
+berth_status lane_host_workspace(device_lane *lane, size_t bytes, void **out);
+
+/* Each file fills its own rows of the table. */
+void add_discovery_calls(device_table *table);
+void add_device_calls(device_table *table);
+void add_lane_calls(device_table *table);
+
+/* Contexts are switched through the driver. cudaSetDevice cannot restore a thread that had none:
+ * it would create one on GPU 0. */
+inline CUresult make_current(device *gpu, CUcontext *previous) {
+    CUresult result = driver.get_context(previous);
+    if (result != CUDA_SUCCESS || *previous == gpu->context) return result;
+    return driver.set_context(gpu->context);
+}
+
+/* Makes a device current until the end of the scope. */
+class device_scope {
+  public:
+    explicit device_scope(device *gpu) : gpu(gpu), result(make_current(gpu, &previous)) {}
+    device_scope(const device_scope &) = delete;
+    ~device_scope() {
+        if (result != CUDA_SUCCESS || previous == gpu->context) return;
+        succeeded(gpu, driver.set_context(previous));
+    }
+
+    berth_status status() const { return check(gpu, "making the GPU current", result); }
+    bool entered() const { return succeeded(gpu, result); }
+
+  private:
+    device *gpu;
+    CUcontext previous;
+    CUresult result;
+};
+
+#endif

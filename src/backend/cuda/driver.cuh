@@ -1,0 +1,20 @@
+/* The few driver calls that the runtime has no match for, found without linking the driver. */
+#ifndef BERTH_BACKEND_CUDA_DRIVER_CUH
+#define BERTH_BACKEND_CUDA_DRIVER_CUH
+
+#include "backend/cuda/errors.cuh"
+
+struct driver_calls {
+    decltype(&cuCtxGetCurrent) get_context;
+    decltype(&cuCtxSetCurrent) set_context;
+    decltype(&cuDeviceGet) get_device;
+    decltype(&cuDeviceGetAttribute) get_attribute;
+    decltype(&cuDevicePrimaryCtxRetain) retain_context;
+    decltype(&cuDevicePrimaryCtxRelease) release_context;
+};
+
+/* Filled, and never changed again, once `load_driver` has succeeded. */
+extern driver_calls driver;
+berth_status load_driver();
+
+#endif

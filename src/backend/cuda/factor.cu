@@ -1,0 +1,171 @@
+/* QR and Cholesky through cuSOLVER, and the workspace they need. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "backend/cuda/launch.cuh"
+
+namespace {
+
+/* ormqr counts its workspace in an int, and a count that overflows may pass for a small one. So we
+ * ask only where a generous guess fits: a column for each reflector, and this many more. */
+constexpr int64_t ORMQR_SPARE_COLUMNS = 288;
+
+struct workspace_size {
+    size_t device_bytes = 0, host_bytes = 0;
+};
+
+/* ormqr applies `count` reflectors at a time; 0 if not even one fits. */
+struct reflector_plan {
+    int64_t count = 0;
+    uint64_t bytes = UINT64_MAX;
+};
+
+cudaDataType data_type(const block &b) { return b.dtype == BERTH_F64 ? CUDA_R_64F : CUDA_R_32F; }
+
+cusolverStatus_t query_factor(const solver &dense, kernel_kind kind, const block &a,
+                              const void *tau, workspace_size *size) {
+    cudaDataType type = data_type(a);
+    if (kind == KERNEL_QR) {
+        return cusolverDnXgeqrf_bufferSize(dense.handle, dense.parameters, a.rows, a.cols, type,
+                                           a.data, a.ld, type, tau, type, &size->device_bytes,
+                                           &size->host_bytes);
+    }
+    return cusolverDnXpotrf_bufferSize(dense.handle, dense.parameters, CUBLAS_FILL_MODE_UPPER,
+                                       a.rows, type, a.data, a.ld, type, &size->device_bytes,
+                                       &size->host_bytes);
+}
+
+/* The workspace to apply `count` reflectors of `a` to `b`, or UINT64_MAX. */
+uint64_t query_ormqr(device *gpu, const solver &dense, const block &a, const void *tau,
+                     const block &b, int64_t count) {
+    if (std::max({a.ld, b.ld, b.cols}) > INT_MAX ||
+        a.rows + b.cols + count > INT_MAX / (count + ORMQR_SPARE_COLUMNS)) {
+        return UINT64_MAX;
+    }
+    int length = 0;
+    cusolverStatus_t status = with_type(a.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        auto query = routine<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize);
+        return query(dense.handle, CUBLAS_SIDE_LEFT, CUBLAS_OP_T, int(b.rows), int(b.cols),
+                     int(count), static_cast<T *>(a.data), int(a.ld), static_cast<const T *>(tau),
+                     static_cast<T *>(b.data), int(b.ld), &length);
+    });
+    return succeeded(gpu, status) && length >= 0 ? length * dtype_bytes(a.dtype) : UINT64_MAX;
+}
+
+reflector_plan plan_reflectors(device *gpu, const solver &dense, const block &a, const void *tau,
+                               const block &b, uint64_t limit_bytes) {
+    for (int64_t count = std::min(a.rows, a.cols); count > 0; count /= 2) {
+        uint64_t bytes = query_ormqr(gpu, dense, a, tau, b, count);
+        if (bytes != UINT64_MAX && bytes <= limit_bytes) return {count, bytes};
+    }
+    return {};
+}
+
+/* Q' is the product of the reflectors in reverse, so the first of them acts first. */
+template <typename T>
+berth_status apply_reflectors(device_lane *lane, const kernel_call &call, int64_t at_once) {
+    block a = as_stored(call.out), b = as_stored(call.b);
+    int64_t reflectors = std::min(a.rows, a.cols);
+    int length = int(std::min<uint64_t>(call.workspace_bytes / sizeof(T), INT_MAX));
+    auto ormqr = routine<T>(cusolverDnSormqr, cusolverDnDormqr);
+    for (int64_t first = 0; first < reflectors; first += at_once) {
+        TRY(check(lane->gpu, "cuSOLVER ormqr",
+                  ormqr(lane->dense.handle, CUBLAS_SIDE_LEFT, CUBLAS_OP_T, int(b.rows - first),
+                        int(b.cols), int(std::min(at_once, reflectors - first)),
+                        static_cast<T *>(a.data) + first + first * a.ld, int(a.ld),
+                        static_cast<T *>(call.a.data) + first, static_cast<T *>(b.data) + first,
+                        int(b.ld), static_cast<T *>(call.workspace), length,
+                        &lane->scratch->solver_info)));
+    }
+    return BERTH_OK;
+}
+
+/* Makes sure of the device workspace, and finds the host's. */
+berth_status prepare(device_lane *lane, const kernel_call &call, void **host, size_t *host_bytes) {
+    workspace_size size;
+    TRY(check(lane->gpu, "sizing cuSOLVER's workspace",
+              query_factor(lane->dense, call.kind, as_stored(call.out), call.a.data, &size)));
+    if (size.device_bytes > call.workspace_bytes) {
+        return fail(BERTH_ERR_NO_MEMORY,
+                    "cuSOLVER needs %zu bytes of workspace to factor %" PRId64 "x%" PRId64
+                    ", and has %" PRIu64,
+                    size.device_bytes, call.out.rows, call.out.cols, call.workspace_bytes);
+    }
+    *host_bytes = size.host_bytes;
+    return lane_host_workspace(lane, size.host_bytes, host);
+}
+
+/* potrf may let a NaN through without a word, but it then shows on the diagonal. */
+template <typename T>
+__global__ void mark_indefinite(block r, const int *info) {
+    T *data = static_cast<T *>(r.data);
+    bool failed = *info != 0;
+    for (int64_t i = threadIdx.x; i < r.rows; i += GROUP_THREADS) {
+        failed |= !(data[i + i * r.ld] > 0);
+    }
+    if (__syncthreads_or(failed) && threadIdx.x == 0) data[0] = T(NAN);
+}
+
+block shape_of(const block &b) { return block_packed(nullptr, b.dtype, b.rows, b.cols); }
+
+} // namespace
+
+berth_status launch_qr(device_lane *lane, const kernel_call &call) {
+    const solver &dense = lane->dense;
+    block a = as_stored(call.out);
+    reflector_plan plan;
+    if (call.b.data) {
+        plan = plan_reflectors(lane->gpu, dense, a, call.a.data, as_stored(call.b),
+                               call.workspace_bytes);
+        if (plan.count == 0) {
+            return fail(BERTH_ERR_NO_MEMORY,
+                        "cuSOLVER cannot apply the Q of %" PRId64 "x%" PRId64 " within %" PRIu64
+                        " bytes of workspace",
+                        a.rows, a.cols, call.workspace_bytes);
+        }
+    }
+    void *host;
+    size_t host_bytes;
+    TRY(prepare(lane, call, &host, &host_bytes));
+    cudaDataType type = data_type(a);
+    TRY(check(lane->gpu, "cuSOLVER geqrf",
+              cusolverDnXgeqrf(dense.handle, dense.parameters, a.rows, a.cols, type, a.data, a.ld,
+                               type, call.a.data, type, call.workspace, call.workspace_bytes, host,
+                               host_bytes, &lane->scratch->solver_info)));
+    if (!call.b.data) return BERTH_OK;
+    return with_type(a.dtype, [&](auto zero) {
+        return apply_reflectors<decltype(zero)>(lane, call, plan.count);
+    });
+}
+
+berth_status launch_cholesky(device_lane *lane, const kernel_call &call) {
+    const solver &dense = lane->dense;
+    block a = as_stored(call.out);
+    void *host;
+    size_t host_bytes;
+    TRY(prepare(lane, call, &host, &host_bytes));
+    int *info = &lane->scratch->solver_info;
+    TRY(check(lane->gpu, "cuSOLVER potrf",
+              cusolverDnXpotrf(dense.handle, dense.parameters, CUBLAS_FILL_MODE_UPPER, a.rows,
+                               data_type(a), a.data, a.ld, data_type(a), call.workspace,
+                               call.workspace_bytes, host, host_bytes, info)));
+    return with_type(a.dtype, [&](auto zero) {
+        return launch(lane, "the check of a Cholesky factor", mark_indefinite<decltype(zero)>, {1},
+                      a, info);
+    });
+}
+
+uint64_t factor_workspace(device *gpu, const kernel_call &call) {
+    device_scope scope(gpu);
+    if (!scope.entered()) return UINT64_MAX;
+    std::lock_guard<std::mutex> held(gpu->query_lock);
+    block a = shape_of(call.out);
+    workspace_size size;
+    if (!succeeded(gpu, query_factor(gpu->query, call.kind, a, nullptr, &size))) return UINT64_MAX;
+    if (call.kind != KERNEL_QR || call.b.cols == 0) return size.device_bytes;
+    /* ormqr runs after geqrf, in the same memory. */
+    block b = block_packed(nullptr, a.dtype, a.rows, call.b.cols);
+    reflector_plan plan = plan_reflectors(gpu, gpu->query, a, nullptr, b, UINT64_MAX);
+    return std::max<uint64_t>(size.device_bytes, plan.bytes);
+}

@@ -1,0 +1,106 @@
+/* The kernel families, and what they share. Each expects the lane's device to be current. */
+#ifndef BERTH_BACKEND_CUDA_LAUNCH_CUH
+#define BERTH_BACKEND_CUDA_LAUNCH_CUH
+
+#include <limits.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "backend/cuda/device.cuh"
+
+berth_status launch_gemm(device_lane *lane, const kernel_call &call);
+berth_status launch_syrk(device_lane *lane, const kernel_call &call);
+berth_status launch_trsm(device_lane *lane, const kernel_call &call);
+berth_status launch_map(device_lane *lane, const kernel_call &call);
+berth_status launch_reduce(device_lane *lane, const kernel_call &call);
+berth_status launch_qr(device_lane *lane, const kernel_call &call);
+berth_status launch_cholesky(device_lane *lane, const kernel_call &call);
+uint64_t factor_workspace(device *gpu, const kernel_call &call);
+
+/* y = alpha a x + beta y, for columns x and y. Any of the three may be transposed. */
+struct matrix_vector {
+    block y, a, x;
+    double alpha, beta;
+};
+berth_status launch_weighted_sum(device_lane *lane, const matrix_vector &product);
+
+/* The `triangle` of out = beta out + addend, where `addend` is NULL or a packed square, taken to be
+ * symmetric and read from its upper triangle. With beta 0, out is not read. */
+berth_status update_triangle(device_lane *lane, const block &out, kernel_triangle triangle,
+                             double beta, const void *addend);
+
+/* Copies the upper triangle of a square onto the lower. */
+berth_status mirror_upper(device_lane *lane, const block &out);
+
+/* Every kernel of ours runs in groups (CUDA's thread blocks) of this many threads. */
+constexpr int GROUP_SHIFT = 8, GROUP_THREADS = 1 << GROUP_SHIFT;
+constexpr int WARP_SHIFT = 5, WARP_THREADS = 1 << WARP_SHIFT;
+
+/* Neighbouring elements that one instruction moves. */
+constexpr int PACK_BYTES = 16;
+template <typename T, int WIDTH>
+struct alignas(sizeof(T) * WIDTH) pack {
+    T at[WIDTH];
+};
+
+/* Whether rows x cols elements, in columns `ld` apart, are whole and aligned packs. */
+template <typename T, int WIDTH>
+bool is_packable(const void *data, int64_t rows, int64_t cols, int64_t ld) {
+    return reinterpret_cast<uintptr_t>(data) % sizeof(pack<T, WIDTH>) == 0 && rows % WIDTH == 0 &&
+           (cols == 1 || ld % WIDTH == 0);
+}
+
+/* How many elements apart neighbours in a column, and in a row, are. */
+inline int64_t row_step(const block &b) { return b.transposed ? b.ld : 1; }
+inline int64_t col_step(const block &b) { return b.transposed ? 1 : b.ld; }
+
+/* The block as it lies in memory. The libraries check the ld even of a single column. */
+inline block as_stored(const block &b) {
+    block stored = b.transposed ? block_transposed(b) : b;
+    if (stored.cols == 1) stored.ld = stored.rows;
+    return stored;
+}
+
+constexpr int floor_log2(int64_t n) { return n > 1 ? 63 - __builtin_clzll(n) : 0; }
+constexpr int ceil_log2(int64_t n) { return n > 1 ? floor_log2(n - 1) + 1 : 0; }
+constexpr int64_t ceil_div(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
+
+__host__ __device__ inline int64_t ceil_shift(int64_t n, int shift) {
+    return (n + (int64_t(1) << shift) - 1) >> shift;
+}
+
+__device__ inline int at_most(int64_t n, int limit) { return n < limit ? int(n) : limit; }
+
+/* Calls `body` with a zero of the type that `dtype` names. */
+template <typename Body>
+auto with_type(berth_dtype dtype, Body body) {
+    return dtype == BERTH_F64 ? body(double{}) : body(float{});
+}
+
+/* The one of a library's two routines that takes T. */
+template <typename T, typename ForFloat, typename ForDouble>
+constexpr auto routine(ForFloat for_float, ForDouble for_double) {
+    if constexpr (std::is_same_v<T, float>) {
+        return for_float;
+    } else {
+        return for_double;
+    }
+}
+
+struct grid_shape {
+    int64_t x, y = 1;
+};
+
+/* Unlike <<< >>>, this has a status of its own, which no earlier error can be mistaken for. */
+template <typename... Parameters>
+berth_status launch(device_lane *lane, const char *name, void (*kernel)(Parameters...),
+                    grid_shape groups, std::common_type_t<Parameters>... arguments) {
+    if (groups.x > INT_MAX) return fail(BERTH_ERR_DEVICE, "%s: too large for one launch", name);
+    void *addresses[] = {&arguments...};
+    return check(lane->gpu, name,
+                 cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(groups.x, groups.y),
+                                  dim3(GROUP_THREADS), addresses, 0, lane->stream));
+}
+
+#endif

@@ -1,0 +1,92 @@
+/* Products and triangular solves: which routine suits which shape, and the calls into cuBLAS. */
+#include "backend/cuda/launch.cuh"
+
+namespace {
+
+/* A matrix with a side no longer than this counts as thin. */
+constexpr int64_t THIN_SIDE = 2048;
+
+/* Whether our reduction kernels should multiply `a` by a vector, rather than cuBLAS's gemv. They
+ * split a long side to fill the GPU whatever the shape, and gemv is uneven on thin matrices. A dot
+ * product is the thinnest case, and must stay here: cuBLAS's would block the host. */
+bool prefers_weighted_sum(const block &a) { return std::min(a.rows, a.cols) <= THIN_SIDE; }
+
+cublasOperation_t operation(const block &b) { return b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+int64_t leading(const block &b) { return as_stored(b).ld; }
+
+template <typename T>
+T *elements(const block &b) {
+    return static_cast<T *>(b.data);
+}
+
+berth_status multiply_vector(device_lane *lane, const matrix_vector &product) {
+    if (prefers_weighted_sum(product.a)) return launch_weighted_sum(lane, product);
+    const block a = as_stored(product.a), &x = product.x, &y = product.y;
+    return with_type(a.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        T alpha = T(product.alpha), beta = T(product.beta);
+        auto gemv = routine<T>(cublasSgemv_64, cublasDgemv_64);
+        return check(lane->gpu, "cuBLAS gemv",
+                     gemv(lane->blas, operation(product.a), a.rows, a.cols, &alpha, elements<T>(a),
+                          a.ld, elements<T>(x), row_step(x), &beta, elements<T>(y), row_step(y)));
+    });
+}
+
+berth_status syrk_by_gemm(device_lane *lane, const kernel_call &call) {
+    kernel_call whole = call;
+    whole.out = block_packed(lane->scratch->square, call.out.dtype, call.out.rows, call.out.cols);
+    whole.b = block_transposed(call.a);
+    whole.beta = 0;
+    TRY(launch_gemm(lane, whole));
+    return update_triangle(lane, call.out, call.triangle, call.beta, whole.out.data);
+}
+
+} // namespace
+
+berth_status launch_gemm(device_lane *lane, const kernel_call &call) {
+    const block &out = call.out, &a = call.a, &b = call.b;
+    if (out.cols == 1) return multiply_vector(lane, {out, a, b, call.alpha, call.beta});
+    if (out.rows == 1) {
+        return multiply_vector(lane, {block_transposed(out), block_transposed(b),
+                                      block_transposed(a), call.alpha, call.beta});
+    }
+    return with_type(out.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        T alpha = T(call.alpha), beta = T(call.beta);
+        auto gemm = routine<T>(cublasSgemm_64, cublasDgemm_64);
+        return check(lane->gpu, "cuBLAS gemm",
+                     gemm(lane->blas, operation(a), operation(b), out.rows, out.cols, a.cols,
+                          &alpha, elements<T>(a), leading(a), elements<T>(b), leading(b), &beta,
+                          elements<T>(out), out.ld));
+    });
+}
+
+berth_status launch_syrk(device_lane *lane, const kernel_call &call) {
+    const block &out = call.out, &a = call.a;
+    if (out.rows <= THIN_SYRK_ORDER) return syrk_by_gemm(lane, call);
+    cublasFillMode_t fill =
+        call.triangle == TRIANGLE_LOWER ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+    TRY(with_type(out.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        T alpha = T(call.alpha), beta = T(call.beta);
+        auto syrk = routine<T>(cublasSsyrk_64, cublasDsyrk_64);
+        return check(lane->gpu, "cuBLAS syrk",
+                     syrk(lane->blas, fill, operation(a), out.rows, a.cols, &alpha, elements<T>(a),
+                          leading(a), &beta, elements<T>(out), out.ld));
+    }));
+    return call.triangle == TRIANGLE_BOTH ? mirror_upper(lane, out) : BERTH_OK;
+}
+
+berth_status launch_trsm(device_lane *lane, const kernel_call &call) {
+    const block &out = call.out, &r = call.a;
+    return with_type(out.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        T one = 1;
+        auto trsm = routine<T>(cublasStrsm_64, cublasDtrsm_64);
+        return check(lane->gpu, "cuBLAS trsm",
+                     trsm(lane->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+                          CUBLAS_DIAG_NON_UNIT, out.rows, out.cols, &one, elements<T>(r),
+                          leading(r), elements<T>(out), leading(out)));
+    });
+}

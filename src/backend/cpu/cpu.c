@@ -1,1 +1,49 @@
+/* The CPU's kernel table, and the processor's name. */
 #include "backend/cpu/cpu.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+#include "backend/cpu/routines.h"
+#include "base/gate.h"
+#include "base/sizes.h"
+#include "base/status.h"
+
+static berth_status (*const kernels[KERNEL_COUNT])(const cpu_lane *, const kernel_call *) = {
+    [KERNEL_GEMM] = cpu_gemm,         [KERNEL_SYRK] = cpu_syrk,
+    [KERNEL_MAP] = cpu_map,           [KERNEL_SCALE_TRIANGLE] = cpu_scale_triangle,
+    [KERNEL_REDUCE] = cpu_reduce,     [KERNEL_QR] = cpu_qr,
+    [KERNEL_CHOLESKY] = cpu_cholesky, [KERNEL_TRSM] = cpu_trsm,
+};
+
+static berth_status launch(void *lane, const kernel_call *call) {
+    TRY(gate_enter(GATE_CPU));
+    berth_status status = kernels[call->kind](lane, call);
+    gate_leave(GATE_CPU);
+    return status;
+}
+
+static uint64_t workspace(void *device, const kernel_call *call) {
+    (void)device;
+    bool is_lapack = call->kind == KERNEL_QR || call->kind == KERNEL_CHOLESKY;
+    return is_lapack && max_i64(call->out.rows, call->out.cols) > INT_MAX ? UINT64_MAX : 0;
+}
+
+const kernel_table cpu_kernels = {launch, workspace};
+
+void cpu_model_name(char *name, size_t capacity) {
+    /* Arm kernels list no model name; there the architecture has to do. */
+    struct utsname system;
+    snprintf(name, capacity, "%s", uname(&system) == 0 ? system.machine : "unknown");
+
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file) return;
+    char line[256], model[256];
+    while (fgets(line, sizeof line, file)) {
+        if (sscanf(line, "model name : %255[^\n]", model) != 1) continue;
+        snprintf(name, capacity, "%s", model);
+        break;
+    }
+    fclose(file);
+}

@@ -1,0 +1,104 @@
+/* The innermost loops of berth's own kernels. They are written once, in the .inc files, and built
+ * for each instruction set. None depends on how its data is aligned. */
+#ifndef BERTH_BACKEND_CPU_LOOPS_H
+#define BERTH_BACKEND_CPU_LOOPS_H
+
+#include <math.h>
+
+#include "backend/cpu/routines.h"
+
+enum {
+    MAX_VECTOR_DOUBLES = 4,
+    DOT_ROWS = 4, /* 4 x 3 sums and their operands fill AVX2's 16 registers */
+    DOT_COLS = 3
+};
+
+/* Element (i, j) is data[i * row_step + j * col_step]. A step of 0 repeats. */
+typedef struct strided {
+    void *data;
+    int64_t row_step, col_step;
+    berth_dtype dtype;
+} strided;
+
+static inline strided strided_of(const block *b) {
+    return (strided){b->data, row_step(b), col_step(b), b->dtype};
+}
+
+ALWAYS_INLINE strided strided_from(strided s, int64_t row, int64_t col) {
+    s.data = element_at(s.data, s.dtype, row * s.row_step + col * s.col_step);
+    return s;
+}
+
+typedef enum tally_kind {
+    TALLY_SUM,
+    TALLY_SQUARES,
+    TALLY_WEIGHTED,
+    TALLY_MIN,
+    TALLY_MAX,
+    TALLY_PRODUCT,
+    TALLY_MOMENTS
+} tally_kind;
+
+/* A reduction part of the way. With TALLY_MOMENTS, `value` is the mean and `spread` the sum of
+ * squared distances from it; the other kinds use `value` alone. */
+typedef struct tally {
+    double value, spread;
+} tally;
+
+/* The tally of a's elements and then b's, given their counts. b's is not 0. */
+ALWAYS_INLINE tally tally_merge(tally_kind kind, tally a, int64_t a_count, tally b,
+                                int64_t b_count) {
+    if (a_count == 0) return b;
+    switch (kind) {
+    case TALLY_MIN:
+        return a.value < b.value || isnan(a.value) ? a : b;
+    case TALLY_MAX:
+        return a.value > b.value || isnan(a.value) ? a : b;
+    case TALLY_PRODUCT:
+        return (tally){a.value * b.value, 0};
+    case TALLY_MOMENTS: { /* dividing last keeps small whole numbers exact */
+        double gap = b.value - a.value, shift = gap * (double)b_count / (double)(a_count + b_count);
+        return (tally){a.value + shift, a.spread + b.spread + gap * shift * (double)a_count};
+    }
+    default:
+        return (tally){a.value + b.value, 0};
+    }
+}
+
+/* Asks for the tally of each row of `a`. */
+typedef struct row_tallies {
+    tally_kind kind;
+    strided a;
+    int64_t rows, cols;
+    const void *weights;      /* for TALLY_WEIGHTED: one for each column, of a's type */
+    double *values, *spreads; /* results, with room for a multiple of MAX_VECTOR_DOUBLES rows */
+} row_tallies;
+
+typedef void (*map_loop)(map_kind map, int64_t count, void *out, const void *const *inputs,
+                         double alpha);
+
+typedef struct vector_loops {
+    /* Arrays with no gaps. An input may be `out` itself. */
+    map_loop map_f64, map_f32;
+    /* Converts if the types differ. */
+    void (*copy)(const strided *to, const strided *from, int64_t rows, int64_t cols);
+    /* A vector holds neighbours in one row, so the rows must have no gaps. */
+    void (*tally_along)(const row_tallies *job);
+    /* A vector holds one element of each of several rows. */
+    void (*tally_abreast)(const row_tallies *job);
+    /* sums[i + j * ld] += the dot product of a's line i and b's line j, for DOT_ROWS x DOT_COLS of
+     * them. Lines lie `stride` apart, and `length` is a multiple of MAX_VECTOR_DOUBLES. */
+    void (*add_dots)(double *sums, int64_t ld, const double *a, const double *b, int64_t stride,
+                     int64_t length);
+} vector_loops;
+
+extern const vector_loops portable_loops, avx2_loops;
+
+static inline const vector_loops *best_loops(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &avx2_loops;
+#endif
+    return &portable_loops;
+}
+
+#endif

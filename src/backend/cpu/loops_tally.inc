@@ -1,0 +1,163 @@
+/* The loops of the reductions. `kind` and `dtype` are constants wherever these are inlined, so each
+ * pair gets a loop of its own. A variance takes two passes over a few elements that are still in
+ * the cache or in registers, and merges the outcome, so memory is read once. */
+
+enum {
+    CHAINS = 4,          /* independent sums, to hide an addition's latency */
+    RUN_ELEMENTS = 2048, /* with their weights they fit in the first-level cache */
+    GROUP_COLS = 8       /* columns read abreast: few enough for registers and the prefetcher */
+};
+
+ALWAYS_INLINE double neutral(tally_kind kind) {
+    if (kind == TALLY_MIN) return INFINITY;
+    if (kind == TALLY_MAX) return -INFINITY;
+    return kind == TALLY_PRODUCT ? 1 : 0;
+}
+
+ALWAYS_INLINE vector combine(tally_kind kind, vector a, vector b) {
+    if (kind == TALLY_MIN) return choose((a < b) | (a != a), a, b);
+    if (kind == TALLY_MAX) return choose((a > b) | (a != a), a, b);
+    return kind == TALLY_PRODUCT ? a * b : a + b;
+}
+
+ALWAYS_INLINE vector take_in(tally_kind kind, vector so_far, vector x, vector weight) {
+    if (kind == TALLY_SQUARES) return multiply_add(x, x, so_far);
+    if (kind == TALLY_WEIGHTED) return multiply_add(x, weight, so_far);
+    return combine(kind, so_far, x);
+}
+
+ALWAYS_INLINE double merge_lanes(tally_kind kind, vector v) {
+#if defined(__AVX2__)
+    v = combine(kind, v, (vector){v[2], v[3], v[0], v[1]});
+#endif
+    return combine(kind, v, splat(v[1]))[0];
+}
+
+/* The tally of a run's elements less `origin`, for any kind but TALLY_MOMENTS. */
+ALWAYS_INLINE double reduce_run(tally_kind kind, berth_dtype dtype, const void *run,
+                                const void *weights, int64_t count, double origin) {
+    vector chains[CHAINS], from = splat(origin);
+    for (int c = 0; c < CHAINS; c++) chains[c] = splat(neutral(kind));
+    int64_t i = 0;
+    while (i + (int64_t)CHAINS * WIDTH <= count) {
+#pragma GCC unroll 4
+        for (int c = 0; c < CHAINS; c++, i += WIDTH)
+            chains[c] =
+                take_in(kind, chains[c], load(run, dtype, i) - from, load(weights, dtype, i));
+    }
+    vector all =
+        combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
+    for (; i + WIDTH <= count; i += WIDTH)
+        all = take_in(kind, all, load(run, dtype, i) - from, load(weights, dtype, i));
+    all = splat(merge_lanes(kind, all));
+    for (; i < count; i++)
+        all = take_in(kind, all, splat(element_get(run, dtype, i)) - from,
+                      splat(element_get(weights, dtype, i)));
+    return all[0];
+}
+
+ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *run,
+                              const void *weights, int64_t count) {
+    if (kind != TALLY_MOMENTS) return (tally){reduce_run(kind, dtype, run, weights, count, 0), 0};
+    /* Measuring from an element makes the mean of equal elements exact. */
+    double first = element_get(run, dtype, 0);
+    double mean = first + reduce_run(TALLY_SUM, dtype, run, run, count, first) / (double)count;
+    return (tally){mean, reduce_run(TALLY_SQUARES, dtype, run, run, count, mean)};
+}
+
+ALWAYS_INLINE void along(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
+    for (int64_t col = 0; col < job->cols; col += RUN_ELEMENTS) {
+        int64_t count = min_i64(RUN_ELEMENTS, job->cols - col);
+        for (int64_t row = 0; row < job->rows; row++) {
+            const void *run = element_at(job->a.data, dtype, row * job->a.row_step + col);
+            const void *weights =
+                kind == TALLY_WEIGHTED ? element_at(job->weights, dtype, col) : run;
+            tally next = tally_run(kind, dtype, run, weights, count);
+            if (col > 0)
+                next = tally_merge(kind, (tally){job->values[row], job->spreads[row]}, col, next,
+                                   count);
+            job->values[row] = next.value;
+            job->spreads[row] = next.spread;
+        }
+    }
+}
+
+/* tally_run and tally_merge for WIDTH rows at once, which have taken in `before` elements. */
+ALWAYS_INLINE void take_in_moments(double *means, double *spreads, int64_t before, const vector *x,
+                                   int64_t count) {
+    vector sum = {0}, spread = {0};
+    for (int64_t j = 1; j < count; j++) sum += x[j] - x[0];
+    vector mean = x[0] + sum / (double)count;
+    for (int64_t j = 0; j < count; j++) spread = multiply_add(x[j] - mean, x[j] - mean, spread);
+    if (before > 0) {
+        vector old_mean = load(means, BERTH_F64, 0), gap = mean - old_mean;
+        vector shift = gap * (double)count / (double)(before + count);
+        mean = old_mean + shift;
+        spread += load(spreads, BERTH_F64, 0) + gap * shift * (double)before;
+    }
+    store(means, mean);
+    store(spreads, spread);
+}
+
+/* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. */
+ALWAYS_INLINE void take_in_patch(tally_kind kind, berth_dtype dtype, const row_tallies *job,
+                                 int64_t row, int64_t lanes, bool adjacent, int64_t col,
+                                 int64_t count) {
+    vector x[GROUP_COLS], group = splat(neutral(kind));
+    const void *corner =
+        element_at(job->a.data, dtype, row * job->a.row_step + col * job->a.col_step);
+    x[0] = group;
+    for (int64_t j = 0; j < count; j++) {
+        const void *top = element_at(corner, dtype, j * job->a.col_step);
+        x[j] = adjacent ? load(top, dtype, 0) : gather(top, dtype, job->a.row_step, lanes);
+        double weight = kind == TALLY_WEIGHTED ? element_get(job->weights, dtype, col + j) : 1;
+        group = take_in(kind, group, x[j], splat(weight));
+    }
+    double *values = job->values + row;
+    if (kind == TALLY_MOMENTS)
+        take_in_moments(values, job->spreads + row, col, x, count);
+    else
+        store(values, col > 0 ? combine(kind, load(values, BERTH_F64, 0), group) : group);
+}
+
+ALWAYS_INLINE void take_in_group(tally_kind kind, berth_dtype dtype, const row_tallies *job,
+                                 int64_t col, int64_t count) {
+    int64_t row = 0;
+    if (job->a.row_step == 1)
+        for (; row + WIDTH <= job->rows; row += WIDTH)
+            take_in_patch(kind, dtype, job, row, WIDTH, true, col, count);
+    for (; row < job->rows; row += WIDTH)
+        take_in_patch(kind, dtype, job, row, min_i64(WIDTH, job->rows - row), false, col, count);
+}
+
+ALWAYS_INLINE void abreast(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
+    int64_t col = 0;
+    for (; col + GROUP_COLS <= job->cols; col += GROUP_COLS)
+        take_in_group(kind, dtype, job, col, GROUP_COLS);
+    if (col < job->cols) take_in_group(kind, dtype, job, col, job->cols - col);
+}
+
+ALWAYS_INLINE void tally_of_kind(bool is_along, tally_kind kind, const row_tallies *shared) {
+    const row_tallies job = *shared; /* a copy that no store can alias stays in registers */
+    if (is_along && job.a.dtype == BERTH_F64) along(kind, BERTH_F64, &job);
+    if (is_along && job.a.dtype == BERTH_F32) along(kind, BERTH_F32, &job);
+    if (!is_along && job.a.dtype == BERTH_F64) abreast(kind, BERTH_F64, &job);
+    if (!is_along && job.a.dtype == BERTH_F32) abreast(kind, BERTH_F32, &job);
+}
+
+ALWAYS_INLINE void tally_rows(bool is_along, const row_tallies *job) {
+    /* clang-format off */
+    switch (job->kind) {
+    case TALLY_SUM:      tally_of_kind(is_along, TALLY_SUM, job); break;
+    case TALLY_SQUARES:  tally_of_kind(is_along, TALLY_SQUARES, job); break;
+    case TALLY_WEIGHTED: tally_of_kind(is_along, TALLY_WEIGHTED, job); break;
+    case TALLY_MIN:      tally_of_kind(is_along, TALLY_MIN, job); break;
+    case TALLY_MAX:      tally_of_kind(is_along, TALLY_MAX, job); break;
+    case TALLY_PRODUCT:  tally_of_kind(is_along, TALLY_PRODUCT, job); break;
+    case TALLY_MOMENTS:  tally_of_kind(is_along, TALLY_MOMENTS, job); break;
+    }
+    /* clang-format on */
+}
+
+static void tally_along(const row_tallies *job) { tally_rows(true, job); }
+static void tally_abreast(const row_tallies *job) { tally_rows(false, job); }

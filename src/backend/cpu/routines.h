@@ -1,0 +1,67 @@
+/* What the files of the CPU back end offer each other. None of it passes the gate. */
+#ifndef BERTH_BACKEND_CPU_ROUTINES_H
+#define BERTH_BACKEND_CPU_ROUTINES_H
+
+#include "backend/cpu/cpu.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* How far apart, in elements, the neighbours in a column and in a row lie. */
+static inline int64_t row_step(const block *b) { return b->transposed ? b->ld : 1; }
+static inline int64_t col_step(const block *b) { return b->transposed ? 1 : b->ld; }
+
+ALWAYS_INLINE void *element_at(const void *data, berth_dtype dtype, int64_t index) {
+    return (char *)data + index * dtype_bytes(dtype);
+}
+
+ALWAYS_INLINE double element_get(const void *data, berth_dtype dtype, int64_t index) {
+    return dtype == BERTH_F64 ? ((const double *)data)[index] : ((const float *)data)[index];
+}
+
+ALWAYS_INLINE void element_set(void *data, berth_dtype dtype, int64_t index, double value) {
+    if (dtype == BERTH_F64)
+        ((double *)data)[index] = value;
+    else
+        ((float *)data)[index] = (float)value;
+}
+
+/* element = value + beta element, where a beta of 0 does not read it. */
+ALWAYS_INLINE void element_update(void *data, berth_dtype dtype, int64_t index, double value,
+                                  double beta) {
+    if (beta != 0) value += beta * element_get(data, dtype, index);
+    element_set(data, dtype, index, value);
+}
+
+/* One for each kernel_kind. */
+berth_status cpu_gemm(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_syrk(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_map(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_scale_triangle(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_reduce(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_qr(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_cholesky(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_trsm(const cpu_lane *lane, const kernel_call *call);
+
+void cpu_copy(const cpu_lane *lane, block out, block a);
+
+/* Copies the upper triangle of a square block to the lower. */
+void cpu_mirror_upper(const cpu_lane *lane, block square);
+
+/* out = alpha a b + beta out. Unlike in a kernel_call, `out` may be transposed. */
+typedef struct multiplication {
+    block out, a, b;
+    double alpha, beta;
+} multiplication;
+
+/* A product whose b is one column with no gaps, as a weighted sum along each row of a. */
+berth_status cpu_weighted_sums(const cpu_lane *lane, const multiplication *p);
+
+/* Whether a product has so long an inner size and so small a result that the threads should share
+ * out the inner size, which BLAS does not do. */
+bool is_long_product(const cpu_lane *lane, const multiplication *p);
+
+/* With TRIANGLE_BOTH it writes all of out. With another triangle, b must be the transpose of a. */
+berth_status cpu_long_product(const cpu_lane *lane, const multiplication *p,
+                              kernel_triangle triangle);
+
+#endif

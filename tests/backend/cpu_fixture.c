@@ -1,0 +1,142 @@
+/* Lanes and guarded blocks for the tests of the CPU kernels. */
+#include "cpu_fixture.h"
+
+#include <assert.h>
+#include <float.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+
+enum { MAX_BLOCKS = 32, MAX_MARGIN = 7 };
+
+/* So large that reading it by mistake spoils any result. */
+static const double guard = -0x1p100;
+
+typedef struct guarded {
+    block whole; /* one column: a margin, the stored columns, a margin */
+    int64_t margin, stored_rows, ld, stored_cols;
+} guarded;
+
+cpu_lane one_thread = {NULL, 1}, many_threads = {NULL, 3};
+const berth_dtype dtypes[2] = {BERTH_F64, BERTH_F32};
+
+static blas_table *blas;
+static guarded live[MAX_BLOCKS];
+static int live_count;
+
+int open_lanes(void **unused) {
+    (void)unused;
+    parallel_add_user();
+    berth_status status = blas_open("", &blas);
+    one_thread.blas = many_threads.blas = blas;
+    return status != BERTH_OK;
+}
+
+int close_lanes(void **unused) {
+    (void)unused;
+    release_blocks();
+    blas_close(blas);
+    parallel_remove_user();
+    return 0;
+}
+
+static double next_random(void) {
+    static uint64_t state = 1;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return (double)(state >> 11) * 0x1p-52 - 1;
+}
+
+long double get(block b, int64_t row, int64_t col) {
+    const void *element = block_part(b, row, col, 1, 1).data;
+    assert(element);
+    return b.dtype == BERTH_F64 ? *(const double *)element : *(const float *)element;
+}
+
+void set(block b, int64_t row, int64_t col, long double value) {
+    void *element = block_part(b, row, col, 1, 1).data;
+    assert(element);
+    if (b.dtype == BERTH_F64)
+        *(double *)element = (double)value;
+    else
+        *(float *)element = (float)value;
+}
+
+void fill(block b, long double value) {
+    for (int64_t j = 0; j < b.cols; j++)
+        for (int64_t i = 0; i < b.rows; i++) set(b, i, j, value);
+}
+
+long double epsilon(berth_dtype dtype) { return dtype == BERTH_F64 ? DBL_EPSILON : FLT_EPSILON; }
+
+/* Writes the guard values, or checks them. */
+static void visit_guards(const guarded *g, bool write) {
+    for (int64_t j = 0, i = 0; j <= g->stored_cols; j++, i += g->stored_rows) {
+        int64_t end = j < g->stored_cols ? g->margin + j * g->ld : g->whole.rows;
+        for (; i < end; i++) {
+            if (write) set(g->whole, i, 0, guard);
+            assert_near(get(g->whole, i, 0), guard, 0);
+        }
+    }
+}
+
+block random_block(berth_dtype dtype, int64_t rows, int64_t cols, bool transposed,
+                   int64_t padding) {
+    assert_true(live_count < MAX_BLOCKS);
+    guarded *g = &live[live_count];
+    g->margin = 1 + live_count++ % MAX_MARGIN; /* successive blocks are aligned differently */
+    g->stored_rows = transposed ? cols : rows;
+    g->stored_cols = transposed ? rows : cols;
+    g->ld = g->stored_rows + padding;
+    int64_t count = 2 * g->margin + g->ld * (g->stored_cols - 1) + g->stored_rows;
+    g->whole = block_packed(malloc((size_t)(count * dtype_bytes(dtype))), dtype, count, 1);
+    assert_non_null(g->whole.data);
+    for (int64_t i = 0; i < count; i++) set(g->whole, i, 0, next_random());
+    visit_guards(g, true);
+    return (block){
+        block_part(g->whole, g->margin, 0, 1, 1).data, rows, cols, g->ld, dtype, transposed};
+}
+
+void release_blocks(void) {
+    int count = live_count;
+    live_count = 0;
+    for (int i = 0; i < count; i++) {
+        visit_guards(&live[i], false);
+        free(live[i].whole.data);
+    }
+}
+
+block copy_of(block b) {
+    int64_t padding = b.ld - (b.transposed ? b.cols : b.rows);
+    block copy = random_block(b.dtype, b.rows, b.cols, b.transposed, padding);
+    for (int64_t j = 0; j < b.cols; j++)
+        for (int64_t i = 0; i < b.rows; i++) set(copy, i, j, get(b, i, j));
+    return copy;
+}
+
+block block_of(berth_dtype dtype, int64_t rows, int64_t cols, const double *values) {
+    block b = random_block(dtype, rows, cols, false, 1);
+    for (int64_t i = 0; i < rows * cols; i++) set(b, i / cols, i % cols, values[i]);
+    return b;
+}
+
+long double product_element(block a, block b, int64_t row, int64_t col) {
+    long double sum = 0;
+    for (int64_t k = 0; k < a.cols; k++) sum += get(a, row, k) * get(b, k, col);
+    return sum;
+}
+
+void run(cpu_lane *lane, kernel_call call) {
+    if (cpu_kernels.launch(lane, &call) != BERTH_OK) fail_msg("%s", berth_last_error());
+}
+
+void check_near(long double got, long double wanted, long double tolerance, const char *file,
+                int line) {
+    if (got == wanted || (isnan(got) && isnan(wanted))) return;
+    if (isfinite(wanted) && fabsl(got - wanted) <= tolerance) return;
+    fail_msg("%s:%d: got %.20Lg, wanted %.20Lg within %.3Lg", file, line, got, wanted, tolerance);
+}
+
+void assert_same_elements(block a, block b) {
+    for (int64_t j = 0; j < a.cols; j++)
+        for (int64_t i = 0; i < a.rows; i++) assert_near(get(a, i, j), get(b, i, j), 0);
+}

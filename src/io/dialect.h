@@ -1,0 +1,19 @@
+/* What the look of a table's text says: its separator, its comments, and which cells are names. */
+#ifndef BERTH_IO_DIALECT_H
+#define BERTH_IO_DIALECT_H
+
+#include <stdbool.h>
+
+/* The separator of the table that starts with `sample`; ' ' for runs of spaces and tabs. */
+char dialect_separator(const char *sample);
+
+/* Whether the line that starts at `line` is there for people or other programs only. */
+bool dialect_is_comment(const char *line);
+
+/* Whether a cell that is no number reads as a name, rather than as a spoilt or missing value. */
+bool dialect_is_word(const char *cell);
+
+/* Whether the mark in a number could separate thousands, as in 12,345 or 12.345. */
+bool dialect_could_be_thousands(const char *number);
+
+#endif

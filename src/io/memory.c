@@ -1,0 +1,127 @@
+/* Allocates, converts and frees matrices. A size is checked against the machine first, because
+ * Linux grants memory that it does not have and kills the process that then uses it. */
+#include "io/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+
+#include "io/error.h"
+
+static uint64_t limit_in(const char *path) {
+    char line[32] = "";
+    FILE *file = fopen(path, "re");
+    if (!file) return UINT64_MAX;
+    uint64_t limit_bytes = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+    fclose(file);
+    return limit_bytes ? limit_bytes : UINT64_MAX;
+}
+
+uint64_t machine_memory_bytes(void) {
+    static const char *const container_limits[] = {"/sys/fs/cgroup/memory.max",
+                                                   "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    uint64_t bytes = PTRDIFF_MAX;
+    struct sysinfo machine;
+    if (sysinfo(&machine) == 0) {
+        bytes = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
+    }
+    for (size_t i = 0; i < sizeof container_limits / sizeof *container_limits; i++) {
+        uint64_t limit_bytes = limit_in(container_limits[i]);
+        if (limit_bytes < bytes) bytes = limit_bytes;
+    }
+    return bytes;
+}
+
+bool matrix_allocate(io_matrix *matrix, const source *file) {
+    size_t element_bytes = dtype_bytes(matrix->dtype);
+    uint64_t count = saturating_product((uint64_t)matrix->rows, (uint64_t)matrix->cols);
+    if (saturating_product(count, element_bytes) > file->memory_bytes) {
+        double needed_bytes = (double)matrix->rows * (double)matrix->cols * (double)element_bytes;
+        return fail_input(file->error, file->name,
+                          "a dense %" PRId64 "x%" PRId64
+                          " matrix takes %.1f GiB, and this machine has %.1f GiB of memory",
+                          matrix->rows, matrix->cols, needed_bytes / BYTES_PER_GIB,
+                          (double)file->memory_bytes / BYTES_PER_GIB);
+    }
+    matrix->data = calloc(count ? count : 1, element_bytes);
+    return matrix->data || fail_errno(file->error, file->name, "hold the matrix");
+}
+
+bool buffer_append(buffer *to, const void *bytes, size_t count, const source *file) {
+    size_t needed_bytes = to->used_bytes + count;
+    if (needed_bytes > file->memory_bytes) {
+        return fail_input(file->error, file->name,
+                          "the table is larger than this machine's %.1f GiB of memory",
+                          (double)file->memory_bytes / BYTES_PER_GIB);
+    }
+    if (needed_bytes > to->capacity_bytes) {
+        /* Growing by half keeps the time linear, and the address space under twice the data. */
+        size_t capacity_bytes = needed_bytes + needed_bytes / 2;
+        char *grown = realloc(to->data, capacity_bytes);
+        if (!grown) return fail_errno(file->error, file->name, "hold the table");
+        to->data = grown;
+        to->capacity_bytes = capacity_bytes;
+    }
+    memcpy(to->data + to->used_bytes, bytes, count);
+    to->used_bytes = needed_bytes;
+    return true;
+}
+
+char **names_create(const char *strings, size_t strings_bytes, int64_t count) {
+    char **names = malloc((size_t)count * sizeof *names + strings_bytes);
+    if (!names) return NULL;
+    char *name = memcpy(names + count, strings, strings_bytes);
+    for (int64_t i = 0; i < count; i++) {
+        names[i] = name;
+        name += strlen(name) + 1;
+    }
+    return names;
+}
+
+/* Both conversions go through memcpy, since the floats and the doubles share their memory. */
+static bool widen(io_matrix *matrix, size_t count, io_error *error) {
+    char *data = realloc(matrix->data, count * sizeof(double));
+    if (!data) return fail_errno(error, NULL, "convert the matrix to float64");
+    for (size_t i = count; i-- > 0;) {
+        float narrow_value;
+        memcpy(&narrow_value, data + i * sizeof(float), sizeof(float));
+        double value = narrow_value;
+        memcpy(data + i * sizeof(double), &value, sizeof(double));
+    }
+    matrix->data = data;
+    return true;
+}
+
+static bool narrow(io_matrix *matrix, size_t count, io_error *error) {
+    const double *values = matrix->data;
+    for (size_t i = 0; i < count; i++) {
+        if (isfinite(values[i]) && isinf((float)values[i])) {
+            return fail_input(error, NULL, "the matrix has a value too large for float32");
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        float value = (float)values[i];
+        memcpy((char *)matrix->data + i * sizeof(float), &value, sizeof(float));
+    }
+    void *shrunk = realloc(matrix->data, count * sizeof(float));
+    if (shrunk) matrix->data = shrunk;
+    return true;
+}
+
+bool io_convert(io_matrix *matrix, berth_dtype dtype, io_error *error) {
+    size_t count = (size_t)(matrix->rows * matrix->cols);
+    if (dtype != matrix->dtype && count > 0) {
+        if (!(dtype == BERTH_F64 ? widen : narrow)(matrix, count, error)) return false;
+    }
+    matrix->dtype = dtype;
+    return true;
+}
+
+void io_matrix_free(io_matrix *matrix) {
+    free(matrix->data);
+    free(matrix->names);
+    *matrix = (io_matrix){0};
+}

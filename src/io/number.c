@@ -1,0 +1,106 @@
+/* Parses and prints numbers. The grammar is checked here, as strtod accepts more than we want. */
+#include "io/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* An integer of this many digits and a power of ten up to this one are both exact as doubles, so
+ * their product or quotient is rounded correctly without strtod. */
+enum { EXACT_DIGITS = 15, EXACT_POWER = 22 };
+
+/* Far outside the range of a double; keeps the exponent from overflowing. */
+enum { EXPONENT_CAP = 1000000 };
+
+locale_t c_locale_enter(void) { return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); }
+
+void c_locale_leave(locale_t previous) {
+    locale_t ours = uselocale(previous);
+    if (ours != LC_GLOBAL_LOCALE && ours != previous) freelocale(ours);
+}
+
+typedef struct decimal {
+    uint64_t significand; /* meaningless beyond EXACT_DIGITS */
+    int digits;
+    int exponent;
+} decimal;
+
+static const char *skip_sign(const char *at) { return at + (*at == '+' || *at == '-'); }
+
+static const char *scan_digits(const char *at, decimal *number) {
+    for (; is_digit(*at); at++, number->digits++) {
+        number->significand = number->significand * 10 + (uint64_t)(*at - '0');
+    }
+    return at;
+}
+
+static bool scan_decimal(const char *at, decimal *number) {
+    at = scan_digits(at, number);
+    int whole_digits = number->digits;
+    if (*at == '.') at = scan_digits(at + 1, number);
+    if (number->digits == 0) return false;
+    number->exponent = whole_digits - number->digits;
+    if (*at != 'e' && *at != 'E') return *at == '\0';
+
+    bool negative = at[1] == '-';
+    at = skip_sign(at + 1);
+    if (!is_digit(*at)) return false;
+    int written = 0;
+    for (; is_digit(*at); at++) {
+        if (written < EXPONENT_CAP) written = written * 10 + (*at - '0');
+    }
+    number->exponent += negative ? -written : written;
+    return *at == '\0';
+}
+
+static bool is_named(const char *word) {
+    return !strcasecmp(word, "nan") || !strcasecmp(word, "inf") || !strcasecmp(word, "infinity");
+}
+
+number_kind number_parse(const char *text, double *out) {
+    static const double powers[EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    decimal number = {0};
+    if (!scan_decimal(skip_sign(text), &number)) {
+        if (!is_named(skip_sign(text))) return NUMBER_NONE;
+        *out = strtod(text, NULL);
+        return NUMBER_NAMED;
+    }
+    if (number.digits > EXACT_DIGITS || abs(number.exponent) > EXACT_POWER) {
+        *out = strtod(text, NULL);
+        return isinf(*out) ? NUMBER_TOO_LARGE : NUMBER_DECIMAL;
+    }
+    double value = *text == '-' ? -(double)number.significand : (double)number.significand;
+    *out = number.exponent < 0 ? value / powers[-number.exponent] : value * powers[number.exponent];
+    return NUMBER_DECIMAL;
+}
+
+const char *number_objection(number_kind kind) {
+    if (kind == NUMBER_NONE) return "is not a number";
+    return kind == NUMBER_TOO_LARGE ? "is too large for float64" : NULL;
+}
+
+const char *count_parse(const char *text, int64_t *out) {
+    if (!is_digit(*text)) return NULL;
+    for (*out = 0; is_digit(*text); text++) {
+        if (__builtin_mul_overflow(*out, 10, out)) return NULL;
+        if (__builtin_add_overflow(*out, *text - '0', out)) return NULL;
+    }
+    return text;
+}
+
+void number_format(double value, berth_dtype dtype, char out[NUMBER_TEXT_BYTES]) {
+    if (isnan(value)) value = NAN; /* or printf shows its sign */
+    bool single = dtype == BERTH_F32;
+    int enough_digits = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    for (int digits = single ? FLT_DIG : DBL_DIG; digits < enough_digits; digits++) {
+        double back;
+        snprintf(out, NUMBER_TEXT_BYTES, "%.*g", digits, value);
+        if (number_parse(out, &back) == NUMBER_NONE) break;
+        if ((single ? (double)(float)back : back) == value) return;
+    }
+    snprintf(out, NUMBER_TEXT_BYTES, "%.*g", enough_digits, value);
+}

@@ -1,0 +1,37 @@
+/* Numbers as text. Readers and writers run between c_locale_enter and c_locale_leave. */
+#ifndef BERTH_IO_NUMBER_H
+#define BERTH_IO_NUMBER_H
+
+#include <locale.h>
+
+#include "io/io.h"
+
+/* Puts the calling thread, and no other, in the "C" locale. Returns what to give to leave. */
+locale_t c_locale_enter(void);
+void c_locale_leave(locale_t previous);
+
+typedef enum number_kind {
+    NUMBER_NONE,
+    NUMBER_DECIMAL,  /* such as -12, .5 or 1e-3 */
+    NUMBER_NAMED,    /* nan, inf or infinity */
+    NUMBER_TOO_LARGE /* a decimal beyond the largest double */
+} number_kind;
+
+/* Reads the whole of `text`, rounded correctly. */
+number_kind number_parse(const char *text, double *out);
+
+/* Why text of this kind is refused, as words to follow it; NULL if it is a number. */
+const char *number_objection(number_kind kind);
+
+/* Reads the digits at the start of `text`, and returns what follows them: NULL if there are none
+ * or they overflow. */
+const char *count_parse(const char *text, int64_t *out);
+
+enum { NUMBER_TEXT_BYTES = 32 };
+
+/* Writes few digits, but enough to give the same value of type `dtype` when read. */
+void number_format(double value, berth_dtype dtype, char out[NUMBER_TEXT_BYTES]);
+
+static inline bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+#endif

@@ -1,0 +1,115 @@
+/* Sorts a line's cells into numbers, words and gaps, and keeps track of the decimal mark. */
+#include "io/record.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "io/dialect.h"
+#include "io/number.h"
+#include "io/unicode.h"
+
+static void sight_once(sighting *first, const cell *seen) {
+    if (!first->line) *first = (sighting){seen->line, seen->column, excerpt_of(seen->text)};
+}
+
+/* Where semicolons separate cells, the usual decimal mark is the comma; elsewhere, the point. */
+static void note_mark(record_reader *reader, char mark) {
+    decimal_marks *marks = &reader->marks;
+    sight_once(mark == ',' ? &marks->comma : &marks->point, &reader->current);
+    marks->settled = marks->settled || (mark == ',') == (reader->separator == ';') ||
+                     !dialect_could_be_thousands(reader->current.text);
+}
+
+static number_kind parse_cell(record_reader *reader, double *value) {
+    cell *current = &reader->current;
+    number_kind kind = number_parse(current->text, value);
+    if (kind != NUMBER_NONE) {
+        if (strchr(current->text, '.')) note_mark(reader, '.');
+        return kind;
+    }
+    /* Between spaces, a bare comma is more likely a separator that strayed in. */
+    char *comma = strchr(current->text, ',');
+    if (!comma || (reader->separator == ' ' && !current->quoted)) return NUMBER_NONE;
+    *comma = '.';
+    kind = number_parse(current->text, value);
+    *comma = ',';
+    if (kind != NUMBER_NONE) note_mark(reader, ',');
+    return kind;
+}
+
+static bool keep_name(record_reader *reader) {
+    char name[2 * CELL_MAX_BYTES + 1];
+    size_t length = utf8_or_latin1(reader->current.text, reader->current.length, name);
+    name[length] = '\0';
+    return buffer_append(&reader->names, name, length + 1, reader->in->file);
+}
+
+static bool take_cell(record_reader *reader, record *line) {
+    const cell *current = &reader->current;
+    if (current->length == 0) {
+        if (!line->first_empty) line->first_empty = current->column;
+        return true;
+    }
+    line->width = current->column;
+    if (line->first_empty && !line->flaw.line) {
+        line->flaw = (sighting){.line = current->line, .column = line->first_empty};
+    }
+
+    double value = 0;
+    number_kind kind = parse_cell(reader, &value);
+    const char *objection = number_objection(kind);
+    if (objection && !line->flaw.line) {
+        sight_once(&line->flaw, current);
+        line->objection = objection;
+    }
+    /* A cell such as "inf" is neither: it is a value in a row and a name in a header. */
+    bool is_number = kind == NUMBER_DECIMAL || kind == NUMBER_TOO_LARGE;
+    if (is_number && !line->first_number) line->first_number = current->column;
+    if (kind == NUMBER_NONE && !line->first_word && dialect_is_word(current->text)) {
+        line->first_word = current->column;
+    }
+    if (reader->wants_names && !line->first_number && !keep_name(reader)) return false;
+    return objection || buffer_append(&reader->values, &value, sizeof value, reader->in->file);
+}
+
+bool record_is_next(record_reader *reader) {
+    while (dialect_is_comment(text_ahead(reader->in))) text_skip_line(reader->in);
+    return *text_ahead(reader->in) != '\0';
+}
+
+bool record_read(record_reader *reader, record *out) {
+    cell *current = &reader->current;
+    *out = (record){.line = reader->in->line};
+    reader->names.used_bytes = 0;
+    current->column = 0;
+    do {
+        if (!text_read_cell(reader->in, reader->separator, current)) return false;
+        if (!take_cell(reader, out)) return false;
+    } while (!current->ends_line);
+    out->cells = current->column;
+
+    /* A lone "" is how a table of one column spells a missing value. */
+    if (out->width == 0 && out->cells == 1 && current->quoted) {
+        out->width = 1;
+        out->flaw = (sighting){.line = out->line, .column = 1};
+    }
+    return true;
+}
+
+bool record_check_decimal_marks(const record_reader *reader) {
+    const source *file = reader->in->file;
+    const sighting *comma = &reader->marks.comma;
+    const sighting *point = &reader->marks.point;
+    if (comma->line && point->line) {
+        return fail_at(file->error, file->name, comma->line, comma->column,
+                       "'%s' has a comma, but '%s' (line %" PRId64 ", column %" PRId64
+                       ") has a point; use one decimal mark and no thousands separators",
+                       comma->shown.text, point->shown.text, point->line, point->column);
+    }
+    const sighting *only = comma->line ? comma : point;
+    if (!only->line || reader->marks.settled) return true;
+    return fail_at(file->error, file->name, only->line, only->column,
+                   "the mark in '%s' could be for decimals or for thousands; save the table with "
+                   "commas between cells, decimal points and no thousands separators",
+                   only->shown.text);
+}

@@ -1,0 +1,51 @@
+/* A source as a stream of characters and of cells. Whatever the file has, the stream has no
+ * byte-order mark, no UTF-16 and '\n' for every line end. Lines may be of any length. */
+#ifndef BERTH_IO_TEXT_H
+#define BERTH_IO_TEXT_H
+
+#include "io/source.h"
+
+enum {
+    TEXT_END = -1,
+    TEXT_NUL = '\x1a',           /* stands for a NUL in the file, so that C strings stay whole */
+    TEXT_WINDOW_BYTES = 1 << 16, /* the size of a pipe's buffer */
+    TEXT_LOOKAHEAD_BYTES = 64,
+    CELL_MAX_BYTES = 4096 /* a double written out in full takes 1077 */
+};
+
+typedef enum text_encoding { TEXT_BYTES, TEXT_UTF16_LITTLE, TEXT_UTF16_BIG } text_encoding;
+
+typedef struct text {
+    source *file;
+    text_encoding encoding;
+    uint32_t high_surrogate; /* waiting for its other half, or 0 */
+    bool after_return;       /* the last character was '\r' */
+    bool drained;
+    int64_t line; /* of the next character, from 1 */
+    char *next;   /* into `window`, which ends with a NUL */
+    char *end;
+    char window[TEXT_WINDOW_BYTES];
+} text;
+
+typedef struct cell {
+    char text[CELL_MAX_BYTES + 1]; /* without its quotes and outer spaces */
+    size_t length;
+    int64_t line;
+    int64_t column; /* from 1; the caller sets it to 0 before a line's first cell */
+    bool quoted;
+    bool ends_line;
+} cell;
+
+/* Afterwards `next` is the start of the file, as much as the window holds, to tell formats by. */
+void text_open(text *in, source *file);
+
+/* The characters ahead as a string: at least TEXT_LOOKAHEAD_BYTES, or all that are left. */
+const char *text_ahead(text *in);
+
+/* Moves past the end of the line. */
+void text_skip_line(text *in);
+
+/* Reads the line's next cell. The separator ' ' stands for any run of spaces and tabs. */
+bool text_read_cell(text *in, char separator, cell *out);
+
+#endif

@@ -27,28 +27,34 @@ static exit_status parse_shape(const char *word, shape *out) {
                 word);
 }
 
+static exit_status parse_shapes(const invocation *call, int first_word, request *work) {
+    int given = call->word_count - first_word, wanted = work->operation->shape_count;
+    if (given != wanted)
+        return fail_usage(call, "%s takes %d shape%s, not %d", work->operation->name, wanted,
+                          wanted == 1 ? "" : "s", given);
+    exit_status status = EXIT_OK;
+    for (int i = 0; i < given && status == EXIT_OK; i++)
+        status = parse_shape(call->words[first_word + i], &work->shapes[i]);
+    return status;
+}
+
 static exit_status parse_request(const invocation *call, request *work) {
-    char **word = call->words;
-    const operation *chosen = work->operation = find_operation(*word);
+    const operation *chosen = work->operation = find_operation(call->words[0]);
     if (!chosen)
         return fail(EXIT_USAGE,
-                    "explain: unknown operation '%s'; 'berth explain --help' lists them", *word);
-    word++;
+                    "explain: unknown operation '%s'; 'berth explain --help' lists them",
+                    call->words[0]);
     if (call->flags[FLAG_BY] && chosen != find_operation("reduce"))
         return fail_usage(call, "--by is for reduce, not %s", chosen->name);
 
     exit_status status = parse_axis(call, &work->axis);
-    if (chosen->variants) work->variant = chosen->variants[0].value;
-    if (status == EXIT_OK && chosen->variants && *word && isalpha((unsigned char)**word))
-        status = parse_choice(chosen->name, *word++, chosen->variants, &work->variant);
-
-    int given = call->word_count - (int)(word - call->words);
-    if (status == EXIT_OK && given != chosen->shape_count)
-        return fail_usage(call, "%s takes %d shape%s, not %d", chosen->name, chosen->shape_count,
-                          chosen->shape_count == 1 ? "" : "s", given);
-    for (int i = 0; i < given && status == EXIT_OK; i++)
-        status = parse_shape(word[i], &work->shapes[i]);
-    return status;
+    int next_word = 1;
+    if (status == EXIT_OK && chosen->variants) {
+        bool is_named = call->word_count > 1 && isalpha((unsigned char)call->words[1][0]);
+        const char *variant = is_named ? call->words[next_word++] : chosen->variants[0].name;
+        status = parse_choice(chosen->name, variant, chosen->variants, &work->variant);
+    }
+    return status == EXIT_OK ? parse_shapes(call, next_word, work) : status;
 }
 
 static bool read_candidate(int index, berth_candidate *out) {

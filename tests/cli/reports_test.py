@@ -1,0 +1,146 @@
+"""info, features, options, explain and calibrate, on simulated GPUs and on none."""
+
+import re
+from pathlib import Path
+
+from program import NIST, ProgramTest, fields_of, main
+
+GIB = 2**30
+THREE_CARDS = "80G,40G,60G"
+PRODUCT = ["explain", "matmul", "4096x4096", "4096x4096"]
+
+
+class Info(ProgramTest):
+    def test_the_budget_is_nine_tenths_of_the_smallest_card(self):
+        info = self.json_of("info", sim_devices=THREE_CARDS)
+        cards = info["devices"]
+        self.assertEqual((info["backend"], info["simulated"]), ("sim", True))
+        self.assertEqual(info["initial_budget"], 36 * GIB)
+        self.assertEqual([card["free"] / GIB for card in cards], [80, 40, 60])
+        self.assertEqual([card["available"] / GIB for card in cards], [72, 36, 54])
+        for card in cards:
+            self.assertTrue(card["name"])
+            self.assertGreaterEqual(card["total"], card["free"])
+
+    def test_the_text_has_readable_sizes_and_the_peer_matrix(self):
+        text = self.succeeds("info", sim_devices=THREE_CARDS).stdout
+        self.assertRegex(fields_of(text)["initial budget"], "^36 GiB")
+        self.assertRegex(text, "(?s)simulated GPU 1:.* 40 GiB free, 36 GiB available")
+        self.assertRegex(text, r"\n +1 +Y +- +Y\n")
+        self.assertNotIn("CUDA_VISIBLE_DEVICES", text)
+        text = self.succeeds("info", sim_devices=THREE_CARDS, peer="off").stdout
+        self.assertRegex(text, r"\n +1 +N +- +N\n")
+
+    def test_with_one_gpu_or_none_it_helps_to_find_the_rest(self):
+        for backend in ["sim", "none"]:
+            text = self.succeeds("info", backend=backend).stdout
+            for clue in ["CUDA_VISIBLE_DEVICES", "/dev/nvidia", "driver version"]:
+                self.assertIn(clue, text)
+
+    def test_with_no_gpu_the_budget_is_zero_and_the_reason_is_given(self):
+        info = self.json_of("info", backend="none")
+        self.assertEqual((info["initial_budget"], info["devices"]), (0, []))
+        self.assertIn(info["problem"], self.succeeds("info", backend="none").stdout)
+
+    def test_a_skipped_card_is_listed_with_its_reason(self):
+        (card,) = self.json_of("info", sim_devices="1G,0")["skipped"]
+        self.assertEqual(card["ordinal"], 1)
+        text = self.succeeds("info", sim_devices="1G,0").stdout
+        self.assertIn(card["problem"], text)
+
+
+class Features(ProgramTest):
+    def features(self, **options):
+        lines = self.succeeds("features", **options).stdout.splitlines()
+        pairs = [line.split(": ") for line in lines if not line.startswith("//")]
+        self.assertEqual(len(pairs), 8)
+        return {name: state for state, name in pairs}
+
+    def test_with_no_gpu_everything_is_absent(self):
+        self.assertEqual(set(self.features(backend="none").values()), {"ABSENT"})
+
+    def test_p2p_needs_two_gpus_that_reach_each_other(self):
+        self.assertEqual(self.features(sim_devices="1G,1G")["P2P"], "PRESENT")
+        self.assertEqual(self.features(sim_devices="1G")["P2P"], "ABSENT")
+        apart = self.features(sim_devices="1G,1G", peer="off")
+        self.assertEqual(apart["P2P"], "ABSENT")
+
+
+class Options(ProgramTest):
+    def test_an_option_shows_its_value_and_its_default(self):
+        entries = self.succeeds("options", policy="budget").stdout.split("\n\n")
+        (policy,) = (entry for entry in entries if entry.startswith("BERTH_POLICY"))
+        self.assertIn("BERTH_POLICY = budget\n", policy)
+        self.assertIn("default: cost", policy)
+
+    def test_markdown_has_a_row_of_four_cells_for_each_option(self):
+        names = re.findall(r"(?m)^(BERTH_\w+) =", self.succeeds("options").stdout)
+        lines = self.succeeds("options", "--markdown").stdout.splitlines()
+        rows = [re.split(r"(?<!\\)\|", line)[1:-1] for line in lines]
+        self.assertEqual({len(row) for row in rows}, {4})
+        self.assertEqual([row[0].strip(" `") for row in rows[2:]], names)
+
+
+class Explain(ProgramTest):
+    def test_the_budget_policy_wants_an_estimate_strictly_below_the_budget(self):
+        machine = {"policy": "budget", "sim_devices": THREE_CARDS}
+        estimate = self.json_of(*PRODUCT, **machine)["estimate_bytes"]
+        for budget, force, place in [
+            (estimate, "none", "cpu"),
+            (estimate + 1, "none", "gpu"),
+            (estimate, "gpu", "gpu"),
+            (estimate + 1, "cpu", "cpu"),
+        ]:
+            plan = self.json_of(*PRODUCT, memory_limit=budget, force=force, **machine)
+            self.assertEqual((plan["place"], plan["budget_bytes"]), (place, budget))
+            self.assertTrue(plan["reason"])
+
+    def test_the_estimate_counts_the_operands_in_their_type(self):
+        for flags, element_bytes in [([], 8), (["--f32"], 4)]:
+            estimate = self.json_of(*PRODUCT, *flags)["estimate_bytes"]
+            self.assertEqual(estimate // (3 * 4096**2), element_bytes)
+
+    def test_the_cost_policy_keeps_small_work_on_the_cpu(self):
+        plan = self.json_of("explain", "matmul", "16x16", "16x16")
+        self.assertEqual(plan["place"], "cpu")
+
+    def test_every_candidate_is_shown_and_the_winner_is_marked(self):
+        plan = self.json_of(*PRODUCT, sim_devices="8G,8G")
+        places = [(each["place"], each["contexts"]) for each in plan["candidates"]]
+        for place in [("cpu", []), ("gpu", [0]), ("gpu", [1])]:
+            self.assertIn(place, places)
+        self.assertIn((plan["place"], plan["contexts"]), places)
+
+        text = self.succeeds(*PRODUCT, sim_devices="8G,8G").stdout
+        rows = text.split("\n\n")[1].splitlines()[1:]
+        self.assertEqual(len(rows), len(places))
+        (winner,) = (row for row in rows if row.startswith("*"))
+        self.assertTrue(winner.endswith(fields_of(text)["place"]))
+        self.assertNotRegex("\n".join(rows), "(?<!simulated )GPU")
+
+    def test_every_operation_can_be_explained_beyond_any_memory(self):
+        usage = self.succeeds("explain", "--help").stdout
+        forms = re.findall(r"(?m)^  (\w+)(?: \[.*\|(\w+)\])?((?: SHAPE)+)$", usage)
+        self.assertGreaterEqual(len(forms), 14)
+        for name, variant, shapes in forms:
+            words = f"{name} {variant} {shapes.replace('SHAPE', '1000000x1000000')}"
+            with self.subTest(words):
+                plan = self.json_of("explain", *words.split(), policy="budget")
+                self.assertEqual(plan["place"], "cpu")
+                self.assertGreaterEqual(plan["estimate_bytes"], 8 * 10**12)
+
+
+class Calibrate(ProgramTest):
+    def test_it_shows_progress_and_prints_the_file_it_saved(self):
+        machine = {"cache_dir": self.folder, "backend": "none"}
+        result = self.succeeds("calibrate", **machine)
+        model = Path(result.stdout.rstrip("\n"))
+        self.assertEqual(list(self.folder.iterdir()), [model])
+        self.assertRegex(result.stderr, r"\[1/\d+\] \w")
+
+        model.write_text("damaged")
+        self.succeeds("reduce", "sum", NIST / "norris.mtx", **machine)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,15 @@
+# check-install, beside these, needs a build of its own and so is left to .ci/run.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+set(environment LIBRARY=$<TARGET_FILE:berth> CC=${CMAKE_C_COMPILER})
+if(TARGET berth-cuda)
+  list(JOIN CUDAToolkit_INCLUDE_DIRS : cuda_include)
+  list(APPEND environment PLUGIN=$<TARGET_FILE:berth-cuda> CUDA_INCLUDE=${cuda_include})
+endif()
+foreach(name interface layout)
+  add_test(NAME package-${name}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(package-${name} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()
+
+berth_test(package-consumer SOURCES consumer/main.c LIBRARIES berth::berth BACKENDS none)

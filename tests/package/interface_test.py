@@ -1,0 +1,73 @@
+"""What programs are compiled and linked against: the headers and the exported names.
+
+The environment gives LIBRARY and CC; with a CUDA build, also PLUGIN and CUDA_INCLUDE.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+INCLUDE = HERE.parents[1] / "include"
+HEADERS = sorted((INCLUDE / "berth").glob("*.h"))
+
+
+def output_of(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def exports_of(library):
+    lines = output_of("nm", "--dynamic", "--defined-only", library).splitlines()
+    return {line.split()[-1] for line in lines}
+
+
+class Library(unittest.TestCase):
+    def test_exports_are_those_listed(self):
+        """Taking a name off the list breaks programs, and needs a new major version."""
+        listed = set((HERE / "exports.txt").read_text().split())
+        self.assertEqual(exports_of(os.environ["LIBRARY"]), listed)
+
+    def test_exports_are_those_the_headers_declare(self):
+        text = "".join(header.read_text() for header in HEADERS)
+        declared = set(re.findall(r"(?m)^BERTH_API [^(]*\b(berth_\w+)\(", text))
+        self.assertEqual(exports_of(os.environ["LIBRARY"]), declared)
+
+    def test_it_is_versioned_and_links_neither_cuda_nor_blas(self):
+        dynamic = output_of("readelf", "--dynamic", os.environ["LIBRARY"])
+        self.assertRegex(dynamic, r"SONAME.*\[libberth\.so\.\d+\]")
+        self.assertNotRegex(dynamic, r"NEEDED.*(libcu|blas|lapack)")
+
+    @unittest.skipUnless("PLUGIN" in os.environ, "built without CUDA")
+    def test_the_plugin_exports_one_name(self):
+        self.assertRegex(" ".join(exports_of(os.environ["PLUGIN"])), r"^berth_\w+$")
+
+
+class Headers(unittest.TestCase):
+    def assert_each_compiles_alone(self, compiler, language, standard):
+        command = [compiler, "-x", language, f"-std={standard}", f"-I{INCLUDE}"]
+        command += ["-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-"]
+        cuda_folders = os.environ.get("CUDA_INCLUDE", "")
+        for header in HEADERS:
+            flags = []
+            if header.name == "cuda.h":
+                if not cuda_folders:
+                    continue
+                flags = [f"-isystem{folder}" for folder in cuda_folders.split(":")]
+            with self.subTest(header.name):
+                source = f"#include <berth/{header.name}>\n".encode()
+                result = subprocess.run(command + flags, input=source, check=False)
+                self.assertEqual(result.returncode, 0)
+
+    def test_they_compile_as_c99(self):
+        self.assert_each_compiles_alone(os.environ["CC"], "c", "c99")
+
+    @unittest.skipUnless(shutil.which("c++"), "there is no C++ compiler")
+    def test_they_compile_as_cxx11(self):
+        self.assert_each_compiles_alone("c++", "c++", "c++11")
+
+
+if __name__ == "__main__":
+    unittest.main()

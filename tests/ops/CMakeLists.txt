@@ -1,0 +1,18 @@
+# The operations, through the public API alone.
+add_library(berth-test-ops STATIC places.c problem.c reference.c)
+target_link_libraries(berth-test-ops PUBLIC berth-test-support berth)
+
+set(conformance families.c main.c memory.c operations.c oracles.c run.c)
+list(TRANSFORM conformance PREPEND conformance/)
+berth_test(conformance SOURCES ${conformance} LIBRARIES berth-test-ops BACKENDS none sim cuda)
+
+foreach(name answers solve conditioning arguments)
+  berth_test(ops-${name} SOURCES ${name}.c LIBRARIES berth-test-ops BACKENDS none sim cuda)
+endforeach()
+
+berth_test(ops-huge SOURCES huge.c LIBRARIES berth-test-ops BACKENDS cuda)
+set_tests_properties(ops-huge.cuda PROPERTIES RUN_SERIAL TRUE)
+
+if(BERTH_HAVE_CUDA)
+  berth_test(ops-tf32 SOURCES tf32.c LIBRARIES berth-test-ops CUDA::cublas BACKENDS cuda)
+endif()

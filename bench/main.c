@@ -1,0 +1,162 @@
+/* berth-bench: times berth against the libraries it stands on, in the same run. */
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "nvblas.h"
+#include "suites.h"
+
+enum { EXIT_USAGE = 2, KEEP_GOING = -1 };
+
+/* A variance needs two values, and the baselines take sizes as int. */
+enum { MIN_SIDE = 2, MAX_SIDE = 1 << 30 };
+
+typedef struct suite {
+    const char *name, *family;
+    bool needs_gpu;
+    void (*run)(bench *run);
+    const char *summary;
+} suite;
+
+static const suite suites[] = {
+    {"matmul", "", false, suite_matmul, "square products, against cuBLAS and NVBLAS"},
+    {"split", "", true, suite_split, "work over the memory limit, against cuBLASXt and dgels"},
+    {"overhead", "", false, suite_overhead, "leases, small operations and many threads"},
+    {"scaling", "", false, suite_scaling, "a million tasks; a hundred thousand matrices"},
+    {"reduce", "", true, suite_reduce, "every reduction and axis, against the copy rate"},
+    {"elementwise", "", true, suite_elementwise, "add, scale, add_scaled and transpose"},
+    {"gram", "", true, suite_gram, "Gram matrices, against syrk and gemm"},
+    {"solve", "", true, suite_solve, "least squares, against cuSOLVER"},
+    {"gemv", "", true, suite_gemv, "tall, thin matrices times vectors, against cuBLAS"},
+    {"cpu", "", false, suite_cpu, "reductions and least squares on the CPU"},
+    {"grid", "placement", false, suite_grid, "each policy's regret, calibrated"},
+    {"offgrid", "placement", false, suite_offgrid, "the same on other shapes, uncalibrated"},
+    {"programs", "placement", false, suite_programs, "ridge, covariance, and mixed threads"},
+};
+
+static void print_help(void) {
+    puts(
+        "usage: berth-bench [SUITE...] [OPTION...]\n\n"
+        "  --json FILE        also write every result to FILE\n"
+        "  --sizes N,...      sides of the square matrices, in place of each suite's own\n"
+        "  --shapes MxN,...   shapes of the others\n"
+        "  --quick            tiny sizes and few samples, to see that everything runs\n"
+        "  --verbose          print every cell, not only the worst of each group\n\n"
+        "Suites (all, if none is named; \"placement\" names the last three):");
+    for (int i = 0; i < COUNT_OF(suites); i++) {
+        printf("  %-12s %s\n", suites[i].name, suites[i].summary);
+    }
+}
+
+static bool read_side(const char **text, int64_t *out) {
+    if (!isdigit((unsigned char)**text)) return false;
+    char *end = NULL;
+    *out = strtoll(*text, &end, 10);
+    *text = end;
+    return *out >= MIN_SIDE && *out <= MAX_SIDE;
+}
+
+static bool read_shapes(const char *argument, bool square, shape_list *out) {
+    const char *text = argument;
+    for (out->count = 0; out->count < MAX_SHAPES; text++) {
+        shape *next = &out->items[out->count++];
+        if (!read_side(&text, &next->rows)) break;
+        next->cols = next->rows;
+        if (!square && (*text++ != 'x' || !read_side(&text, &next->cols))) break;
+        if (*text == '\0') return true;
+        if (*text != ',') break;
+    }
+    fprintf(stderr, "berth-bench: '%s' is not a list like %s, of at most %d, with sides %d to %d\n",
+            argument, square ? "256,1024" : "1000x8,50000x32", MAX_SHAPES, MIN_SIDE, MAX_SIDE);
+    return false;
+}
+
+static int read_options(int count, char **arguments, options *out) {
+    static const struct option known[] = {{"json", required_argument, NULL, 'j'},
+                                          {"sizes", required_argument, NULL, 'n'},
+                                          {"shapes", required_argument, NULL, 's'},
+                                          {"quick", no_argument, NULL, 'q'},
+                                          {"verbose", no_argument, NULL, 'v'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    for (int found; (found = getopt_long(count, arguments, "h", known, NULL)) != -1;) {
+        if (found == 'h') {
+            print_help();
+            return EXIT_SUCCESS;
+        }
+        if (found == '?') return EXIT_USAGE;
+        if (found == 'n' && !read_shapes(optarg, true, &out->squares)) return EXIT_USAGE;
+        if (found == 's' && !read_shapes(optarg, false, &out->shapes)) return EXIT_USAGE;
+        if (found == 'j') out->json_path = optarg;
+        if (found == 'q') out->quick = true;
+        if (found == 'v') out->verbose = true;
+    }
+    if (out->quick && out->squares.count == 0) out->squares = (shape_list){2, {{24, 24}, {96, 96}}};
+    if (out->quick && out->shapes.count == 0) out->shapes = (shape_list){1, {{1500, 12}}};
+    return KEEP_GOING;
+}
+
+static int choose_suites(int count, char **names, bool *chosen) {
+    for (int i = 0; i < COUNT_OF(suites); i++) chosen[i] = count == 0;
+    for (int n = 0; n < count; n++) {
+        bool known = false;
+        for (int i = 0; i < COUNT_OF(suites) && names[n][0]; i++) {
+            if (strcmp(names[n], suites[i].name) == 0 || strcmp(names[n], suites[i].family) == 0) {
+                chosen[i] = known = true;
+            }
+        }
+        if (known) continue;
+        fprintf(stderr, "berth-bench: there is no suite '%s'; --help lists them\n", names[n]);
+        return EXIT_USAGE;
+    }
+    return KEEP_GOING;
+}
+
+/* A bad option in the environment is bad usage, unlike a failure to start. */
+static int check_environment(void) {
+    berth_config *config = NULL;
+    berth_status status = berth_config_create(&config);
+    if (status == BERTH_OK) status = berth_config_set(config, "LOG", "off");
+    if (status == BERTH_OK) status = berth_config_read_environment(config);
+    if (status != BERTH_OK) fprintf(stderr, "berth-bench: %s\n", berth_last_error());
+    berth_config_destroy(config);
+    return status == BERTH_OK ? KEEP_GOING : EXIT_USAGE;
+}
+
+static void run_suite(bench *run, const suite *chosen) {
+    if (chosen->needs_gpu && run->hardware.contexts == 0) {
+        report_remark("[%s] needs a GPU", chosen->name);
+        return;
+    }
+    report_suite(run, chosen->name);
+    if (!run->options.quick) settle();
+    double start = now_seconds();
+    chosen->run(run);
+    berth_pool_trim(berth_runtime_pool(run->runtime));
+    report_progress((label){""});
+    fprintf(stderr, "%s took %.1f s\n", chosen->name, now_seconds() - start);
+}
+
+int main(int count, char **arguments) {
+    if (count == 4 && strcmp(arguments[1], NVBLAS_CHILD_FLAG) == 0) {
+        return nvblas_child(arguments[2], arguments[3]);
+    }
+    bench run = {0};
+    bool chosen[COUNT_OF(suites)];
+    int status = read_options(count, arguments, &run.options);
+    if (status == KEEP_GOING) status = choose_suites(count - optind, arguments + optind, chosen);
+    if (status == KEEP_GOING) status = check_environment();
+    if (status != KEEP_GOING) return status;
+
+    status = EXIT_FAILURE;
+    if (bench_start(&run) && report_start(&run)) {
+        for (int i = 0; i < COUNT_OF(suites); i++) {
+            if (chosen[i]) run_suite(&run, &suites[i]);
+        }
+        if (report_finish(&run)) status = EXIT_SUCCESS;
+    }
+    bench_stop(&run);
+    return status;
+}

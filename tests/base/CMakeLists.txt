@@ -1,0 +1,5 @@
+berth_test(options SOURCES options_test.c LIBRARIES berth-test-harness berth)
+
+foreach(name parallel thread)
+  berth_test(${name} SOURCES ${name}_test.c LIBRARIES berth-test-harness berth-static)
+endforeach()

@@ -1,0 +1,180 @@
+/* Work that fails on a simulated GPU: where it runs again, and the mark it leaves if it cannot. */
+#include "runtime/harness/harness.h"
+
+enum { SIDE = 64 };
+
+static berth_runtime *faulty_runtime(const char *devices, const char *faults) {
+    return runtime_from(with_recorded_log(
+        make_config("POLICY=budget SIM_DEVICES=%s SIM_FAULTS=%s", devices, faults)));
+}
+
+static berth_status twice(berth_matrix *out, berth_matrix *in, berth_flags flags) {
+    return berth_binary_scalar(out, in, BERTH_MUL, 2, flags);
+}
+
+static void free_work_falls_back_to_the_cpu_counted_each_time_and_logged_once(void **state) {
+    (void)state;
+    const char *faults[] = {"alloc:1+", "copy:1+", "kernel:1+"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        berth_runtime *runtime = faulty_runtime("1G", faults[i]);
+        berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+        for (int step = 0; step < 5; step++) assert_ok(twice(a, a, BERTH_AUTO));
+        assert_true(holds_constant(a, 32));
+        assert_int_equal(decision_of(a).place, BERTH_PLACE_CPU);
+        assert_int_equal(settled_counter(runtime, "fallbacks"), 5);
+        assert_int_equal(read_counter(runtime, "ops_failed"), 0);
+        tear_down(runtime, a);
+        assert_int_equal(warnings_with(""), 1);
+    }
+}
+
+static void each_cause_has_a_warning_of_its_own(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "copy:1,kernel:1+");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+    for (int step = 0; step < 5; step++) assert_ok(twice(a, a, BERTH_AUTO));
+    assert_true(holds_constant(a, 32));
+    tear_down(runtime, a);
+    assert_int_equal(warnings_with(""), 2);
+}
+
+static void forced_work_is_retried_on_gpus_only(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G,1G", "kernel:1,kernel:3+");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+    assert_ok(twice(a, a, BERTH_FORCE_GPU));
+    assert_true(holds_constant(a, 2));
+    assert_ok(twice(a, a, BERTH_FORCE_GPU));
+    assert_error(berth_matrix_wait(a, -1), BERTH_ERR_DEVICE, "kernel");
+    assert_int_equal(settled_counter(runtime, "ops_cpu"), 0);
+    assert_int_equal(read_counter(runtime, "ops_failed"), 1);
+    tear_down(runtime, a);
+}
+
+static void a_mark_spreads_to_what_is_computed_from_it_and_nothing_else(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "kernel:1+");
+    berth_matrix *in = constant_matrix(runtime, SIDE, SIDE, 1);
+    berth_matrix *failed = constant_matrix(runtime, SIDE, SIDE, 0);
+    berth_matrix *derived = constant_matrix(runtime, SIDE, SIDE, 0);
+    double value = 0;
+    void *data = NULL;
+    assert_ok(twice(failed, in, BERTH_FORCE_GPU));
+    assert_ok(twice(derived, failed, BERTH_FORCE_CPU));
+    assert_ok(twice(in, in, BERTH_FORCE_CPU));
+    assert_ok(berth_runtime_wait(runtime));
+    assert_error(berth_matrix_get(failed, 0, 0, &value), BERTH_ERR_DEVICE, "kernel");
+    assert_error(berth_matrix_acquire(derived, BERTH_READ, &data, NULL), BERTH_ERR_DEVICE,
+                 "kernel");
+    assert_true(holds_constant(in, 2));
+    tear_down(runtime, in, failed, derived);
+}
+
+static void only_overwriting_a_matrix_whole_clears_its_mark(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "kernel:1+");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1), *part = NULL;
+    void *data = NULL;
+    assert_ok(berth_matrix_view(a, 0, 0, SIDE, SIDE - 1, &part));
+    assert_ok(twice(a, a, BERTH_FORCE_GPU));
+    assert_ok(berth_fill(part, 3, BERTH_FORCE_CPU));
+    assert_error(berth_matrix_wait(a, -1), BERTH_ERR_DEVICE, "");
+    assert_error(berth_matrix_acquire(a, BERTH_READ_WRITE, &data, NULL), BERTH_ERR_DEVICE, "");
+    assert_ok(berth_fill(a, 4, BERTH_FORCE_CPU));
+    assert_true(holds_constant(part, 4));
+    assert_ok(twice(a, a, BERTH_FORCE_GPU));
+    assert_error(berth_matrix_wait(part, -1), BERTH_ERR_DEVICE, "");
+    fill_constant(a, 5);
+    assert_true(holds_constant(a, 5));
+    tear_down(runtime, a, part);
+}
+
+static void destroying_a_failed_wrap_says_that_the_buffer_is_not_current(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "kernel:1+");
+    double buffer[] = {1, 2};
+    berth_matrix *wrap = NULL;
+    assert_ok(berth_matrix_wrap(runtime, BERTH_F64, BERTH_COL_MAJOR, 2, 1, buffer, 2, &wrap));
+    assert_ok(twice(wrap, wrap, BERTH_FORCE_GPU));
+    assert_error(berth_matrix_destroy(wrap), BERTH_ERR_DEVICE, "kernel");
+    assert_memory_equal(buffer, ((double[]){1, 2}), sizeof buffer);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
+static void a_split_product_that_fails_midway_applies_beta_once(void **state) {
+    (void)state;
+    const char *kinds[] = {"kernel", "copy", "lost"};
+    for (int trial = 0; trial < 60; trial++) {
+        char fault[32];
+        snprintf(fault, sizeof fault, "%s:%d", kinds[trial % 3], 1 + trial / 3 * 2);
+        berth_runtime *runtime = faulty_runtime("24K,32K PEER=off", fault);
+        berth_matrix *a = constant_matrix(runtime, 96, 96, 1);
+        berth_matrix *c = constant_matrix(runtime, 96, 96, 1);
+        assert_ok(berth_matmul(c, 1, a, BERTH_NO_TRANS, a, BERTH_TRANS, 3, BERTH_FORCE_GPU));
+        assert_true(holds_constant(c, 96 + 3));
+        assert_int_equal(settled_counter(runtime, "ops_split"), 1);
+        tear_down(runtime, a, c);
+    }
+}
+
+static void a_lost_gpu_is_retired_with_its_data_and_work_goes_on(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G,1G PEER=off", "lost:2");
+    berth_pool *pool = berth_runtime_pool(runtime);
+    berth_matrix *stranded = constant_matrix(runtime, SIDE, SIDE, 0);
+    berth_matrix *safe = constant_matrix(runtime, SIDE, SIDE, 1);
+    berth_lease *lease = NULL;
+    double value = 0;
+    assert_ok(berth_fill(stranded, 1, BERTH_ON(0)));
+    assert_ok(berth_matrix_wait(stranded, -1));
+    assert_error(berth_matrix_get(stranded, 0, 0, &value), BERTH_ERR_DEVICE, "");
+    for (int step = 0; step < 3; step++) assert_ok(twice(safe, safe, BERTH_FORCE_GPU));
+    assert_true(holds_constant(safe, 8));
+    assert_int_equal(decision_of(safe).contexts, 1U << 1);
+    assert_int_equal(settled_counter(runtime, "devices_lost"), 1);
+    assert_true(describe_context(pool, 0).problem[0] && !describe_context(pool, 1).problem[0]);
+    assert_int_not_equal(berth_lease_acquire(pool, 0, -1, BERTH_ON(0), &lease), BERTH_OK);
+    assert_ok(twice(safe, stranded, BERTH_FORCE_CPU));
+    assert_error(berth_matrix_wait(safe, -1), BERTH_ERR_DEVICE, "");
+    tear_down(runtime, stranded, safe);
+}
+
+static void with_every_gpu_lost_free_work_goes_on_and_forced_work_fails(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G,1G PEER=off", "lost:1+");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+    for (int step = 0; step < 4; step++) assert_ok(twice(a, a, BERTH_AUTO));
+    assert_true(holds_constant(a, 16));
+    assert_int_equal(settled_counter(runtime, "devices_lost"), 2);
+    berth_status status = twice(a, a, BERTH_FORCE_GPU);
+    assert_error(status == BERTH_OK ? berth_matrix_wait(a, -1) : status, BERTH_ERR_NO_DEVICE, "");
+    tear_down(runtime, a);
+}
+
+static void a_failed_download_loses_nothing(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "copy:1");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+    bool equal = true;
+    assert_ok(berth_fill(a, 2, BERTH_FORCE_GPU));
+    berth_status first_try = compare_with_constant(a, 2, &equal);
+    assert_true(equal && (first_try == BERTH_OK || first_try == BERTH_ERR_DEVICE));
+    assert_true(holds_constant(a, 2));
+    tear_down(runtime, a);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(free_work_falls_back_to_the_cpu_counted_each_time_and_logged_once),
+        cmocka_unit_test(each_cause_has_a_warning_of_its_own),
+        cmocka_unit_test(forced_work_is_retried_on_gpus_only),
+        cmocka_unit_test(a_mark_spreads_to_what_is_computed_from_it_and_nothing_else),
+        cmocka_unit_test(only_overwriting_a_matrix_whole_clears_its_mark),
+        cmocka_unit_test(destroying_a_failed_wrap_says_that_the_buffer_is_not_current),
+        cmocka_unit_test(a_split_product_that_fails_midway_applies_beta_once),
+        cmocka_unit_test(a_lost_gpu_is_retired_with_its_data_and_work_goes_on),
+        cmocka_unit_test(with_every_gpu_lost_free_work_goes_on_and_forced_work_fails),
+        cmocka_unit_test(a_failed_download_loses_nothing),
+    };
+    return run_on_backend(tests);
+}

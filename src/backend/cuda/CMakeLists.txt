@@ -1,7 +1,13 @@
 # The CUDA plugin. It needs neither libberth nor, until a GPU is wanted, the driver.
-add_library(berth-cuda MODULE
-  device.cu discovery.cu driver.cu errors.cu lane.cu plugin.cu
-  factor.cu map.cu product.cu reduce.cu triangle.cu)
+
+# nvcc spends seconds on CUDA's headers for each file and architecture, so the files with little or
+# no device code are compiled as one.
+set(light device discovery driver errors factor lane plugin product triangle)
+list(TRANSFORM light REPLACE ".+" "#include \"backend/cuda/\\0.cu\"\n")
+string(CONCAT includes ${light})
+file(CONFIGURE OUTPUT light.cu CONTENT "${includes}")
+
+add_library(berth-cuda MODULE map.cu reduce.cu ${CMAKE_CURRENT_BINARY_DIR}/light.cu)
 target_link_libraries(berth-cuda PRIVATE berth-internal CUDA::cudart CUDA::cublas CUDA::cusolver)
 
 # Unloading it would make CUDA calls, at a time when none may be allowed.
@@ -9,4 +15,4 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(berth-cuda PRIVATE
   LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined)
 set_target_properties(berth-cuda PROPERTIES
-  CUDA_RUNTIME_LIBRARY None LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
+  CUDA_RUNTIME_LIBRARY None LINK_DEPENDS ${exports} BUILD_WITH_INSTALL_RPATH ON)

@@ -6,6 +6,7 @@
 #ifndef BERTH_BACKEND_CUDA_FORMULAS_CUH
 #define BERTH_BACKEND_CUDA_FORMULAS_CUH
 
+#include <float.h>
 #include <math.h>
 
 #include "backend/kernels.h"
@@ -74,16 +75,35 @@ struct operator_family {
 struct costly_operator_family {
     static constexpr int INPUTS = 2, PACKS = 2;
 
-    /* Too long to repeat for each element that a thread holds. */
+    /* Past this, no whole number but 0 and 1 has a finite power. */
+    static constexpr int MAX_WHOLE_EXPONENT = 1024;
+
+    /* base^count by squaring, or NaN as soon as a step has to round. */
+    __device__ static double exact_power(double base, int count) {
+        double result = 1;
+        for (int bit = 31 - __clz(count); bit >= 0; bit--) {
+            double square = result * result, factor = count >> bit & 1 ? base : 1;
+            double next = square * factor;
+            if (fma(result, result, -square) != 0 || fma(square, factor, -next) != 0) return NAN;
+            result = next;
+        }
+        return result;
+    }
+
+    /* CUDA's pow may be an ulp or two out even where the answer is a small whole number. It is too
+     * long to repeat for each element that a thread holds. */
     template <typename T>
     __device__ __noinline__ static T power(T base, T exponent) {
+        if (exponent == rint(exponent) && fabs(exponent) <= MAX_WHOLE_EXPONENT) {
+            double exact = exact_power(base, int(fabs(exponent)));
+            if (fabs(exact) >= DBL_MIN) return T(exponent < 0 ? 1 / exact : exact);
+        }
         return pow(base, exponent);
     }
 
     template <typename T, typename Each>
     __device__ static void apply(map_kind map, T, Each each) {
         if (map == MAP_DIV) return each([](T a, T b) { return a / b; });
-        /* CUDA's pow may be an ulp or two out, and people expect a square to be exact. */
         each([](T a, T b) { return b == 2 ? a * a : power(a, b); });
     }
 };

@@ -12,6 +12,12 @@
  * flight for each group, and a multiprocessor needs two to three times that to fill the bus. */
 constexpr int BATCH_LOADS = 4;
 
+/* The groups that a multiprocessor must be able to hold. Left to aim for more, the compiler saves
+ * registers by waiting for the first loads of a batch before it issues the last. Four rows of
+ * variance need more than the 64 registers that four groups leave. */
+template <int WIDTH>
+constexpr int resident_groups = WIDTH > 2 ? 3 : 4;
+
 /* A group lies on the matrix as 2^row_shift threads down, a pack each, and the rest across. */
 struct reduce_source {
     const void *data;
@@ -149,7 +155,7 @@ __device__ inline int64_t steps_in_part(const reduce_source &source, int64_t len
 }
 
 template <typename R, typename T, int WIDTH>
-__global__ void __launch_bounds__(GROUP_THREADS)
+__global__ void __launch_bounds__(GROUP_THREADS, resident_groups<WIDTH>)
     reduce_down(reduce_source source, reduce_target target) {
     int shift = source.row_shift, threads_down = 1 << shift,
         threads_across = GROUP_THREADS >> shift;
@@ -180,7 +186,7 @@ __global__ void __launch_bounds__(GROUP_THREADS)
 }
 
 template <typename R, typename T, int WIDTH>
-__global__ void __launch_bounds__(GROUP_THREADS)
+__global__ void __launch_bounds__(GROUP_THREADS, resident_groups<WIDTH>)
     reduce_across(reduce_source source, reduce_target target) {
     int shift = source.row_shift, threads_down = 1 << shift,
         threads_across = GROUP_THREADS >> shift;

@@ -1,7 +1,6 @@
 /* Lanes and guarded blocks for the tests of the CPU kernels. */
 #include "cpu_fixture.h"
 
-#include <assert.h>
 #include <float.h>
 #include <stdlib.h>
 
@@ -46,15 +45,18 @@ static double next_random(void) {
     return (double)(state >> 11) * 0x1p-52 - 1;
 }
 
+static void *address_of(block b, int64_t row, int64_t col) {
+    int64_t index = b.transposed ? col + row * b.ld : row + col * b.ld;
+    return (char *)b.data + index * dtype_bytes(b.dtype);
+}
+
 long double get(block b, int64_t row, int64_t col) {
-    const void *element = block_part(b, row, col, 1, 1).data;
-    assert(element);
+    const void *element = address_of(b, row, col);
     return b.dtype == BERTH_F64 ? *(const double *)element : *(const float *)element;
 }
 
 void set(block b, int64_t row, int64_t col, long double value) {
-    void *element = block_part(b, row, col, 1, 1).data;
-    assert(element);
+    void *element = address_of(b, row, col);
     if (b.dtype == BERTH_F64)
         *(double *)element = (double)value;
     else

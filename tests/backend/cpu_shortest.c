@@ -14,18 +14,22 @@ static cpu_shortest factored(block a, block b) {
                           random_block(BERTH_F64, a.cols, b.cols, false, 2), .cut = 1e-14};
 }
 
+static block column(int64_t rows, const double *values) {
+    return block_of(BERTH_F64, rows, 1, values);
+}
+
 static cpu_shortest problem_of(int64_t rows, int64_t cols, const double *a, const double *b) {
-    return factored(block_of(BERTH_F64, rows, cols, a), block_of(BERTH_F64, rows, 1, b));
+    return factored(block_of(BERTH_F64, rows, cols, a), column(rows, b));
 }
 
 /* Each element of x must be right relative to its own size. */
-static void assert_solves(const cpu_lane *lane, cpu_shortest problem, const double *x, int rank,
+static void assert_solves(const cpu_lane *lane, cpu_shortest problem, block x, int rank,
                           double residual_norm) {
     assert_int_equal(cpu_solve_shortest(lane, &problem), BERTH_OK);
     assert_int_equal(problem.rank, rank);
     assert_near(problem.residual_norm, residual_norm, 1e-13);
     for (int64_t i = 0; i < problem.x.rows; i++)
-        assert_near(get(problem.x, i, 0), x[i], 1e-13 * fabs(x[i]));
+        assert_near(get(problem.x, i, 0), get(x, i, 0), 1e-13 * fabsl(get(x, i, 0)));
     release_blocks();
 }
 
@@ -33,33 +37,33 @@ static cpu_shortest singular_problem(void) {
     return problem_of(3, 3, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 9}, (double[]){1, 4, 7});
 }
 
-static const double singular_answer[] = {5. / 6, 1. / 3, -1. / 6};
+static block singular_answer(void) { return column(3, (double[]){5. / 6, 1. / 3, -1. / 6}); }
 
 static void singular_and_wide_systems_get_their_shortest_solutions(void **unused) {
     (void)unused;
-    assert_solves(&one_thread, singular_problem(), singular_answer, 2, 0);
+    assert_solves(&one_thread, singular_problem(), singular_answer(), 2, 0);
     assert_solves(&one_thread, problem_of(2, 3, (double[]){1, 0, 1, 0, 1, 1}, (double[]){1, 1}),
-                  (double[]){1. / 3, 1. / 3, 2. / 3}, 2, 0);
+                  column(3, (double[]){1. / 3, 1. / 3, 2. / 3}), 2, 0);
     assert_solves(&one_thread, problem_of(2, 2, (double[]){1, 2, 1, 2}, (double[]){4, 6}),
-                  (double[]){1, 2}, 1, sqrt(2));
+                  column(2, (double[]){1, 2}), 1, sqrt(2));
 }
 
 static void zero_columns_get_exactly_zero(void **unused) {
     (void)unused;
     assert_solves(&one_thread, problem_of(2, 2, (double[]){0, 0, 0, 0}, (double[]){3, 4}),
-                  (double[]){0, 0}, 0, 5);
+                  column(2, (double[]){0, 0}), 0, 5);
     assert_solves(&one_thread,
                   problem_of(3, 3, (double[]){0, 1, 1, 0, 1, 2, 0, 1, 3}, (double[]){3, 5, 7}),
-                  (double[]){0, 1, 2}, 2, 0);
+                  column(3, (double[]){0, 1, 2}), 2, 0);
 }
 
 static void the_scale_of_a_column_changes_neither_rank_nor_accuracy(void **unused) {
     (void)unused;
     assert_solves(&one_thread,
                   problem_of(2, 2, (double[]){1e200, 1e-200, 0, 1e-200}, (double[]){3, 1}),
-                  (double[]){2e-200, 1e200}, 2, 0);
+                  column(2, (double[]){2e-200, 1e200}), 2, 0);
     assert_solves(&one_thread, problem_of(2, 3, (double[]){1, 1, 0, 0, 0, 1e30}, (double[]){2, 3}),
-                  (double[]){1, 1, 3e-30}, 2, 0);
+                  column(3, (double[]){1, 1, 3e-30}), 2, 0);
 }
 
 static void what_is_not_finite_spreads_without_an_error(void **unused) {
@@ -68,7 +72,7 @@ static void what_is_not_finite_spreads_without_an_error(void **unused) {
     for (int v = 0; v < 3; v++) {
         cpu_shortest problem = singular_problem();
         set(v == 2 ? problem.z : problem.r, 0, 0, v == 1 ? INFINITY : NAN);
-        assert_solves(&one_thread, problem, nans, v == 2 ? 2 : 0, NAN);
+        assert_solves(&one_thread, problem, column(3, nans), v == 2 ? 2 : 0, NAN);
     }
 }
 
@@ -138,7 +142,7 @@ static void a_second_svd_is_tried_before_giving_up(void **unused) {
     blas_table faulty = *one_thread.blas;
     cpu_lane lane = {&faulty, 1};
     faulty.dgesdd = failing_gesdd;
-    assert_solves(&lane, singular_problem(), singular_answer, 2, 0);
+    assert_solves(&lane, singular_problem(), singular_answer(), 2, 0);
 
     faulty.dgesvd = failing_gesvd;
     cpu_shortest problem = singular_problem();

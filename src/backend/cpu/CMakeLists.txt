@@ -1,8 +1,9 @@
 berth_objects(berth-cpu .)
 
-# None of these changes a result: they let the element-wise loops become vector code.
+# The loops say themselves what to unroll and vectorize, so -O3 only makes them slow to compile.
+# None of these options changes a result.
 set_source_files_properties(loops_portable.c loops_avx2.c PROPERTIES
-  COMPILE_OPTIONS "-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+  COMPILE_OPTIONS "-O2;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_property(SOURCE loops_avx2.c APPEND PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
 endif()

@@ -96,7 +96,8 @@ berth_status cpu_long_product(const cpu_lane *lane, const multiplication *p,
     work.piece_doubles = work.rows * work.cols + lines * PANEL_STRIDE;
     work.piece_length = divide_up(p->a.cols, count_pieces(p));
     int64_t pieces = divide_up(p->a.cols, work.piece_length);
-    work.scratch = aligned_alloc(64, (size_t)(pieces * work.piece_doubles) * sizeof(double));
+    work.scratch =
+        aligned_alloc(CACHE_LINE_BYTES, (size_t)(pieces * work.piece_doubles) * sizeof(double));
     if (!work.scratch) return fail_host_memory("the partial sums of a product");
     parallel_for(lane->threads, pieces, sum_piece, &work);
     write_result(&work, pieces);

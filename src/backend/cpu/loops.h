@@ -8,10 +8,17 @@
 #include "backend/cpu/routines.h"
 
 enum {
+    CACHE_LINE_BYTES = 64,
     MAX_VECTOR_DOUBLES = 4,
     DOT_ROWS = 4, /* 4 x 3 sums and their operands fill AVX2's 16 registers */
     DOT_COLS = 3
 };
+
+/* Asks for memory to be brought to the second-level cache. It need not exist. */
+ALWAYS_INLINE void prefetch(const void *data, int64_t bytes) {
+    for (int64_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)data + i, 0, 2);
+}
 
 /* Element (i, j) is data[i * row_step + j * col_step]. A step of 0 repeats. */
 typedef struct strided {

@@ -12,6 +12,9 @@ enum { WIDTH = 4 };
 enum { WIDTH = 2 };
 #endif
 
+/* For a loop of constant length over values that should stay in registers. */
+#define UNROLLED _Pragma("GCC unroll 12")
+
 typedef double vector __attribute__((vector_size(WIDTH * sizeof(double))));
 typedef int64_t vector_mask __attribute__((vector_size(sizeof(vector))));
 
@@ -38,6 +41,8 @@ ALWAYS_INLINE vector load(const void *data, berth_dtype dtype, int64_t index) {
 ALWAYS_INLINE void store(double *to, vector v) { memcpy(to, &v, sizeof v); }
 ALWAYS_INLINE vector splat(double value) { return gather(&value, BERTH_F64, 0, WIDTH); }
 
+ALWAYS_INLINE vector_mask is_nan(vector v) { return ~(v <= splat(INFINITY)); }
+
 ALWAYS_INLINE vector choose(vector_mask mask, vector yes, vector no) {
     return (vector)((mask & (vector_mask)yes) | (~mask & (vector_mask)no));
 }
@@ -50,14 +55,14 @@ ALWAYS_INLINE vector multiply_add(vector a, vector b, vector sum) {
 #endif
 }
 
+#include "backend/cpu/loops_tally.inc"
+
 #define REAL double
 #define MAP_LOOP map_f64
 #include "backend/cpu/loops_map.inc"
 #define REAL float
 #define MAP_LOOP map_f32
 #include "backend/cpu/loops_map.inc"
-/* A comment between includes keeps them in this order. */
-#include "backend/cpu/loops_tally.inc"
 
 ALWAYS_INLINE void copy_line(void *to, berth_dtype to_type, int64_t to_step, const void *from,
                              berth_dtype from_type, int64_t from_step, int64_t count) {
@@ -102,20 +107,17 @@ static void copy(const strided *target, const strided *source, int64_t rows, int
 
 static void add_dots(double *sums, int64_t ld, const double *a, const double *b, int64_t stride,
                      int64_t length) {
-    vector dots[DOT_ROWS][DOT_COLS] = {0};
+    vector dots[DOT_ROWS * DOT_COLS] = {0};
     for (int64_t k = 0; k < length; k += WIDTH) {
-        vector right[DOT_COLS];
-        for (int j = 0; j < DOT_COLS; j++) right[j] = load(b, BERTH_F64, k + j * stride);
-        for (int i = 0; i < DOT_ROWS; i++) {
-            vector left = load(a, BERTH_F64, k + i * stride);
-            for (int j = 0; j < DOT_COLS; j++)
-                dots[i][j] = multiply_add(left, right[j], dots[i][j]);
+        UNROLLED for (int n = 0; n < DOT_ROWS * DOT_COLS; n++) {
+            int i = n / DOT_COLS, j = n % DOT_COLS;
+            dots[n] = multiply_add(load(a, BERTH_F64, k + i * stride),
+                                   load(b, BERTH_F64, k + j * stride), dots[n]);
         }
     }
-#pragma GCC unroll 4
-    for (int j = 0; j < DOT_COLS; j++)
-#pragma GCC unroll 4
-        for (int i = 0; i < DOT_ROWS; i++) sums[i + j * ld] += merge_lanes(TALLY_SUM, dots[i][j]);
+    UNROLLED for (int n = 0; n < DOT_ROWS * DOT_COLS; n++) {
+        sums[n / DOT_COLS + n % DOT_COLS * ld] += merge_lanes(TALLY_SUM, dots[n]);
+    }
 }
 
 const vector_loops LOOPS = {map_f64, map_f32, copy, tally_along, tally_abreast, add_dots};

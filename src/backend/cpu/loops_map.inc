@@ -8,6 +8,7 @@ static void MAP_LOOP(map_kind map, int64_t count, void *result, const void *cons
                      double alpha) {
     REAL *out = result;
     const REAL *a = inputs[0], *b = inputs[1], *c = inputs[2], scale = (REAL)alpha;
+    /* NOLINTBEGIN(bugprone-branch-clone): the check cannot see into an OpenMP loop */
     /* clang-format off */
     switch (map) {
     case MAP_ABS:         EACH(fabs(a[i])); break;
@@ -32,6 +33,7 @@ static void MAP_LOOP(map_kind map, int64_t count, void *result, const void *cons
     default:              EACH(a[i]); break;
     }
     /* clang-format on */
+    /* NOLINTEND(bugprone-branch-clone) */
 }
 
 #undef EACH

@@ -3,9 +3,10 @@
  * the cache or in registers, and merges the outcome, so memory is read once. */
 
 enum {
-    CHAINS = 4,          /* independent sums, to hide an addition's latency */
-    RUN_ELEMENTS = 2048, /* with their weights they fit in the first-level cache */
-    GROUP_COLS = 8       /* columns read abreast: few enough for registers and the prefetcher */
+    CHAINS = 4,         /* independent sums, to hide an addition's latency */
+    RUN_ELEMENTS = 512, /* stay in the first-level cache for a second pass */
+    AHEAD_BYTES = 4096, /* the hardware's own prefetching stops at the end of a page */
+    GROUP_COLS = 8      /* columns read abreast: few enough for registers and the prefetcher */
 };
 
 ALWAYS_INLINE double neutral(tally_kind kind) {
@@ -15,8 +16,8 @@ ALWAYS_INLINE double neutral(tally_kind kind) {
 }
 
 ALWAYS_INLINE vector combine(tally_kind kind, vector a, vector b) {
-    if (kind == TALLY_MIN) return choose((a < b) | (a != a), a, b);
-    if (kind == TALLY_MAX) return choose((a > b) | (a != a), a, b);
+    if (kind == TALLY_MIN) return choose((a < b) | is_nan(a), a, b);
+    if (kind == TALLY_MAX) return choose((a > b) | is_nan(a), a, b);
     return kind == TALLY_PRODUCT ? a * b : a + b;
 }
 
@@ -33,17 +34,21 @@ ALWAYS_INLINE double merge_lanes(tally_kind kind, vector v) {
     return combine(kind, v, splat(v[1]))[0];
 }
 
-/* The tally of a run's elements less `origin`, for any kind but TALLY_MOMENTS. */
+/* The tally of a run's elements less `origin`, for any kind but TALLY_MOMENTS. On the way it
+ * prefetches from `ahead` on, as much as the run holds divided by `passes`. */
 ALWAYS_INLINE double reduce_run(tally_kind kind, berth_dtype dtype, const void *run,
-                                const void *weights, int64_t count, double origin) {
+                                const void *weights, int64_t count, double origin,
+                                const char *ahead, int64_t passes) {
+    const int64_t step = (int64_t)CHAINS * WIDTH, ahead_bytes = step * dtype_bytes(dtype) / passes;
     vector chains[CHAINS], from = splat(origin);
-    for (int c = 0; c < CHAINS; c++) chains[c] = splat(neutral(kind));
+    UNROLLED for (int c = 0; c < CHAINS; c++) chains[c] = splat(neutral(kind));
     int64_t i = 0;
-    while (i + (int64_t)CHAINS * WIDTH <= count) {
-#pragma GCC unroll 4
-        for (int c = 0; c < CHAINS; c++, i += WIDTH)
+    for (; i + step <= count; ahead += ahead_bytes) {
+        prefetch(ahead, ahead_bytes);
+        UNROLLED for (int c = 0; c < CHAINS; c++, i += WIDTH) {
             chains[c] =
                 take_in(kind, chains[c], load(run, dtype, i) - from, load(weights, dtype, i));
+        }
     }
     vector all =
         combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
@@ -58,37 +63,36 @@ ALWAYS_INLINE double reduce_run(tally_kind kind, berth_dtype dtype, const void *
 
 ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *run,
                               const void *weights, int64_t count) {
-    if (kind != TALLY_MOMENTS) return (tally){reduce_run(kind, dtype, run, weights, count, 0), 0};
-    /* Measuring from an element makes the mean of equal elements exact. */
+    const char *ahead = (const char *)run + AHEAD_BYTES;
+    if (kind != TALLY_MOMENTS)
+        return (tally){reduce_run(kind, dtype, run, weights, count, 0, ahead, 1), 0};
+    /* Measuring from an element makes the mean of equal elements exact. Each pass prefetches half
+     * of a later run, so that memory is never idle. */
     double first = element_get(run, dtype, 0);
-    double mean = first + reduce_run(TALLY_SUM, dtype, run, run, count, first) / (double)count;
-    return (tally){mean, reduce_run(TALLY_SQUARES, dtype, run, run, count, mean)};
+    double mean =
+        first + reduce_run(TALLY_SUM, dtype, run, run, count, first, ahead, 2) / (double)count;
+    ahead += count * dtype_bytes(dtype) / 2;
+    return (tally){mean, reduce_run(TALLY_SQUARES, dtype, run, run, count, mean, ahead, 2)};
 }
 
 ALWAYS_INLINE void along(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
-    for (int64_t col = 0; col < job->cols; col += RUN_ELEMENTS) {
-        int64_t count = min_i64(RUN_ELEMENTS, job->cols - col);
-        for (int64_t row = 0; row < job->rows; row++) {
+    for (int64_t row = 0; row < job->rows; row++) {
+        tally all = {0, 0};
+        for (int64_t col = 0; col < job->cols; col += RUN_ELEMENTS) {
+            int64_t count = min_i64(RUN_ELEMENTS, job->cols - col);
             const void *run = element_at(job->a.data, dtype, row * job->a.row_step + col);
             const void *weights =
                 kind == TALLY_WEIGHTED ? element_at(job->weights, dtype, col) : run;
-            tally next = tally_run(kind, dtype, run, weights, count);
-            if (col > 0)
-                next = tally_merge(kind, (tally){job->values[row], job->spreads[row]}, col, next,
-                                   count);
-            job->values[row] = next.value;
-            job->spreads[row] = next.spread;
+            all = tally_merge(kind, all, col, tally_run(kind, dtype, run, weights, count), count);
         }
+        job->values[row] = all.value;
+        job->spreads[row] = all.spread;
     }
 }
 
-/* tally_run and tally_merge for WIDTH rows at once, which have taken in `before` elements. */
-ALWAYS_INLINE void take_in_moments(double *means, double *spreads, int64_t before, const vector *x,
-                                   int64_t count) {
-    vector sum = {0}, spread = {0};
-    for (int64_t j = 1; j < count; j++) sum += x[j] - x[0];
-    vector mean = x[0] + sum / (double)count;
-    for (int64_t j = 0; j < count; j++) spread = multiply_add(x[j] - mean, x[j] - mean, spread);
+/* tally_merge for WIDTH rows at once. */
+ALWAYS_INLINE void merge_moments(double *means, double *spreads, int64_t before, vector mean,
+                                 vector spread, int64_t count) {
     if (before > 0) {
         vector old_mean = load(means, BERTH_F64, 0), gap = mean - old_mean;
         vector shift = gap * (double)count / (double)(before + count);
@@ -99,42 +103,55 @@ ALWAYS_INLINE void take_in_moments(double *means, double *spreads, int64_t befor
     store(spreads, spread);
 }
 
-/* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. */
+/* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. `count` is a
+ * constant, so that the patch stays in registers. */
 ALWAYS_INLINE void take_in_patch(tally_kind kind, berth_dtype dtype, const row_tallies *job,
                                  int64_t row, int64_t lanes, bool adjacent, int64_t col,
-                                 int64_t count) {
-    vector x[GROUP_COLS], group = splat(neutral(kind));
-    const void *corner =
-        element_at(job->a.data, dtype, row * job->a.row_step + col * job->a.col_step);
-    x[0] = group;
-    for (int64_t j = 0; j < count; j++) {
-        const void *top = element_at(corner, dtype, j * job->a.col_step);
+                                 int count) {
+    vector x[GROUP_COLS], group = splat(neutral(kind)), spread = {0};
+    const void *top = element_at(job->a.data, dtype, row * job->a.row_step + col * job->a.col_step);
+    UNROLLED for (int j = 0; j < count; j++, top = element_at(top, dtype, job->a.col_step)) {
         x[j] = adjacent ? load(top, dtype, 0) : gather(top, dtype, job->a.row_step, lanes);
         double weight = kind == TALLY_WEIGHTED ? element_get(job->weights, dtype, col + j) : 1;
-        group = take_in(kind, group, x[j], splat(weight));
+        group = take_in(kind, group, kind == TALLY_MOMENTS ? x[j] - x[0] : x[j], splat(weight));
     }
     double *values = job->values + row;
-    if (kind == TALLY_MOMENTS)
-        take_in_moments(values, job->spreads + row, col, x, count);
-    else
+    if (kind != TALLY_MOMENTS) {
         store(values, col > 0 ? combine(kind, load(values, BERTH_F64, 0), group) : group);
+        return;
+    }
+    vector mean = x[0] + group / (double)count;
+    UNROLLED for (int j = 0; j < count; j++) {
+        spread = multiply_add(x[j] - mean, x[j] - mean, spread);
+    }
+    merge_moments(values, job->spreads + row, col, mean, spread, count);
 }
 
 ALWAYS_INLINE void take_in_group(tally_kind kind, berth_dtype dtype, const row_tallies *job,
-                                 int64_t col, int64_t count) {
-    int64_t row = 0;
-    if (job->a.row_step == 1)
+                                 int64_t col, int count) {
+    const char *ahead = (char *)element_at(job->a.data, dtype, col * job->a.col_step) + AHEAD_BYTES;
+    int64_t row = 0, row_bytes = job->a.row_step * dtype_bytes(dtype);
+    if (job->a.row_step == 1) {
+        /* Short columns make one stream. Long ones make one each, and need no help. */
+        int64_t group_bytes = count * job->a.col_step * dtype_bytes(dtype);
+        if (group_bytes <= AHEAD_BYTES) prefetch(ahead, group_bytes);
         for (; row + WIDTH <= job->rows; row += WIDTH)
             take_in_patch(kind, dtype, job, row, WIDTH, true, col, count);
-    for (; row < job->rows; row += WIDTH)
+    }
+    for (; row < job->rows; row += WIDTH) {
+        if (job->a.row_step > 1) {
+            UNROLLED for (int i = 0; i < WIDTH; i++) prefetch(ahead + (row + i) * row_bytes, 1);
+        }
         take_in_patch(kind, dtype, job, row, min_i64(WIDTH, job->rows - row), false, col, count);
+    }
 }
 
 ALWAYS_INLINE void abreast(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
     int64_t col = 0;
     for (; col + GROUP_COLS <= job->cols; col += GROUP_COLS)
         take_in_group(kind, dtype, job, col, GROUP_COLS);
-    if (col < job->cols) take_in_group(kind, dtype, job, col, job->cols - col);
+    for (; col + 2 <= job->cols; col += 2) take_in_group(kind, dtype, job, col, 2);
+    if (col < job->cols) take_in_group(kind, dtype, job, col, 1);
 }
 
 ALWAYS_INLINE void tally_of_kind(bool is_along, tally_kind kind, const row_tallies *shared) {

@@ -29,7 +29,7 @@ typedef struct tile {
 } tile;
 
 typedef struct buffer {
-    _Alignas(64) union {
+    _Alignas(CACHE_LINE_BYTES) union {
         double f64[TILE_ELEMENTS];
         float f32[TILE_ELEMENTS];
     } elements;

@@ -12,13 +12,13 @@ enum {
     PIECE_ELEMENTS = 1 << 16, /* takes about as long to read as a thread takes to wake */
     MAX_PIECES = 256,         /* enough to keep many threads evenly busy to the end */
     STRIP_ROWS = 1024,        /* rows whose tallies are kept at a time, in the first-level cache */
-    ALONG_STRIP_ROWS = 16,    /* rows that share a run of weights while it is in the cache */
+    ALONG_STRIP_ROWS = 16,    /* rows that share a segment of weights while it is cached */
     ALONG_MIN_COLS = 32,      /* shorter rows spend their time merging lanes */
     SEGMENT_MIN_COLS = 256    /* keeps the segments' tallies small beside the matrix */
 };
 
 typedef struct strip {
-    _Alignas(64) double values[STRIP_ROWS];
+    _Alignas(CACHE_LINE_BYTES) double values[STRIP_ROWS];
     double spreads[STRIP_ROWS];
 } strip;
 

@@ -83,7 +83,7 @@ char **names_create(const char *strings, size_t strings_bytes, int64_t count) {
 
 /* Both conversions go through memcpy, since the floats and the doubles share their memory. */
 static bool widen(io_matrix *matrix, size_t count, io_error *error) {
-    char *data = realloc(matrix->data, count * sizeof(double));
+    char *data = realloc(matrix->data, count * dtype_bytes(BERTH_F64));
     if (!data) return fail_errno(error, NULL, "convert the matrix to float64");
     for (size_t i = count; i-- > 0;) {
         float narrow_value;

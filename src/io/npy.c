@@ -20,8 +20,9 @@ static uint64_t load_bits(const npy_header *header, const unsigned char *item) {
 static double integer_value(const npy_header *header, uint64_t bits) {
     if (header->kind == 'b') return bits != 0;
     if (header->kind == 'u') return (double)bits;
-    uint64_t sign = UINT64_C(1) << (8 * header->item_bytes - 1);
-    return (double)(int64_t)((bits ^ sign) - sign);
+    if (header->item_bytes == 1) return (int8_t)bits;
+    if (header->item_bytes == 2) return (int16_t)bits;
+    return header->item_bytes == 4 ? (int32_t)bits : (double)(int64_t)bits;
 }
 
 /* Goes backwards, because an element is at least as wide as the item it comes from. */

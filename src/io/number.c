@@ -59,10 +59,14 @@ static bool is_named(const char *word) {
     return !strcasecmp(word, "nan") || !strcasecmp(word, "inf") || !strcasecmp(word, "infinity");
 }
 
-number_kind number_parse(const char *text, double *out) {
+static double times_power_of_ten(double value, int exponent) {
     static const double powers[EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    return exponent < 0 ? value / powers[-exponent] : value * powers[exponent];
+}
+
+number_kind number_parse(const char *text, double *out) {
     decimal number = {0};
     if (!scan_decimal(skip_sign(text), &number)) {
         if (!is_named(skip_sign(text))) return NUMBER_NONE;
@@ -74,7 +78,7 @@ number_kind number_parse(const char *text, double *out) {
         return isinf(*out) ? NUMBER_TOO_LARGE : NUMBER_DECIMAL;
     }
     double value = *text == '-' ? -(double)number.significand : (double)number.significand;
-    *out = number.exponent < 0 ? value / powers[-number.exponent] : value * powers[number.exponent];
+    *out = times_power_of_ten(value, number.exponent);
     return NUMBER_DECIMAL;
 }
 
@@ -92,15 +96,31 @@ const char *count_parse(const char *text, int64_t *out) {
     return text;
 }
 
+/* What `value` reads back as when printed with `digits` digits, at most EXACT_DIGITS. Arithmetic
+ * answers for ordinary magnitudes, at a fraction of the cost of printing and parsing. */
+static double rounded_to(int digits, double value) {
+    if (value == 0 || !isfinite(value)) return value;
+    int exponent = digits - 1 - (int)floor(log10(fabs(value)));
+    if (abs(exponent) <= EXACT_POWER) {
+        double significand = nearbyint(times_power_of_ten(value, exponent));
+        /* Beside a power of ten, log10 may be off by one. */
+        if (fabs(significand) <= times_power_of_ten(1, digits)) {
+            return times_power_of_ten(significand, -exponent);
+        }
+    }
+    char printed[NUMBER_TEXT_BYTES];
+    snprintf(printed, sizeof printed, "%.*g", digits, value);
+    return strtod(printed, NULL);
+}
+
+static int digits_needed(double value, berth_dtype dtype) {
+    if (dtype == BERTH_F64) return rounded_to(DBL_DIG, value) == value ? DBL_DIG : DBL_DECIMAL_DIG;
+    int digits = FLT_DIG;
+    while (digits < FLT_DECIMAL_DIG && (float)rounded_to(digits, value) != value) digits++;
+    return digits;
+}
+
 void number_format(double value, berth_dtype dtype, char out[NUMBER_TEXT_BYTES]) {
     if (isnan(value)) value = NAN; /* or printf shows its sign */
-    bool single = dtype == BERTH_F32;
-    int enough_digits = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits < enough_digits; digits++) {
-        double back;
-        snprintf(out, NUMBER_TEXT_BYTES, "%.*g", digits, value);
-        if (number_parse(out, &back) == NUMBER_NONE) break;
-        if ((single ? (double)(float)back : back) == value) return;
-    }
-    snprintf(out, NUMBER_TEXT_BYTES, "%.*g", enough_digits, value);
+    snprintf(out, NUMBER_TEXT_BYTES, "%.*g", digits_needed(value, dtype), value);
 }

@@ -29,7 +29,7 @@ const char *count_parse(const char *text, int64_t *out);
 
 enum { NUMBER_TEXT_BYTES = 32 };
 
-/* Writes few digits, but enough to give the same value of type `dtype` when read. */
+/* Writes enough digits to give the same value of type `dtype` when read, and few if few will do. */
 void number_format(double value, berth_dtype dtype, char out[NUMBER_TEXT_BYTES]);
 
 static inline bool is_digit(char character) { return character >= '0' && character <= '9'; }

@@ -59,6 +59,17 @@ static void every_value_reads_back_exactly_in_every_format(void **state) {
     }
 }
 
+static void a_number_of_up_to_15_digits_is_written_as_it_was_typed(void **state) {
+    (void)state;
+    const char *typed = "0.1 1e-09 -123456.789012345 999999999999999 1e+22 1e+23 2.5e-300\n";
+    io_matrix matrix = must_read(put_text("in", typed));
+    expect_contents(must_write("out", &matrix), typed);
+    io_matrix_free(&matrix);
+
+    const io_matrix single = {BERTH_F32, BERTH_ROW_MAJOR, 1, 2, (float[]){0.1F, 16777215}, NULL};
+    expect_contents(must_write("out", &single), "0.1 16777215\n");
+}
+
 static void the_extension_chooses_the_format(void **state) {
     (void)state;
     expect_contents(must_write("out", &small), SMALL_TEXT);
@@ -184,6 +195,7 @@ static void standard_output_by_any_name_adds_to_a_redirected_file(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_value_reads_back_exactly_in_every_format),
+        cmocka_unit_test(a_number_of_up_to_15_digits_is_written_as_it_was_typed),
         cmocka_unit_test(the_extension_chooses_the_format),
         cmocka_unit_test(a_write_that_runs_out_of_room_leaves_the_old_file),
         cmocka_unit_test(a_full_disk_is_an_error),

@@ -43,13 +43,13 @@ void report_remark(const char *format, ...) __attribute__((format(printf, 1, 2))
 void report_progress(label step);
 
 /* A row whose scope has failed shows the cause in place of its figures. */
-void report_row(const scope *s, row result);
+void report_row(const scope *s, row outcome);
 
 /* The rows between these two are all in the JSON, but the table shows only the worst. */
 void report_begin_group(bench *run);
 void report_end_group(bench *run);
 
-void report_cell(const scope *s, const cell *result);
+void report_cell(const scope *s, const cell *outcome);
 
 /* Returns false if a row failed or the JSON could not be written. */
 bool report_finish(bench *run);

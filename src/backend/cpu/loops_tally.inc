@@ -4,7 +4,8 @@
 
 enum {
     CHAINS = 4,         /* independent sums, to hide an addition's latency */
-    RUN_ELEMENTS = 512, /* stay in the first-level cache for a second pass */
+    CACHED_RUN = 512,   /* elements that stay in the first-level cache for a second pass */
+    LONG_RUN = 16384,   /* elements; summing run by run also bounds the rounding error */
     AHEAD_BYTES = 4096, /* the hardware's own prefetching stops at the end of a page */
     GROUP_COLS = 8      /* columns read abreast: few enough for registers and the prefetcher */
 };
@@ -34,22 +35,25 @@ ALWAYS_INLINE double merge_lanes(tally_kind kind, vector v) {
     return combine(kind, v, splat(v[1]))[0];
 }
 
-/* The tally of a run's elements less `origin`, for any kind but TALLY_MOMENTS. On the way it
- * prefetches from `ahead` on, as much as the run holds divided by `passes`. */
+/* The tally of a run's elements less `origin`, for any kind but TALLY_MOMENTS. Each chain reads its
+ * own part of the run, because a core draws more from memory in several streams than in one. If
+ * `ahead` is not NULL it prefetches from there on, as much as the run holds divided by `passes`. */
 ALWAYS_INLINE double reduce_run(tally_kind kind, berth_dtype dtype, const void *run,
                                 const void *weights, int64_t count, double origin,
                                 const char *ahead, int64_t passes) {
-    const int64_t step = (int64_t)CHAINS * WIDTH, ahead_bytes = step * dtype_bytes(dtype) / passes;
+    const int64_t step = (int64_t)CHAINS * WIDTH, part = count / step * WIDTH;
     vector chains[CHAINS], from = splat(origin);
     UNROLLED for (int c = 0; c < CHAINS; c++) chains[c] = splat(neutral(kind));
-    int64_t i = 0;
-    for (; i + step <= count; ahead += ahead_bytes) {
-        prefetch(ahead, ahead_bytes);
-        UNROLLED for (int c = 0; c < CHAINS; c++, i += WIDTH) {
-            chains[c] =
-                take_in(kind, chains[c], load(run, dtype, i) - from, load(weights, dtype, i));
+    for (int64_t i = 0; i < part; i += WIDTH) {
+        if (ahead)
+            prefetch(ahead + i * CHAINS * dtype_bytes(dtype) / passes,
+                     step * dtype_bytes(dtype) / passes);
+        UNROLLED for (int c = 0; c < CHAINS; c++) {
+            chains[c] = take_in(kind, chains[c], load(run, dtype, c * part + i) - from,
+                                load(weights, dtype, c * part + i));
         }
     }
+    int64_t i = CHAINS * part;
     vector all =
         combine(kind, combine(kind, chains[0], chains[1]), combine(kind, chains[2], chains[3]));
     for (; i + WIDTH <= count; i += WIDTH)
@@ -64,8 +68,11 @@ ALWAYS_INLINE double reduce_run(tally_kind kind, berth_dtype dtype, const void *
 ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *run,
                               const void *weights, int64_t count) {
     const char *ahead = (const char *)run + AHEAD_BYTES;
-    if (kind != TALLY_MOMENTS)
+    if (kind != TALLY_MOMENTS) {
+        /* The hardware follows the streams by itself once each has a page of its own. */
+        if (count * dtype_bytes(dtype) >= (int64_t)CHAINS * AHEAD_BYTES) ahead = NULL;
         return (tally){reduce_run(kind, dtype, run, weights, count, 0, ahead, 1), 0};
+    }
     /* Measuring from an element makes the mean of equal elements exact. Each pass prefetches half
      * of a later run, so that memory is never idle. */
     double first = element_get(run, dtype, 0);
@@ -76,10 +83,11 @@ ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *ru
 }
 
 ALWAYS_INLINE void along(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
+    const int64_t longest = kind == TALLY_MOMENTS ? CACHED_RUN : LONG_RUN;
     for (int64_t row = 0; row < job->rows; row++) {
         tally all = {0, 0};
-        for (int64_t col = 0; col < job->cols; col += RUN_ELEMENTS) {
-            int64_t count = min_i64(RUN_ELEMENTS, job->cols - col);
+        for (int64_t col = 0; col < job->cols; col += longest) {
+            int64_t count = min_i64(longest, job->cols - col);
             const void *run = element_at(job->a.data, dtype, row * job->a.row_step + col);
             const void *weights =
                 kind == TALLY_WEIGHTED ? element_at(job->weights, dtype, col) : run;

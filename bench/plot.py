@@ -34,7 +34,8 @@ def apply_style() -> None:
     mpl.rc("axes", edgecolor=RULE, labelcolor=FAINT, axisbelow=True, titlelocation="left")
     mpl.rc("axes.spines", top=False, right=False)
     mpl.rc("grid", color=RULE)
-    mpl.rc("legend", frameon=False)
+    mpl.rc("legend", edgecolor="white", framealpha=1)
+    mpl.rc("figure.constrained_layout", h_pad=0.08, w_pad=0.08)
     for ticks in ("xtick", "ytick"):
         mpl.rc(ticks, color=RULE, labelcolor=FAINT)
 

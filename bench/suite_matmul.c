@@ -64,7 +64,7 @@ static void chain(bench *run, int64_t n) {
     expect(&s, berth_runtime_wait(run->runtime));
     double moved = (double)(bytes_moved(&w) - before);
     work_check(&w);
-    report_row(&s, (row){.name = {"bytes moved by 10 resident steps"},
+    report_row(&s, (row){.name = job_label(&w.job, "chain: bytes moved"),
                          .on_gpu = true,
                          .measure = MEASURE_BYTES,
                          .figure = moved});

@@ -13,6 +13,9 @@ function(berth_test name)
   target_link_libraries(test-${name} PRIVATE ${test_LIBRARIES} ${CMOCKA_LIBRARY} Threads::Threads m)
 
   set(environment BERTH_CACHE_DIR=${PROJECT_BINARY_DIR}/no-calibration)
+  if(BERTH_SANITIZE MATCHES thread) # OpenBLAS is not instrumented, so its threads would look like races
+    list(APPEND environment OPENBLAS_NUM_THREADS=1)
+  endif()
   if(NOT test_BACKENDS)
     add_test(NAME ${name} COMMAND test-${name})
     set_tests_properties(${name} PROPERTIES

@@ -3,7 +3,7 @@
  * Rules that hold for every call:
  *   - It may be made from any thread.
  *   - If it can fail it returns a berth_status, and berth_last_error() then says why.
- *   - A bad argument fails the call and changes nothing.
+ *   - A bad argument fails the call and changes nothing. A failed call leaves `*out` alone.
  *   - A timeout below 0 means none.
  *   - Set the `size` field of a struct to its sizeof before passing it. */
 #ifndef BERTH_BERTH_H

@@ -41,6 +41,10 @@ typedef struct berth_task {
     uint64_t workspace_bytes; /* scratch memory in the place where it runs */
 } berth_task;
 
+/* For a task's function: `return berth_task_fail(status, "why");` tells whoever waits for an
+ * output. */
+BERTH_API berth_status berth_task_fail(berth_status status, const char *message);
+
 /* Queues the task. It is never split, so on a GPU its operands and workspace must fit together. */
 BERTH_API berth_status berth_submit(berth_runtime *runtime, const berth_task *task,
                                     berth_flags flags);

@@ -59,7 +59,8 @@ BERTH_API const char *berth_version(void);
 /* A status as it is spelled above. */
 BERTH_API const char *berth_status_name(berth_status status);
 
-/* Why the calling thread's last failed call failed. Valid until its next call into berth. */
+/* Why the calling thread's last failed call failed. Read it before the next call that computes or
+ * waits. */
 BERTH_API const char *berth_last_error(void);
 
 #endif

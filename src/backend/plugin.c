@@ -1,0 +1,39 @@
+#include "backend/plugin.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/status.h"
+
+static char plugin_path[PATH_MAX + sizeof CUDA_PLUGIN_FILE];
+static _Atomic pid_t loaded_by;
+
+/* Runs at load time, because the library's own path may be relative to a folder the host leaves. */
+__attribute__((constructor)) static void locate_plugin(void) {
+    Dl_info self;
+    if (!dladdr(plugin_path, &self) || !realpath(self.dli_fname, plugin_path))
+        plugin_path[0] = '\0';
+    char *slash = strrchr(plugin_path, '/');
+    memcpy(slash ? slash + 1 : plugin_path, CUDA_PLUGIN_FILE, sizeof CUDA_PLUGIN_FILE);
+}
+
+berth_status cuda_backend_open(backend **out) {
+    if (loaded_by && loaded_by != getpid())
+        return fail(BERTH_ERR_NO_DEVICE, "this process was forked after CUDA had started");
+    if (plugin_path[0] == '/' && access(plugin_path, F_OK) != 0)
+        return fail(BERTH_ERR_NO_DEVICE, "this build has no CUDA back end (%s is not beside it)",
+                    CUDA_PLUGIN_FILE);
+    void *plugin = dlopen(plugin_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void *symbol = plugin ? dlsym(plugin, CUDA_PLUGIN_ENTRY) : NULL;
+    if (!symbol) return fail(BERTH_ERR_NO_DEVICE, "the CUDA back end did not load: %s", dlerror());
+    loaded_by = getpid();
+    plugin_entry_fn entry;
+    memcpy(&entry, &symbol, sizeof entry);
+    *out = entry(fail);
+    return *out ? BERTH_OK : fail_host_memory("the CUDA back end");
+}

@@ -1,0 +1,12 @@
+/* Simulated GPUs. Their memory is host memory and their streams are threads that run late. */
+#ifndef BERTH_BACKEND_SIM_H
+#define BERTH_BACKEND_SIM_H
+
+#include "backend/cpu/cpu.h"
+#include "backend/device.h"
+#include "base/config.h"
+
+/* Makes the GPUs of SIM_DEVICES, with the faults of SIM_FAULTS. `config` must outlive them. */
+berth_status sim_backend_open(const berth_config *config, backend **out);
+
+#endif

@@ -1,0 +1,157 @@
+#include "base/timeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/thread.h"
+
+enum { BUFFER_BYTES = 65536, LONGEST_SPAN_BYTES = 8192, LONGEST_STRING_BYTES = 512 };
+
+/* The buffer is our own, because a forked child would flush a FILE's a second time. */
+struct timeline {
+    pthread_mutex_t lock; /* guards all of this */
+    int file, error;
+    int64_t start_ns;
+    uint32_t named_rows[MAX_CONTEXTS];
+    size_t length;
+    char buffer[BUFFER_BYTES];
+};
+
+__attribute__((format(printf, 2, 3))) static void put(timeline *self, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    self->length += (size_t)vsnprintf(self->buffer + self->length, BUFFER_BYTES - self->length,
+                                      format, arguments);
+    va_end(arguments);
+}
+
+/* The length of the well-formed UTF-8 sequence of two or more bytes at `text`, or 0. */
+static int sequence_length(const unsigned char *text) {
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (text[0] < 0xc0 || text[0] > 0xf4) return 0;
+    int length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
+}
+
+static void put_string(timeline *self, const char *key, const char *value) {
+    put(self, "\"%s\":\"", key);
+    for (int at = 0; value[at] && at < LONGEST_STRING_BYTES;) {
+        const unsigned char *next = (const unsigned char *)value + at;
+        bool plain = *next >= ' ' && *next < 0x7f && *next != '"' && *next != '\\';
+        int length = plain ? 1 : sequence_length(next);
+        if (length)
+            put(self, "%.*s", length, value + at);
+        else
+            put(self, "\\u%04x", *next < 0x80 ? *next : 0xfffdU);
+        at += length ? length : 1;
+    }
+    put(self, "\",");
+}
+
+static void put_microseconds(timeline *self, const char *key, int64_t ns) {
+    ns = max_i64(ns, 0);
+    put(self, "\"%s\":%" PRId64 ".%03d,", key, ns / 1000, (int)(ns % 1000));
+}
+
+static void flush(timeline *self) {
+    for (size_t done = 0; done < self->length && !self->error;) {
+        ssize_t written = write(self->file, self->buffer + done, self->length - done);
+        if (written >= 0) done += (size_t)written;
+        if (written < 0 && errno != EINTR) self->error = errno;
+    }
+    self->length = 0;
+}
+
+static void name_row(timeline *self, int context, int row) {
+    static const char *const copies[] = {"to device", "to host", "from peer"};
+    static const char start[] = ",\n{\"ph\":\"M\",\"pid\":";
+    if (self->named_rows[context] >> row & 1) return;
+    if (!self->named_rows[context])
+        put(self, "%s%d,\"name\":\"process_name\",\"args\":{\"name\":\"context %d\"}}", start,
+            context + 2, context);
+    self->named_rows[context] |= 1U << row;
+    put(self, "%s%d,\"tid\":%d,\"name\":\"thread_name\",\"args\":{\"name\":", start, context + 2,
+        row + 1);
+    if (row < MAX_LANES)
+        put(self, "\"lane %d\"}}", row);
+    else
+        put(self, "\"%s\"}}", copies[row - MAX_LANES]);
+}
+
+berth_status timeline_open(const char *path, timeline **out) {
+    timeline *self = calloc(1, sizeof *self);
+    if (!self) return fail_host_memory("the trace");
+    self->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (self->file < 0) {
+        int error = errno;
+        free(self);
+        return fail(BERTH_ERR_CONFIG, "BERTH_TRACE is '%.300s', which cannot be written: %s", path,
+                    strerror(error));
+    }
+    pthread_mutex_init(&self->lock, NULL);
+    self->start_ns = clock_ns();
+    put(self, "[{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"CPU\"}}");
+    *out = self;
+    return BERTH_OK;
+}
+
+void timeline_add(timeline *self, const span *entry) {
+    bool on_cpu = entry->context == TIMELINE_CPU;
+    pthread_mutex_lock(&self->lock);
+    if (self->file >= 0) {
+        if (self->length + LONGEST_SPAN_BYTES > BUFFER_BYTES) flush(self);
+        if (!on_cpu) name_row(self, entry->context, entry->row);
+        put(self, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%" PRIu64 ",", entry->context + 2,
+            on_cpu ? thread_id() : (uint64_t)entry->row + 1);
+        put_string(self, "name", entry->name);
+        put_microseconds(self, "ts", entry->start_ns - self->start_ns);
+        put_microseconds(self, "dur", entry->duration_ns);
+        put(self, "\"args\":{");
+        if (entry->reason) {
+            put_string(self, "reason", entry->reason);
+            put_microseconds(self, "predicted_us", entry->predicted_ns);
+            put_microseconds(self, "actual_us", entry->duration_ns);
+        }
+        put(self, "\"bytes\":%" PRIu64 "}}", entry->bytes);
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+berth_status timeline_finish(timeline *self) {
+    pthread_mutex_lock(&self->lock);
+    int error = 0;
+    if (self->file >= 0) {
+        put(self, "]\n");
+        flush(self);
+        error = close(self->file) != 0 ? errno : self->error;
+        self->file = -1;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return error ? fail(BERTH_ERR_SYSTEM, "the trace is incomplete: %s", strerror(error))
+                 : BERTH_OK;
+}
+
+void timeline_free(timeline *self) {
+    if (self) pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+void timeline_reset_after_fork(timeline *self) {
+    pthread_mutex_init(&self->lock, NULL);
+    if (self->file >= 0) close(self->file);
+    self->file = -1;
+}

@@ -1,0 +1,33 @@
+/* The TRACE file: spans on named rows, as the JSON array of Trace Events that Perfetto opens. */
+#ifndef BERTH_BASE_TIMELINE_H
+#define BERTH_BASE_TIMELINE_H
+
+#include "base/config.h"
+
+typedef struct timeline timeline;
+
+enum { TIMELINE_CPU = -1 };
+
+/* A context's rows: its lanes from 0, then these. The CPU has a row for each thread. */
+enum { ROW_TO_DEVICE = MAX_LANES, ROW_TO_HOST, ROW_FROM_PEER, ROW_COUNT };
+
+typedef struct span {
+    const char *name;
+    int context, row; /* or TIMELINE_CPU, for the calling thread's row */
+    int64_t start_ns, duration_ns;
+    uint64_t bytes;
+    const char *reason; /* NULL for a copy */
+    int64_t predicted_ns;
+} span;
+
+berth_status timeline_open(const char *path, timeline **out);
+void timeline_add(timeline *self, const span *entry);
+
+/* Completes the file and ignores later spans. Fails if any of it could not be written. */
+berth_status timeline_finish(timeline *self);
+void timeline_free(timeline *self);
+
+/* In a forked child, which leaves the file to its parent. */
+void timeline_reset_after_fork(timeline *self);
+
+#endif

@@ -1,0 +1,58 @@
+/* What the operations share: checking arguments, submitting, and short forms of kernel calls. */
+#ifndef BERTH_OPS_COMMON_H
+#define BERTH_OPS_COMMON_H
+
+#include <inttypes.h>
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "sched/scheduler.h"
+
+#define SHAPE "%" PRId64 "x%" PRId64
+#define SHAPE_OF(view) (view).rows, (view).cols
+
+typedef struct argument {
+    const char *name;
+    const berth_matrix *matrix;
+} argument;
+
+/* None is NULL, all are of one runtime, and the first `output_count` may be written. */
+berth_status check_handles(const char *call, const argument *arguments, int count,
+                           int output_count);
+
+/* The same with one output, and all of one type. */
+berth_status check_matrices(const char *call, const argument *arguments, int count);
+
+berth_status check_enum(const char *call, const char *type, int value, int first, int last);
+berth_status check_shape(const char *call, const char *name, window view, int64_t rows,
+                         int64_t cols);
+
+/* Submits a task, after a copy of each input that overlaps an output. */
+berth_status submit_operation(task *given);
+berth_status submit_nothing(const char *call, window out, berth_flags flags);
+
+/* Element-wise work for other operations, which have checked the shapes. */
+berth_status submit_copy(window out, window in, berth_flags flags);
+berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
+berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
+
+/* These take an output of either orientation. A block with no data is `scalar`. */
+berth_status launch_map(const job *work, map_kind map, block out, block a, block b, double scalar);
+berth_status launch_copy(const job *work, block out, block in);
+berth_status launch_fill(const job *work, block out, double value);
+berth_status launch_product(const job *work, block out, double alpha, block a, block b,
+                            double beta);
+
+berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
+                           block in);
+
+/* Cuts a workspace into blocks. With no memory behind it, it only adds up their sizes. */
+typedef struct arena {
+    char *memory;
+    uint64_t used_bytes;
+} arena;
+
+void *arena_take(arena *self, uint64_t bytes);
+block arena_block(arena *self, berth_dtype dtype, int64_t rows, int64_t cols);
+
+#endif

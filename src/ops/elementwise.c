@@ -1,0 +1,150 @@
+/* Every element-wise call, transposition among them, as one operation. */
+#include "ops/common.h"
+
+/* What exp, log or pow costs a CPU core, in the flops that it could have done meanwhile. A GPU does
+ * them at the speed of its memory, which this does not reach. */
+#define FUNCTION_FLOPS 250.0
+
+static void estimate_map(const task *self, estimate *out) {
+    map_kind kind = self->arguments.map.kind;
+    bool turns = false, costly = kind == MAP_EXP || kind == MAP_LOG || kind == MAP_POW;
+    for (int i = 1; i < self->operand_count; i++) {
+        window input = self->operands[i].window;
+        turns |= input.transposed && input.rows > 1 && input.cols > 1;
+    }
+    out->family = costly ? "function" : turns ? "transpose" : "map";
+    out->variant = kind + MAP_COUNT * (uint32_t)self->operand_count;
+    out->flops =
+        (costly ? FUNCTION_FLOPS : 1) * (double)self->extent[AXIS_M] * (double)self->extent[AXIS_N];
+}
+
+static berth_status run_map(const job *work) {
+    const task *owner = work->task;
+    kernel_call call = {.kind = KERNEL_MAP,
+                        .out = work->blocks[0],
+                        .map = owner->arguments.map.kind,
+                        .alpha = owner->arguments.map.scalar};
+    block *inputs[] = {&call.a, &call.b, &call.c};
+    for (int i = 0, next = 1; i < map_input_count(call.map); i++)
+        *inputs[i] = i == owner->arguments.map.scalar_input
+                         ? block_packed(NULL, call.out.dtype, 1, 1)
+                         : work->blocks[next++];
+    return job_launch(work, &call);
+}
+
+static const operation elementwise = {.name = "elementwise",
+                                      .cut_axes = CUT_M | CUT_N,
+                                      .in_place = true,
+                                      .all_or_nothing = true,
+                                      .estimate = estimate_map,
+                                      .run = run_map};
+
+typedef struct formula {
+    const char *call;
+    map_kind kind;
+    double scalar;
+    int scalar_input; /* which input the scalar stands for; -1 if none */
+} formula;
+
+/* `views` is the output, then the inputs that are matrices. */
+static berth_status submit_map(formula wanted, const window *views, int count, berth_flags flags) {
+    if (window_is_empty(views[0])) return submit_nothing(wanted.call, views[0], flags);
+    rect out = window_rect(views[0]);
+    task map;
+    task_begin(&map, &elementwise, flags, out.rows, out.cols, 1);
+    map.arguments.map.kind = wanted.kind;
+    map.arguments.map.scalar = wanted.scalar;
+    map.arguments.map.scalar_input = wanted.scalar_input;
+    for (int i = 0; i < count; i++) {
+        window view = views[0].transposed ? window_transposed(views[i]) : views[i];
+        task_add(&map, view, i ? BERTH_READ : BERTH_WRITE,
+                 view.rows == out.rows ? AXIS_M : AXIS_NONE,
+                 view.cols == out.cols ? AXIS_N : AXIS_NONE);
+    }
+    return submit_operation(&map);
+}
+
+berth_status submit_copy(window out, window in, berth_flags flags) {
+    return submit_map((formula){"copy", MAP_COPY, 0, -1}, (window[]){out, in}, 2, flags);
+}
+
+berth_status submit_fill(const char *call, window out, double value, berth_flags flags) {
+    return submit_map((formula){call, MAP_COPY, value, 0}, &out, 1, flags);
+}
+
+berth_status submit_scale(const char *call, window out, double factor, berth_flags flags) {
+    if (factor == 0) return submit_fill(call, out, 0, flags);
+    if (factor == 1) return submit_nothing(call, out, flags);
+    return submit_map((formula){call, MAP_MUL, factor, 1}, (window[]){out, out}, 2, flags);
+}
+
+static berth_status check_and_submit(formula wanted, const argument *arguments, int count,
+                                     berth_flags flags) {
+    TRY(wanted.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
+                                : check_matrices(wanted.call, arguments, count));
+    window views[4] = {arguments[0].matrix->window};
+    for (int i = 1; i < count; i++) {
+        window in = views[i] = arguments[i].matrix->window;
+        if ((in.rows != views[0].rows && in.rows != 1) ||
+            (in.cols != views[0].cols && in.cols != 1))
+            return fail(BERTH_ERR_ARGUMENT,
+                        "%s: out is " SHAPE " and %s is " SHAPE
+                        "; each size of an input must match or be 1",
+                        wanted.call, SHAPE_OF(views[0]), arguments[i].name, SHAPE_OF(in));
+    }
+    return submit_map(wanted, views, count, flags);
+}
+
+static berth_status submit_operator(const char *call, berth_operator op, double scalar,
+                                    int scalar_input, const argument *arguments,
+                                    berth_flags flags) {
+    TRY(check_enum(call, "berth_operator", (int)op, BERTH_ADD, BERTH_NE));
+    formula wanted = {call, (map_kind)(MAP_ADD + (op - BERTH_ADD)), scalar, scalar_input};
+    return check_and_submit(wanted, arguments, scalar_input < 0 ? 3 : 2, flags);
+}
+
+berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
+                         berth_flags flags) {
+    TRY(check_enum("unary", "berth_function", (int)function, BERTH_COPY, BERTH_LOG));
+    formula wanted = {"unary", (map_kind)(MAP_COPY + (function - BERTH_COPY)), 0, -1};
+    return check_and_submit(wanted, (argument[]){{"out", out}, {"A", a}}, 2, flags);
+}
+
+berth_status berth_binary(berth_matrix *out, berth_matrix *a, berth_operator op, berth_matrix *b,
+                          berth_flags flags) {
+    return submit_operator("binary", op, 0, -1, (argument[]){{"out", out}, {"A", a}, {"B", b}},
+                           flags);
+}
+
+berth_status berth_binary_scalar(berth_matrix *out, berth_matrix *a, berth_operator op, double s,
+                                 berth_flags flags) {
+    return submit_operator("binary_scalar", op, s, 1, (argument[]){{"out", out}, {"A", a}}, flags);
+}
+
+berth_status berth_scalar_binary(berth_matrix *out, double s, berth_operator op, berth_matrix *a,
+                                 berth_flags flags) {
+    return submit_operator("scalar_binary", op, s, 0, (argument[]){{"out", out}, {"A", a}}, flags);
+}
+
+berth_status berth_fill(berth_matrix *out, double s, berth_flags flags) {
+    return check_and_submit((formula){"fill", MAP_COPY, s, 0}, &(argument){"out", out}, 1, flags);
+}
+
+berth_status berth_add_scaled(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
+                              berth_flags flags) {
+    return check_and_submit((formula){"add_scaled", MAP_ADD_SCALED, s, -1},
+                            (argument[]){{"out", out}, {"A", a}, {"B", b}}, 3, flags);
+}
+
+berth_status berth_add_product(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
+                               berth_matrix *c, berth_flags flags) {
+    return check_and_submit((formula){"add_product", MAP_ADD_PRODUCT, s, -1},
+                            (argument[]){{"out", out}, {"A", a}, {"B", b}, {"C", c}}, 4, flags);
+}
+
+berth_status berth_transpose(berth_matrix *out, berth_matrix *a, berth_flags flags) {
+    TRY(check_matrices("transpose", (argument[]){{"out", out}, {"A", a}}, 2));
+    TRY(check_shape("transpose", "out", out->window, a->window.cols, a->window.rows));
+    return submit_map((formula){"transpose", MAP_COPY, 0, -1},
+                      (window[]){out->window, window_transposed(a->window)}, 2, flags);
+}

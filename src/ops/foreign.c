@@ -1,0 +1,101 @@
+#include "ops/foreign.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/thread.h"
+#include "ops/common.h"
+
+static void estimate_foreign(const task *self, estimate *out) {
+    out->family = self->name;
+    out->flops = self->arguments.foreign.flops;
+}
+
+static uint64_t size_foreign(const task *self, const int64_t size[AXIS_COUNT], sizer place) {
+    (void)size, (void)place;
+    return self->arguments.foreign.workspace_bytes;
+}
+
+static berth_status call_on_gpu(const job *work, const berth_block *blocks) {
+    const berth_task *given = &work->task->arguments.foreign;
+    context *place = work->lease->lane->context;
+    TRY(lease_enter(work->lease));
+    TRY(device_call_begin(place));
+    return device_call_end(place, given->gpu(work->lease, blocks, work->workspace, given->user));
+}
+
+static berth_status run_foreign(const job *work) {
+    const berth_task *given = &work->task->arguments.foreign;
+    berth_block blocks[BERTH_MAX_OPERANDS] = {0};
+    for (int i = 0; i < work->task->operand_count; i++) {
+        block used = work->blocks[i];
+        blocks[i] = (berth_block){used.data,  used.rows,
+                                  used.cols,  used.ld,
+                                  used.dtype, used.transposed ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR};
+    }
+    fail(BERTH_OK, "its function failed and gave no message");
+    thread_in_callback = true;
+    berth_status status =
+        work->lease ? call_on_gpu(work, blocks) : given->cpu(blocks, work->workspace, given->user);
+    thread_in_callback = false;
+    return status;
+}
+
+static void end_foreign(const task *self, berth_status status) {
+    const berth_task *given = &self->arguments.foreign;
+    thread_in_callback = true;
+    if (given->done) given->done(status, given->user);
+    thread_in_callback = false;
+}
+
+static const operation foreign = {.foreign = true,
+                                  .estimate = estimate_foreign,
+                                  .workspace = size_foreign,
+                                  .run = run_foreign,
+                                  .end = end_foreign};
+
+berth_status berth_task_fail(berth_status status, const char *message) {
+    return fail(status, "%s", message ? message : berth_status_name(status));
+}
+
+static berth_status check_task(const berth_task *given) {
+    if (!given) return fail(BERTH_ERR_ARGUMENT, "submit: the task is NULL");
+    if (given->size < sizeof *given)
+        return fail(BERTH_ERR_ARGUMENT, "submit: set the task's size field to its sizeof first");
+    if (!given->cpu && !given->gpu)
+        return fail(BERTH_ERR_ARGUMENT, "submit: the task has neither a CPU nor a GPU function");
+    if (given->operand_count < 0 || given->operand_count > BERTH_MAX_OPERANDS)
+        return fail(BERTH_ERR_ARGUMENT, "submit: the task has %d operands; it may have 0 to %d",
+                    given->operand_count, BERTH_MAX_OPERANDS);
+    if (given->operand_count && !given->operands)
+        return fail(BERTH_ERR_ARGUMENT, "submit: the operands are NULL");
+    if (!(given->flops >= 0 && isfinite(given->flops)))
+        return fail(BERTH_ERR_ARGUMENT, "submit: flops must be finite and not negative");
+    return BERTH_OK;
+}
+
+static berth_status add_operand(scheduler *owner, task *made, berth_operand given) {
+    TRY(check_enum("submit", "berth_access", (int)given.access, BERTH_READ, BERTH_READ_WRITE));
+    TRY(check_handles("submit", &(argument){"an operand", given.matrix}, 1,
+                      given.access != BERTH_READ));
+    window view = given.matrix->window;
+    if (view.body->scheduler != owner)
+        return fail(BERTH_ERR_ARGUMENT, "submit: an operand belongs to a different runtime");
+    task_add(made, view, given.access, AXIS_NONE, AXIS_NONE);
+    /* The extents only tell the cost model one size from another. */
+    made->extent[AXIS_M] = max_i64(made->extent[AXIS_M], view.rows);
+    made->extent[AXIS_N] = max_i64(made->extent[AXIS_N], view.cols);
+    return BERTH_OK;
+}
+
+berth_status submit_foreign(scheduler *owner, const berth_task *given, berth_flags flags) {
+    TRY(check_task(given));
+    task made;
+    task_begin(&made, &foreign, flags, 1, 1, 1);
+    snprintf(made.name, sizeof made.name, "%s", given->name && *given->name ? given->name : "task");
+    made.arguments.foreign = *given;
+    made.allowed = (given->cpu ? HOST_BIT : 0) | (given->gpu ? ALL_CONTEXTS : 0);
+    for (int i = 0; i < given->operand_count; i++)
+        TRY(add_operand(owner, &made, given->operands[i]));
+    return scheduler_submit(owner, &made);
+}

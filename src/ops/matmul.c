@@ -1,0 +1,56 @@
+/* C = alpha A B + beta C. */
+#include "ops/common.h"
+
+enum { THIN_SIDE = 32 }; /* below this, a product is bound by memory rather than arithmetic */
+
+static void estimate_matmul(const task *self, estimate *out) {
+    int64_t m = self->extent[AXIS_M], n = self->extent[AXIS_N], k = self->extent[AXIS_K];
+    bool thin = min_i64(min_i64(m, n), k) <= THIN_SIDE &&
+                max_i64(max_i64(m, n), k) > 8 * (int64_t)THIN_SIDE;
+    out->family = m == 1 && n == 1   ? "dot"
+                  : m == 1 || n == 1 ? "gemv"
+                  : thin             ? "thin-gemm"
+                                     : "gemm";
+    out->variant = 2U * self->operands[1].window.transposed + self->operands[2].window.transposed;
+    out->flops = 2.0 * (double)m * (double)n * (double)k;
+}
+
+static berth_status run_matmul(const job *work) {
+    double alpha = work->task->arguments.product.alpha, beta = work->task->arguments.product.beta;
+    return launch_product(work, work->blocks[0], alpha, work->blocks[1], work->blocks[2],
+                          work->folded ? 1 : beta);
+}
+
+static const operation matmul = {.name = "matmul",
+                                 .cut_axes = CUT_M | CUT_N | CUT_K,
+                                 .all_or_nothing = true,
+                                 .estimate = estimate_matmul,
+                                 .run = run_matmul};
+
+berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_trans trans_a,
+                          berth_matrix *b, berth_trans trans_b, double beta, berth_flags flags) {
+    const char *call = matmul.name;
+    TRY(check_matrices(call, (argument[]){{"C", c}, {"A", a}, {"B", b}}, 3));
+    TRY(check_enum(call, "berth_trans", (int)trans_a, BERTH_NO_TRANS, BERTH_TRANS));
+    TRY(check_enum(call, "berth_trans", (int)trans_b, BERTH_NO_TRANS, BERTH_TRANS));
+    window out = c->window;
+    window left = trans_a == BERTH_TRANS ? window_transposed(a->window) : a->window;
+    window right = trans_b == BERTH_TRANS ? window_transposed(b->window) : b->window;
+    if (left.cols != right.rows)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "matmul: A%s is " SHAPE " and B%s is " SHAPE "; the inner sizes must match",
+                    trans_a == BERTH_TRANS ? "'" : "", SHAPE_OF(left),
+                    trans_b == BERTH_TRANS ? "'" : "", SHAPE_OF(right));
+    TRY(check_shape(call, "C", out, left.rows, right.cols));
+    if (window_is_empty(out) || !left.cols || alpha == 0)
+        return submit_scale(call, out, beta, flags);
+
+    task product;
+    task_begin(&product, &matmul, flags, out.rows, out.cols, left.cols);
+    product.arguments.product.alpha = alpha;
+    product.arguments.product.beta = beta;
+    task_add(&product, out, beta == 0 ? BERTH_WRITE : BERTH_READ_WRITE, AXIS_M, AXIS_N);
+    task_add(&product, left, BERTH_READ, AXIS_M, AXIS_K);
+    task_add(&product, right, BERTH_READ, AXIS_K, AXIS_N);
+    return submit_operation(&product);
+}

@@ -1,0 +1,36 @@
+/* Prefetching: an operation that only reads. */
+#include "ops/common.h"
+
+static void estimate_prefetch(const task *self, estimate *out) {
+    (void)self;
+    out->family = "prefetch";
+    out->bytes = 0;
+}
+
+/* The executor has brought the operand, which is all there is to do. */
+static berth_status run_prefetch(const job *work) {
+    (void)work;
+    return BERTH_OK;
+}
+
+static const operation prefetch = {
+    .name = "prefetch", .is_hint = true, .estimate = estimate_prefetch, .run = run_prefetch};
+
+berth_status berth_matrix_prefetch(berth_matrix *matrix, berth_flags flags) {
+    TRY(check_handles(prefetch.name, &(argument){"the matrix", matrix}, 1, 0));
+    window view = matrix->window;
+    scheduler *owner = view.body->scheduler;
+    if (!(flags & ~BERTH_EXPLAIN)) {
+        if (owner->config->force == FORCE_CPU || !pool_start(owner->pool)) return BERTH_OK;
+        flags |= BERTH_FORCE_GPU;
+    }
+    const storage *stored = &view.body->storage;
+    if (!(flags & BERTH_FORCE_CPU))
+        view = (window){view.body, 0, 0, stored->rows, stored->cols, false};
+
+    task hint;
+    task_begin(&hint, &prefetch, flags, 1, 1, 1);
+    task_add(&hint, view, BERTH_READ, AXIS_NONE, AXIS_NONE);
+    berth_status status = scheduler_submit(owner, &hint);
+    return status == BERTH_ERR_NO_MEMORY ? BERTH_OK : status;
+}

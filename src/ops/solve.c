@@ -1,0 +1,97 @@
+/* Least squares: the call, and the choice of method. */
+#include "ops/solve.h"
+
+#include <math.h>
+
+enum { CHOLESKY_LAUNCHES = 60, CHOLESKY_PASSES = 4 };
+
+/* Nearer to square, forming and inverting the Gram matrix costs more than a QR does. */
+static bool tries_cholesky(const task *self, const int64_t size[AXIS_COUNT]) {
+    int64_t m = self->extent[AXIS_K], n = self->extent[AXIS_M];
+    return !self->arguments.solve.only_qr && size[AXIS_K] == m && (m / 2 >= n || n / 2 >= m);
+}
+
+static void estimate_solve(const task *self, estimate *out) {
+    double longer = (double)max_i64(self->extent[AXIS_K], self->extent[AXIS_M]);
+    double shorter = (double)min_i64(self->extent[AXIS_K], self->extent[AXIS_M]);
+    double applying = 4 * longer * shorter * (double)self->extent[AXIS_N];
+    bool by_cholesky = tries_cholesky(self, self->extent);
+    out->family = by_cholesky ? "solve" : "qr-solve";
+    out->flops = by_cholesky ? shorter * shorter * (longer + 4 * shorter) + 2 * applying
+                             : HOUSEHOLDER_SLOWNESS * 2 * shorter * shorter * longer + applying;
+    out->bytes *= by_cholesky ? CHOLESKY_PASSES : HOUSEHOLDER_SLOWNESS;
+    out->launches =
+        CHOLESKY_LAUNCHES + (int)min_i64((int64_t)shorter, 1000) / (by_cholesky ? 8 : 1);
+}
+
+static uint64_t size_solve(const task *self, const int64_t size[AXIS_COUNT], sizer place) {
+    return size_max(tries_cholesky(self, size) ? cholesky_workspace(self, place) : 0,
+                    qr_solve_workspace(self, size, place));
+}
+
+static berth_status run_solve(const job *work) {
+    bool solved = false;
+    if (tries_cholesky(work->task, work->largest)) TRY(solve_by_cholesky(work, &solved));
+    return solved ? BERTH_OK : solve_by_qr(work);
+}
+
+static const operation solve = {.name = "solve",
+                                .cut_axes = CUT_K,
+                                .waits = true,
+                                .estimate = estimate_solve,
+                                .workspace = size_solve,
+                                .run = run_solve};
+
+berth_status launch_inverse(const job *work, block out, block r) {
+    TRY(launch_fill(work, out, 0));
+    TRY(launch_fill(work, (block){out.data, 1, out.cols, out.ld + 1, out.dtype, false}, 1));
+    return job_launch(work, &(kernel_call){KERNEL_TRSM, .out = out, .a = r});
+}
+
+/* With no unknowns, all of B is the residual. */
+static berth_status norm_on_host(berth_matrix *b, double *norm) {
+    block values = {.dtype = window_dtype(b->window)};
+    rect stored = window_rect(b->window);
+    TRY(berth_matrix_acquire(b, BERTH_READ, &values.data, &values.ld));
+    for (int64_t col = 0; col < stored.cols; col++)
+        for (int64_t at = col * values.ld; at < col * values.ld + stored.rows; at++)
+            *norm = hypot(*norm, values.dtype == BERTH_F64 ? ((double *)values.data)[at]
+                                                           : ((float *)values.data)[at]);
+    return berth_matrix_release(b);
+}
+
+static berth_status solve_empty(window x, berth_matrix *b, berth_solve_report *report,
+                                berth_flags flags) {
+    TRY(submit_fill(solve.name, x, 0, flags));
+    if (!report || flags & BERTH_EXPLAIN) return BERTH_OK;
+    berth_solve_report made = {.method = BERTH_METHOD_QR};
+    if (!window_is_empty(b->window)) TRY(norm_on_host(b, &made.residual_norm));
+    return give_struct(report, &made, sizeof made);
+}
+
+berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
+                         berth_solve_report *report, berth_flags flags) {
+    TRY(check_matrices(solve.name, (argument[]){{"X", x}, {"A", a}, {"B", b}}, 3));
+    window left = a->window, right = b->window;
+    if (left.rows != right.rows)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "solve: A is " SHAPE " and B is " SHAPE "; the rows must match", SHAPE_OF(left),
+                    SHAPE_OF(right));
+    TRY(check_shape(solve.name, "X", x->window, left.cols, right.cols));
+    if (report && report->size <= sizeof report->size)
+        return fail(BERTH_ERR_ARGUMENT, "solve: set the report's size field to its sizeof first");
+    if (window_is_empty(left) || window_is_empty(right))
+        return solve_empty(x->window, b, report, flags);
+
+    outcome ended = {0};
+    task solving;
+    task_begin(&solving, &solve, flags, left.cols, right.cols, left.rows);
+    solving.arguments.solve.reports = report != NULL;
+    solving.arguments.solve.only_qr = left.body->scheduler->config->solve == SOLVE_QR;
+    solving.outcome = report && !(flags & BERTH_EXPLAIN) ? &ended : NULL;
+    task_add(&solving, x->window, BERTH_WRITE, AXIS_M, AXIS_N);
+    task_add(&solving, left, BERTH_READ, AXIS_K, AXIS_M);
+    task_add(&solving, right, BERTH_READ, AXIS_K, AXIS_N);
+    TRY(submit_operation(&solving));
+    return solving.outcome ? give_struct(report, &ended.report, sizeof ended.report) : BERTH_OK;
+}

@@ -1,0 +1,83 @@
+#include "ops/stack.h"
+
+#include <math.h>
+
+static kernel_call factor_call(const stack *self, int64_t rows) {
+    int64_t cols = self->rows.cols;
+    return (kernel_call){
+        .kind = KERNEL_QR,
+        .out = block_part(self->rows, 0, 0, rows, cols),
+        .a = block_part(self->tau, 0, 0, min_i64(rows, cols), 1),
+        .b = self->sides.cols ? block_part(self->sides, 0, 0, rows, self->sides.cols) : (block){0},
+        .workspace = self->library_space,
+        .workspace_bytes = self->library_bytes};
+}
+
+stack stack_carve(arena *space, sizer place, berth_dtype dtype, int64_t all, int64_t panel_rows,
+                  int64_t cols, int64_t side_cols) {
+    int64_t height = min_i64(all, panel_rows + cols);
+    stack carved = {.panel_rows = panel_rows};
+    carved.rows = arena_block(space, dtype, height, cols);
+    carved.sides = arena_block(space, dtype, height, side_cols);
+    carved.tau = arena_block(space, dtype, min_i64(height, cols), 1);
+    carved.scalar = arena_block(space, BERTH_F64, 1, 1);
+    kernel_call call = factor_call(&carved, height);
+    carved.library_bytes = place.workspace(place.device, &call);
+    carved.library_space = arena_take(space, carved.library_bytes);
+    return carved;
+}
+
+berth_status stack_factor(const job *work, const stack *self, int64_t rows) {
+    kernel_call call = factor_call(self, rows);
+    return job_launch(work, &call);
+}
+
+static berth_status absorb_panel(const job *work, const stack *self, int64_t held, block a, block b,
+                                 double *residual) {
+    int64_t rows = held + a.rows, kept = min_i64(rows, a.cols);
+    TRY(launch_copy(work, block_part(self->rows, held, 0, a.rows, a.cols), a));
+    if (b.cols) TRY(launch_copy(work, block_part(self->sides, held, 0, b.rows, b.cols), b));
+    TRY(stack_factor(work, self, rows));
+    TRY(job_launch(work,
+                   &(kernel_call){KERNEL_SCALE_TRIANGLE, block_part(self->rows, 0, 0, kept, a.cols),
+                                  .triangle = TRIANGLE_BELOW}));
+    if (!residual || rows == kept) return BERTH_OK;
+    double norm;
+    TRY(measure_norm(work, block_part(self->sides, kept, 0, rows - kept, b.cols), self->scalar,
+                     &norm));
+    *residual = hypot(*residual, norm);
+    return BERTH_OK;
+}
+
+berth_status stack_absorb(const job *work, const stack *self, block a, block b, double *residual) {
+    for (int64_t row = 0; row < a.rows; row += self->panel_rows) {
+        int64_t rows = min_i64(self->panel_rows, a.rows - row);
+        TRY(absorb_panel(work, self, min_i64(work->folded + row, a.cols),
+                         block_part(a, row, 0, rows, a.cols), block_part(b, row, 0, rows, b.cols),
+                         residual));
+    }
+    return BERTH_OK;
+}
+
+static berth_status measure(const job *work, berth_reduction kind, block values, block scalar,
+                            double *out) {
+    TRY(launch_reduce(work, scalar, kind, BERTH_ALL, values));
+    return job_read(work, block_packed(out, BERTH_F64, 1, 1), scalar);
+}
+
+berth_status measure_norm(const job *work, block values, block scalar, double *out) {
+    double squares, scale = 1;
+    TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
+    if (squares < 1e-250 || isinf(squares)) {
+        TRY(launch_map(work, MAP_ABS, values, values, (block){0}, 0));
+        TRY(measure(work, BERTH_MAX, values, scalar, &scale));
+        squares = 1;
+        if (scale > 0 && isfinite(scale)) {
+            TRY(launch_map(work, MAP_DIV, values, values, block_packed(NULL, values.dtype, 1, 1),
+                           scale));
+            TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
+        }
+    }
+    *out = scale * sqrt(squares);
+    return BERTH_OK;
+}

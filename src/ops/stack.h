@@ -1,0 +1,38 @@
+/* QR of a tall matrix by panels: each is put under the R so far, and the stack is factored again.
+ */
+#ifndef BERTH_OPS_STACK_H
+#define BERTH_OPS_STACK_H
+
+#include "ops/common.h"
+
+typedef struct stack {
+    block rows;  /* R is at the top */
+    block sides; /* and Q'B beside it; no columns if there is no B */
+    block tau, scalar;
+    int64_t panel_rows;
+    void *library_space;
+    uint64_t library_bytes;
+} stack;
+
+/* For an A of `all` rows and `cols` columns that comes `panel_rows` at a time. */
+stack stack_carve(arena *space, sizer place, berth_dtype dtype, int64_t all, int64_t panel_rows,
+                  int64_t cols, int64_t side_cols);
+
+/* Factors the first `rows` of the stack where they are, as geqrf does. */
+berth_status stack_factor(const job *work, const stack *self, int64_t rows);
+
+/* Takes in the job's rows of A and B. Unless NULL, `residual` grows by what B has outside A's span.
+ */
+berth_status stack_absorb(const job *work, const stack *self, block a, block b, double *residual);
+
+/* Keeps a panel's workspace, and its sizes, within what the libraries count in an int. */
+#define MAX_PANEL_ROWS (INT64_C(1) << 22)
+
+/* How much slower than a product a Householder QR runs, for the same flops or bytes. */
+#define HOUSEHOLDER_SLOWNESS 8.0
+
+/* The Frobenius norm, without overflow or underflow. May overwrite `values`; `scalar` is a float64.
+ */
+berth_status measure_norm(const job *work, block values, block scalar, double *out);
+
+#endif

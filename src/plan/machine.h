@@ -1,0 +1,56 @@
+/* A description of a machine. The planner reads this, and never the machine itself. */
+#ifndef BERTH_PLAN_MACHINE_H
+#define BERTH_PLAN_MACHINE_H
+
+#include "storage/storage.h"
+
+/* Something that takes time: the CPU, a GPU, or the link to one. It is a team of like units. */
+typedef struct processor {
+    uint64_t id;           /* equal for equal hardware, so that measurements carry over */
+    double launch_seconds; /* to start any work */
+    double team_seconds;   /* more, to start all the units */
+    double units;
+    double unit_flops[2];  /* a second; float64, then float32 */
+    double unit_bandwidth; /* bytes a second */
+    double bandwidth;      /* of all the units together */
+} processor;
+
+typedef struct gpu_description {
+    processor chip, link;
+    int card; /* contexts on one card do not speed each other up */
+    uint64_t capacity_bytes, room_bytes;
+    double queue_seconds;
+} gpu_description;
+
+typedef struct machine {
+    processor cpu;
+    double cpu_queue_seconds;
+    bool started; /* if not, context 0 describes the GPU that starting is expected to find */
+    place_set contexts;
+    uint64_t budget_bytes;
+    gpu_description gpus[MAX_CONTEXTS];
+} machine;
+
+/* What an operation asks of whoever runs it. */
+typedef struct estimate {
+    const char *family; /* operations of a family are about as efficient as each other */
+    uint32_t variant;   /* tells apart members that may differ */
+    berth_dtype dtype;
+    int64_t extent[3];
+    double flops, bytes; /* bytes read and written */
+    int launches;
+} estimate;
+
+processor describe_cpu(int threads);
+gpu_description describe_gpu(const berth_device_info *info, int threads);
+
+/* Stands in for the GPUs until they have started. */
+gpu_description describe_typical_gpu(int threads);
+
+/* The time by the hardware's figures alone. */
+double formula_seconds(const processor *who, const estimate *work);
+
+estimate copy_estimate(bool to_host, uint64_t bytes);
+bool is_copy_family(const char *family);
+
+#endif

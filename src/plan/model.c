@@ -1,0 +1,134 @@
+#include "plan/model.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum {
+    MAX_ENTRIES = 32768,
+    NEIGHBOURS = 4 /* how many doublings away a broad entry is still better than the formula */
+};
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+/* Two steps to each doubling. */
+static uint64_t half_octave(int64_t size) {
+    if (size < 2) return 0;
+    int octave = 63 - __builtin_clzll((uint64_t)size);
+    return 2 * (uint64_t)octave + (uint64_t)(size >> (octave - 1) & 1);
+}
+
+static uint64_t family_key(const processor *who, const estimate *work) {
+    return mix(text_hash(TEXT_HASH_START ^ who->id, work->family), work->dtype);
+}
+
+static uint64_t shape_key(uint64_t family, const estimate *work) {
+    uint64_t sizes = half_octave(work->extent[0]) | half_octave(work->extent[1]) << 8 |
+                     half_octave(work->extent[2]) << 16;
+    return mix(family, sizes | (uint64_t)work->variant << 24);
+}
+
+static uint64_t broad_key(uint64_t family, int octave) { return mix(~family, (uint64_t)octave); }
+
+static model_entry *find(const cost_model *model, uint64_t key) {
+    model_entry *entry;
+    HASH_FIND_BYHASHVALUE(hh, model->entries, &key, sizeof key, (unsigned)key, entry);
+    return entry;
+}
+
+static model_entry *find_or_add(cost_model *model, uint64_t key) {
+    model_entry *entry = find(model, key);
+    if (entry || HASH_COUNT(model->entries) >= MAX_ENTRIES) return entry;
+    entry = calloc(1, sizeof *entry);
+    if (!entry) return NULL;
+    entry->key = key;
+    HASH_ADD_BYHASHVALUE(hh, model->entries, key, sizeof key, (unsigned)key, entry);
+    if (entry->hh.tbl) return entry;
+    free(entry);
+    return NULL;
+}
+
+static double broad_ratio(const cost_model *model, uint64_t family, int octave) {
+    for (int distance = 0; distance <= NEIGHBOURS; distance++) {
+        const model_entry *below = find(model, broad_key(family, octave - distance));
+        const model_entry *above = find(model, broad_key(family, octave + distance));
+        bool has_below = below && below->sample_count, has_above = above && above->sample_count;
+        if (has_below && has_above) return sqrtf(below->ratio * above->ratio);
+        if (has_below || has_above) return has_below ? below->ratio : above->ratio;
+    }
+    return 1;
+}
+
+prediction model_predict(const cost_model *model, const processor *who, const estimate *work) {
+    prediction out = {.seconds = formula_seconds(who, work)};
+    if (!model->entries) return out;
+    uint64_t family = family_key(who, work);
+    out.entry = find(model, shape_key(family, work));
+    if (out.entry) {
+        out.runs = out.entry->runs;
+        out.passed_over = out.entry->passed_over;
+    }
+    out.seconds *= out.entry && out.entry->sample_count
+                       ? out.entry->ratio
+                       : broad_ratio(model, family, ilogb(out.seconds));
+    return out;
+}
+
+/* The lower median, since noise only ever adds time. */
+static float median(const float *samples, uint32_t count) {
+    float sorted[MODEL_SAMPLES] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t at = i;
+        for (; at && sorted[at - 1] > samples[i]; at--) sorted[at] = sorted[at - 1];
+        sorted[at] = samples[i];
+    }
+    return sorted[(count - 1) / 2];
+}
+
+static void add_sample(model_entry *entry, double ratio, bool known_warm) {
+    if (entry->warm || known_warm) {
+        entry->samples[entry->sample_count++ % MODEL_SAMPLES] = (float)ratio;
+        if (entry->sample_count == 2 * MODEL_SAMPLES) entry->sample_count = MODEL_SAMPLES;
+        entry->ratio =
+            median(entry->samples,
+                   entry->sample_count < MODEL_SAMPLES ? entry->sample_count : MODEL_SAMPLES);
+    }
+    entry->warm = true;
+}
+
+model_entry *model_entry_for(cost_model *model, const processor *who, const estimate *work) {
+    return find_or_add(model, shape_key(family_key(who, work), work));
+}
+
+void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
+                 bool known_warm) {
+    double formula = formula_seconds(who, work);
+    if (!(seconds > 0 && formula > 0)) return;
+    model_entry *shape = model_entry_for(model, who, work);
+    model_entry *broad = find_or_add(model, broad_key(family_key(who, work), ilogb(formula)));
+    /* A shape's cold run may load kernels, which takes far longer than the family ever does. */
+    bool shape_is_cold = shape && !shape->warm && !known_warm;
+    if (broad && !(shape_is_cold && (broad->sample_count || seconds > 8 * formula)))
+        add_sample(broad, seconds / formula, known_warm || !shape_is_cold);
+    if (!shape) return;
+    add_sample(shape, seconds / formula, known_warm);
+    if (!shape->family[0]) snprintf(shape->family, sizeof shape->family, "%s", work->family);
+    shape->processor_id = who->id;
+    shape->work = *work;
+    shape->work.family = shape->family;
+    shape->formula_seconds = formula;
+}
+
+void model_clear(cost_model *model) {
+    model_entry *entry = model->entries, *following;
+    HASH_CLEAR(hh, model->entries);
+    for (; entry; entry = following) {
+        following = entry->hh.next;
+        free(entry);
+    }
+}

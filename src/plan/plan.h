@@ -1,0 +1,90 @@
+/* The planner: a pure function from an operation and a machine to a place and a reason. */
+#ifndef BERTH_PLAN_PLAN_H
+#define BERTH_PLAN_PLAN_H
+
+#include "plan/model.h"
+
+#define GPU_START_SECONDS 0.45 /* the driver, cuBLAS and cuSOLVER */
+
+typedef enum plan_reason {
+    REASON_NONE,
+    REASON_FORCED_BY_FLAG,
+    REASON_FORCED_BY_OPTION,
+    REASON_ONLY_FUNCTION, /* the task has a function for one kind of place */
+    REASON_NO_GPU,
+    REASON_BELOW_BUDGET,
+    REASON_NOT_BELOW_BUDGET,
+    REASON_TOO_LARGE,
+    REASON_TOO_SMALL,
+    REASON_EARLIEST,
+    REASON_MOVE_PAYS,
+    REASON_TRIAL,
+    REASON_NOT_STARTED,
+    REASON_START_PAYS, /* start the GPUs, then plan again */
+    REASON_RETRY
+} plan_reason;
+
+typedef struct decision {
+    plan_reason reason;
+    int place;        /* HOST or a context */
+    place_set places; /* with the contexts that share the work */
+    uint64_t estimate_bytes, budget_bytes;
+    double seconds;          /* from now until it ends */
+    double transfer_seconds; /* parts of that */
+    double compute_seconds;
+    double rival_seconds; /* the best of the other kind of place; 0 if there is none */
+} decision;
+
+enum { TOWARDS_GPU, TOWARDS_HOST };
+
+/* One storage that an operation uses. */
+typedef struct plan_operand {
+    uint64_t bytes;   /* what a move would copy */
+    place_set places; /* where the contents are */
+    bool reads, writes;
+    bool wanted_on_host;    /* what is written here is expected to be read on the host */
+    double rent_seconds[2]; /* lost so far by not moving it, in each direction */
+    int queued_reads;       /* by later operations that are already submitted */
+} plan_operand;
+
+typedef struct plan_request {
+    estimate work;
+    uint64_t estimate_bytes;
+    uint64_t least_bytes; /* what a context must hold to run it, split as finely as it can be */
+    bool shareable;
+    place_set allowed;
+    plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
+    int policy;
+    bool may_experiment;
+    double ready_seconds; /* until the operations it depends on have ended */
+    int operand_count;
+    plan_operand operands[BERTH_MAX_OPERANDS];
+} plan_request;
+
+typedef struct candidate {
+    int place;
+    place_set places;
+    double transfer_seconds, queue_seconds, total_seconds;
+    double settled_seconds; /* the total, if the inputs were already there */
+    prediction compute;
+} candidate;
+
+typedef struct plan {
+    decision decision;
+    int candidate_count;
+    candidate candidates[MAX_CONTEXTS + 2];
+    const candidate *chosen, *rival; /* either may be NULL */
+    /* What the caller adds to the operands' rents towards the rival, and to that of starting. */
+    double rent_seconds[BERTH_MAX_OPERANDS], start_rent_seconds;
+} plan;
+
+/* Fails if the work may go only to GPUs and none can take it. */
+berth_status plan_operation(const machine *hardware, const cost_model *model,
+                            const plan_request *request, plan *out);
+
+/* Whether the CPU ends the work before a GPU could be told of it. */
+bool plan_is_too_small(const machine *hardware, const estimate *work);
+
+void decision_text(const decision *made, char *text, size_t capacity);
+
+#endif

@@ -1,0 +1,132 @@
+#include "pool/lane.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "pool/pool.h"
+
+enum {
+    SPIN_NS = 500000, /* a sleep overshoots by 60 us, which shorter waits would feel */
+    SLEEP_SHARE = 64, /* then each sleep is this part of the time already waited */
+    MAX_SLEEP_NS = 1000000
+};
+
+berth_status lane_open(lane *self, context *owner, int index) {
+    const device_table *table = owner->table;
+    self->context = owner;
+    self->index = index;
+    TRY(table->stream_create(owner->gpu, &self->stream));
+    TRY(table->stream_create(owner->gpu, &self->upload_stream));
+    TRY(table->event_create(owner->gpu, false, &self->upload_event));
+    return table->lane_create(owner->gpu, self->stream, &self->handles);
+}
+
+void lane_close(lane *self) {
+    if (!self->context) return;
+    const device_table *table = self->context->table;
+    device *gpu = self->context->gpu;
+    if (self->handles) table->lane_destroy(self->handles);
+    if (self->upload_stream) table->stream_destroy(gpu, self->upload_stream);
+    if (self->stream) table->stream_destroy(gpu, self->stream);
+    if (self->upload_event) table->event_destroy(gpu, self->upload_event);
+    for (int i = 0; i < LANE_EVENTS; i++)
+        if (self->events[i]) table->event_destroy(gpu, self->events[i]);
+}
+
+berth_status lane_launch(lane *self, const kernel_call *call) {
+    TRY(device_call_begin(self->context));
+    return device_call_end(self->context,
+                           self->context->table->kernels.launch(self->handles, call));
+}
+
+static berth_status record_tick(lane *self, uint64_t tick) {
+    context *owner = self->context;
+    device_event **event = &self->events[tick % LANE_EVENTS];
+    if (tick > self->passed + LANE_EVENTS) /* the event is still in use */
+        TRY(fence_wait((fence){self, tick - LANE_EVENTS / 2}, NO_DEADLINE));
+    if (*event || CALL_DEVICE(owner, event_create, false, event) == BERTH_OK)
+        return CALL_DEVICE(owner, event_record, *event, self->stream);
+    /* With no event to keep, let the tick pass now, and nobody will need one. */
+    TRY(CALL_DEVICE(owner, event_record, self->upload_event, self->stream));
+    TRY(event_wait(owner, self->upload_event, NO_DEADLINE));
+    atomic_raise(&self->passed, tick);
+    return BERTH_OK;
+}
+
+fence lane_mark(lane *self) {
+    uint64_t tick = self->issued + 1;
+    if (record_tick(self, tick) != BERTH_OK) context_retire(self->context);
+    atomic_store_explicit(&self->issued, tick, memory_order_release);
+    return (fence){self, tick};
+}
+
+static device_event *fence_event(fence f) { return f.lane->events[f.tick % LANE_EVENTS]; }
+
+berth_status lane_follow(lane *self, device_stream *stream, fence earlier) {
+    if (fence_known_passed(earlier)) return BERTH_OK;
+    uint64_t *followed = stream == self->stream ? &self->follows[earlier.lane->index] : NULL;
+    if (followed && (earlier.lane == self || *followed >= earlier.tick)) return BERTH_OK;
+    TRY(CALL_DEVICE(self->context, stream_wait, stream, fence_event(earlier)));
+    if (followed) *followed = earlier.tick;
+    return BERTH_OK;
+}
+
+berth_status lane_follow_all(lane *self, device_stream *stream, const uint64_t ticks[MAX_LANES]) {
+    context *owner = self->context;
+    for (int i = 0; i < owner->lane_count; i++)
+        if (ticks[i]) TRY(lane_follow(self, stream, (fence){&owner->lanes[i], ticks[i]}));
+    return BERTH_OK;
+}
+
+bool fence_poll(fence f) {
+    if (fence_known_passed(f)) return true;
+    bool happened = false;
+    if (CALL_DEVICE(f.lane->context, event_query, fence_event(f), &happened) != BERTH_OK)
+        return false;
+    if (happened) atomic_raise(&f.lane->passed, f.tick);
+    return happened;
+}
+
+bool lane_is_full(lane *self, uint64_t ticks) {
+    uint64_t issued = self->issued;
+    return issued + ticks > self->passed + LANE_EVENTS &&
+           !fence_poll((fence){self, issued - LANE_EVENTS / 2});
+}
+
+/* Gives up early if `f` is seen to pass, since its event may then be recorded anew. */
+static berth_status poll_until(context *owner, device_event *event, const fence *f,
+                               int64_t deadline_ns) {
+    for (int64_t start_ns = 0;;) {
+        bool happened = false;
+        TRY(CALL_DEVICE(owner, event_query, event, &happened));
+        if (happened || (f && fence_known_passed(*f))) return BERTH_OK;
+        int64_t now_ns = clock_ns();
+        if (now_ns >= deadline_ns) return fail(BERTH_ERR_TIMEOUT, "the GPU is still at work");
+        if (!start_ns) start_ns = now_ns;
+        if (now_ns - start_ns < SPIN_NS)
+            sched_yield();
+        else
+            sleep_ns(min_i64((now_ns - start_ns) / SLEEP_SHARE, MAX_SLEEP_NS));
+    }
+}
+
+berth_status event_wait(context *owner, device_event *event, int64_t deadline_ns) {
+    return poll_until(owner, event, NULL, deadline_ns);
+}
+
+berth_status fence_wait(fence f, int64_t deadline_ns) {
+    if (fence_known_passed(f)) return BERTH_OK;
+    TRY(poll_until(f.lane->context, fence_event(f), &f, deadline_ns));
+    atomic_raise(&f.lane->passed, f.tick);
+    return BERTH_OK;
+}
+
+int context_idle_lane(context *self) {
+    for (int i = 0; i < self->lane_count; i++) {
+        lane *candidate = &self->lanes[i];
+        if (!self->leases[i].owner && fence_poll((fence){candidate, candidate->issued})) return i;
+    }
+    return (int)(self->next_lane++ % (unsigned)self->lane_count);
+}

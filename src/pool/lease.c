@@ -1,0 +1,264 @@
+#include "pool/lease.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/gate.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "pool/pool.h"
+
+enum { PIN_POLL_NS = 1000000 }; /* the end of a pin outside any lease sends no signal */
+
+typedef struct lease_waiter {
+    const lease_request *request;
+    uint64_t thread;
+    uint64_t epoch;         /* the two sets below are true of this epoch */
+    place_set bare, pinned; /* contexts with nothing to evict: at all, or just now */
+    bool asleep;
+    struct lease_waiter *prev, *next;
+} lease_waiter;
+
+static bool has_lane(const context *self, const lease_request *request) {
+    return !self->exclusive && self->leases_out < (request->exclusive ? 1 : self->lane_count);
+}
+
+/* The least used of `candidates` that has a lane, and also room if `needs_room`. */
+static context *choose_context(berth_pool *pool, const lease_request *request, place_set candidates,
+                               bool needs_room) {
+    context *best = NULL;
+    FOR_EACH_PLACE(index, candidates) {
+        context *candidate = pool->contexts[index];
+        uint64_t room = needs_room ? memory_room(candidate) : memory_capacity(candidate);
+        if (has_lane(candidate, request) && room >= request->bytes &&
+            (!best || candidate->leases_out < best->leases_out))
+            best = candidate;
+    }
+    return best;
+}
+
+static void update_engaged(context *self) {
+    bool engaged = self->exclusive || self->engine_leases_out == self->lane_count;
+    if (engaged != (self->pool->engaged >> self->index & 1))
+        self->pool->engaged ^= place_bit(self->index);
+}
+
+/* Also gives the ticks that the new holder's work must follow. */
+static berth_lease *grant(context *self, const lease_request *request, uint64_t after[MAX_LANES]) {
+    berth_lease *lease = &self->leases[max_i64(request->lane, 0)];
+    for (int i = 0; lease->owner; i++) lease = &self->leases[i];
+    atomic_store_explicit(&lease->owner, thread_id(), memory_order_relaxed);
+    lease->asked_bytes = lease->reserved_bytes = request->bytes;
+    lease->by_engine = request->by_engine;
+    lease->exclusive = self->exclusive = request->exclusive;
+    self->memory.reserved_bytes += request->bytes;
+    self->leases_out++;
+    if (request->by_engine) {
+        self->engine_leases_out++;
+        update_engaged(self);
+        for (int i = 0; i < self->lane_count; i++)
+            after[i] = request->exclusive ? self->lanes[i].issued : self->engine_ticks[i];
+    }
+    fence barrier = self->last_exclusive;
+    if (barrier.lane)
+        after[barrier.lane->index] = size_max(after[barrier.lane->index], barrier.tick);
+    return lease;
+}
+
+/* The contexts that this waiter may be served from: those that no earlier waiter wants. */
+static place_set in_turn(const berth_pool *pool, const lease_waiter *self) {
+    place_set contexts = self->request->contexts & pool->alive;
+    for (const lease_waiter *ahead = pool->waiters; ahead && ahead != self; ahead = ahead->next)
+        contexts &= ~ahead->request->contexts;
+    return contexts;
+}
+
+/* Lets go of the pool's lock meanwhile. */
+static reclaim_result reclaim(context *self, uint64_t bytes) {
+    berth_pool *pool = self->pool;
+    if (!pool->reclaim) return RECLAIMED_NOTHING;
+    uint64_t shortfall = bytes - memory_room(self);
+    pthread_mutex_unlock(&pool->lock);
+    reclaim_result result = pool->reclaim(pool->reclaim_owner, self->index, shortfall);
+    pthread_mutex_lock(&pool->lock);
+    return result;
+}
+
+/* Fails if no amount of waiting would help. */
+static berth_status check_prospects(berth_pool *pool, const lease_waiter *self) {
+    place_set contexts = self->request->contexts & pool->alive;
+    if (!contexts) return pool_explain_absence(pool, self->request->contexts);
+    FOR_EACH_PLACE(index, contexts) {
+        const context *candidate = pool->contexts[index];
+        uint64_t most = candidate->engine_leases_out ? candidate->info.available_bytes
+                                                     : memory_capacity(candidate);
+        if (self->request->bytes <= most && (candidate->leases_out || !(self->bare >> index & 1)))
+            return BERTH_OK;
+    }
+    return memory_refuse(pool->contexts[first_place(contexts)], self->request->bytes);
+}
+
+static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context **out) {
+    const lease_request *request = self->request;
+    for (;;) {
+        if (self->epoch != pool->epoch) self->bare = self->pinned = 0;
+        self->epoch = pool->epoch;
+        place_set contexts = in_turn(pool, self);
+        if ((*out = choose_context(pool, request, contexts, true))) return BERTH_OK;
+
+        context *crowded =
+            choose_context(pool, request, contexts & ~self->bare & ~self->pinned, false);
+        if (crowded && request->may_evict) {
+            reclaim_result result = reclaim(crowded, request->bytes);
+            if (result == RECLAIMED_NOTHING) self->bare |= place_bit(crowded->index);
+            if (result == RECLAIM_LATER) self->pinned |= place_bit(crowded->index);
+            continue;
+        }
+        TRY(check_prospects(pool, self));
+        int64_t now_ns = clock_ns();
+        if (now_ns >= request->deadline_ns)
+            return fail(BERTH_ERR_TIMEOUT, "no lane with enough memory came free in time");
+        self->asleep = true;
+        condition_wait_until(&pool->changed, &pool->lock,
+                             self->pinned ? min_i64(request->deadline_ns, now_ns + PIN_POLL_NS)
+                                          : request->deadline_ns);
+        self->asleep = false;
+        self->pinned = 0;
+    }
+}
+
+berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth_lease **out) {
+    lease_waiter waiter = {.request = request, .thread = thread_id()};
+    uint64_t after[MAX_LANES] = {0};
+    berth_status status = BERTH_OK;
+
+    pthread_mutex_lock(&pool->lock);
+    context *chosen = choose_context(pool, request, in_turn(pool, &waiter), true);
+    if (!chosen) {
+        DL_APPEND(pool->waiters, &waiter);
+        status = wait_for_turn(pool, &waiter, &chosen);
+        DL_DELETE(pool->waiters, &waiter);
+        pool_notify(pool);
+    }
+    berth_lease *lease = status == BERTH_OK ? grant(chosen, request, after) : NULL;
+    pthread_mutex_unlock(&pool->lock);
+    if (!lease) return status;
+
+    status = lane_follow_all(lease->lane, lease->lane->stream, after);
+    if (status == BERTH_OK)
+        *out = lease;
+    else
+        lease_release(lease);
+    return status;
+}
+
+berth_status lease_reserve(berth_lease *lease, uint64_t bytes) {
+    if (lease->reserved_bytes >= bytes) return BERTH_OK;
+    context *self = lease->lane->context;
+    uint64_t extra = bytes - lease->reserved_bytes;
+    pthread_mutex_lock(&self->pool->lock);
+    while (memory_room(self) < extra && bytes <= memory_capacity(self) &&
+           reclaim(self, extra) == RECLAIMED_SOME)
+        continue;
+    berth_status status = memory_room(self) < extra ? memory_refuse(self, bytes) : BERTH_OK;
+    if (status == BERTH_OK) {
+        self->memory.reserved_bytes += extra;
+        lease->reserved_bytes = bytes;
+    }
+    pthread_mutex_unlock(&self->pool->lock);
+    return status;
+}
+
+berth_status lease_enter(berth_lease *lease) {
+    if (!lease->entered) TRY(CALL_DEVICE(lease->lane->context, enter, &lease->previous));
+    lease->entered = true;
+    return BERTH_OK;
+}
+
+/* A lost device is still left, so that the thread gets its own back. */
+static void restore_thread_and_handles(berth_lease *lease) {
+    context *self = lease->lane->context;
+    if (lease->lent_handles && device_call_begin(self) == BERTH_OK &&
+        device_call_end(self, self->table->lane_reset(lease->lane->handles)) != BERTH_OK)
+        context_retire(self);
+    if (lease->entered && lease->owner == thread_id() && !self->pool->inherited &&
+        gate_enter(GATE_DEVICE) == BERTH_OK) {
+        self->table->leave(self->gpu, lease->previous);
+        gate_leave(GATE_DEVICE);
+    }
+    lease->entered = lease->lent_handles = false;
+}
+
+static void vacate(berth_lease *lease) {
+    context *self = lease->lane->context;
+    self->memory.reserved_bytes -= lease->reserved_bytes;
+    self->leases_out--;
+    self->exclusive = false;
+    if (lease->by_engine) {
+        self->engine_leases_out--;
+        update_engaged(self);
+    }
+    atomic_store_explicit(&lease->owner, 0, memory_order_relaxed);
+}
+
+void lease_release(berth_lease *lease) {
+    context *self = lease->lane->context;
+    berth_pool *pool = self->pool;
+    fence after = lease->queued_work ? lane_mark(lease->lane) : (fence){0};
+    restore_thread_and_handles(lease);
+    if (lease->guest) lease->dismiss_guest(lease->guest, after);
+    lease->guest = NULL;
+    lease->queued_work = false;
+
+    pthread_mutex_lock(&pool->lock);
+    if (after.lane && lease->by_engine) self->engine_ticks[after.lane->index] = after.tick;
+    if (after.lane && lease->exclusive) self->last_exclusive = after;
+    vacate(lease);
+    pool_notify(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+berth_lease *pool_lease_of(berth_pool *pool, uint64_t thread) {
+    if (!pool->started) return NULL;
+    for (int index = 0; index < pool->context_count; index++) {
+        context *candidate = pool->contexts[index];
+        for (int i = 0; i < candidate->lane_count; i++) {
+            uint64_t owner = candidate->leases[i].owner;
+            if (owner && (!thread || owner == thread)) return &candidate->leases[i];
+        }
+    }
+    return NULL;
+}
+
+static bool held_by_parked(const context *self, bool (*is_parked)(void *, uint64_t), void *user) {
+    for (int i = 0; i < self->lane_count; i++)
+        if (self->leases[i].owner && !is_parked(user, self->leases[i].owner)) return false;
+    return self->leases_out > 0;
+}
+
+uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
+                               bool (*is_parked)(void *user, uint64_t holder), void *user) {
+    place_set parked = 0, starved = 0, alive = pool->alive;
+    pthread_mutex_lock(&pool->lock);
+    FOR_EACH_PLACE(index, alive) {
+        if (held_by_parked(pool->contexts[index], is_parked, user)) parked |= place_bit(index);
+    }
+    for (const lease_waiter *waiter = pool->waiters; waiter; waiter = waiter->next) {
+        place_set wanted = waiter->request->contexts & alive;
+        if (!waiter->asleep || waiter->epoch != pool->epoch ||
+            waiter->request->deadline_ns != NO_DEADLINE || wanted & ~parked)
+            parked &= ~wanted; /* it may yet move, and those behind it with it */
+        else if (!thread || waiter->thread == thread)
+            starved |= wanted;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return starved;
+}
+
+void leases_reset_after_fork(context *self) {
+    for (int i = 0; i < self->lane_count; i++) {
+        berth_lease *lease = &self->leases[i];
+        if (lease->owner && lease->owner != thread_id()) vacate(lease);
+    }
+}

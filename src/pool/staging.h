@@ -1,0 +1,41 @@
+/* Rings of pinned buffers, through which pageable memory is copied at the full speed of the bus. */
+#ifndef BERTH_POOL_STAGING_H
+#define BERTH_POOL_STAGING_H
+
+#include <pthread.h>
+
+#include "pool/lane.h"
+
+enum {
+    SMALL_SLOT_BYTES = 128 << 10, /* pinning costs 0.6 ms a MiB, which small programs are spared */
+    LARGE_SLOT_BYTES = 4 << 20,
+    MAX_COPY_THREADS = 12, /* 2, 4, 8 and 12 threads staged 13, 26, 44 and 46 GB/s */
+    MAX_SLOTS = 2 * MAX_COPY_THREADS
+};
+
+typedef struct staging_slot {
+    void *memory;        /* NULL if pinning was refused: copy directly, and wait */
+    device_event *event; /* recorded after the slot's last copy */
+    bool in_flight;      /* that copy may not have ended */
+    struct staging_slot *prev, *next;
+} staging_slot;
+
+/* Slots are made as they are needed. */
+typedef struct staging_ring {
+    context *context;
+    uint64_t slot_bytes;
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t returned;
+    staging_slot slots[MAX_SLOTS];
+    int count, limit;
+    staging_slot *idle; /* the longest idle first */
+} staging_ring;
+
+void staging_init(context *self);
+void staging_close(context *self);
+
+/* A slot whose last copy has ended. Unless `must`, gives NULL rather than wait for another user. */
+berth_status staging_take(staging_ring *ring, bool must, staging_slot **out);
+void staging_give(staging_ring *ring, staging_slot *slot);
+
+#endif

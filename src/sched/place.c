@@ -1,0 +1,212 @@
+#include "sched/place.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "sched/scheduler.h"
+
+#define ENGAGED_SECONDS 1.0         /* a guess at how long the engine keeps a whole context */
+#define ALWAYS_TIMED_SECONDS 200e-6 /* timing costs a GPU task 3 us */
+enum { FIRST_RUNS_TIMED = 6, THEN_ONE_IN = 32, SMALL_VIEW_SHARE = 4 };
+
+bool scheduler_learns(const scheduler *self) {
+    return !self->config->deterministic || self->calibrating;
+}
+
+bool claim_is_small_view(const task *owner, int index, uint64_t *bytes) {
+    const body *subject = owner->claims[index].body;
+    uint64_t whole_bytes = storage_bytes(&subject->storage);
+    *bytes = 0;
+    for (const operand *used = owner->operands; used < owner->operands + owner->operand_count;
+         used++)
+        if (used->claim == index) *bytes += window_bytes(used->window);
+    return *bytes < whole_bytes / SMALL_VIEW_SHARE &&
+           (subject->scheduler->config->deterministic || subject->streamed_bytes < whole_bytes);
+}
+
+static void refresh_machine(scheduler *self, int64_t now_ns) {
+    machine *hardware = &self->machine;
+    berth_pool *pool = self->pool;
+    bool sees_load = !self->config->deterministic;
+    hardware->cpu_queue_seconds = sees_load ? self->booked_seconds[HOST] : 0;
+    if (!pool->started) return;
+    if (!hardware->started)
+        for (int i = 0; i < pool->context_count; i++)
+            hardware->gpus[i] = describe_gpu(&pool->contexts[i]->info, self->config->threads);
+    hardware->started = true;
+    hardware->budget_bytes = pool->initial_budget;
+    hardware->contexts = pool->alive;
+    FOR_EACH_PLACE(index, hardware->contexts) {
+        gpu_description *gpu = &hardware->gpus[index];
+        const context *described = pool->contexts[index];
+        gpu->capacity_bytes = memory_capacity(described);
+        if (!sees_load) continue;
+        gpu->room_bytes = described->info.available_bytes - described->memory.live_bytes;
+        gpu->queue_seconds = self->booked_seconds[index] +
+                             1e-9 * (double)max_i64(self->busy_until_ns[index] - now_ns, 0) +
+                             (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0);
+    }
+}
+
+static plan_operand describe_claim(const scheduler *self, const task *owner, int index) {
+    const claim *used = &owner->claims[index];
+    const body *subject = used->body;
+    const storage *stored = &subject->storage;
+    bool by_plan = self->config->deterministic;
+    plan_operand out = {
+        .places = by_plan ? subject->planned : storage_places(stored) | subject->incoming,
+        .reads = used->needs_old && (by_plan ? subject->planned != 0 : !stored->blank),
+        .writes = used->writes,
+        .wanted_on_host = by_plan ? stored->wrapped : subject->read_on_host,
+        .rent_seconds = {subject->rent_seconds[0], subject->rent_seconds[1]},
+        .queued_reads =
+            by_plan || subject->claimed_writes ? 0 : subject->claimed_reads - used->granted};
+    if (!claim_is_small_view(owner, index, &out.bytes)) out.bytes = storage_bytes(stored);
+    return out;
+}
+
+static void describe_task(scheduler *self, const task *owner, plan_request *out) {
+    int64_t now_ns = self->pool->started ? clock_ns() : 0;
+    refresh_machine(self, now_ns);
+    bool deterministic = self->config->deterministic;
+    out->work = owner->work;
+    out->estimate_bytes = owner->estimate_bytes;
+    out->least_bytes = owner->least_bytes;
+    out->shareable = !deterministic && task_kept_axes(owner) & owner->operation->cut_axes;
+    out->allowed = owner->allowed;
+    out->restriction = owner->restriction;
+    out->policy = self->config->policy;
+    out->may_experiment = !deterministic;
+    out->ready_seconds = 0;
+    out->operand_count = owner->claim_count;
+    for (int i = 0; i < owner->claim_count; i++) {
+        const body *subject = owner->claims[i].body;
+        out->operands[i] = describe_claim(self, owner, i);
+        if (!deterministic && subject->ready_ns > now_ns &&
+            !fence_known_passed(storage_ready(&subject->storage)))
+            out->ready_seconds =
+                fmax(out->ready_seconds, 1e-9 * (double)(subject->ready_ns - now_ns));
+    }
+}
+
+static bool inputs_are_on_host(const scheduler *self, const task *owner) {
+    for (const claim *used = owner->claims; used < owner->claims + owner->claim_count; used++) {
+        const body *subject = used->body;
+        bool on_host = self->config->deterministic
+                           ? !subject->planned || subject->planned & HOST_BIT
+                           : subject->storage.valid & HOST_BIT || subject->storage.blank;
+        if (used->needs_old && !on_host) return false;
+    }
+    return true;
+}
+
+/* The smallest work is not worth planning. */
+static bool place_if_too_small(const scheduler *self, task *ready) {
+    bool has_choice = ready->allowed != HOST_BIT;
+    if (!(ready->allowed & HOST_BIT) || (has_choice && self->config->policy != POLICY_COST) ||
+        !plan_is_too_small(&self->machine, &ready->work) || !inputs_are_on_host(self, ready))
+        return false;
+    ready->decision = (decision){.reason = has_choice ? REASON_TOO_SMALL : ready->restriction,
+                                 .place = HOST,
+                                 .places = HOST_BIT,
+                                 .estimate_bytes = ready->estimate_bytes,
+                                 .budget_bytes = self->machine.budget_bytes};
+    return true;
+}
+
+static void *start_gpus(void *pool) {
+    pool_start(pool);
+    return NULL;
+}
+
+static void pay_rent(scheduler *self, const task *placed, const plan *made) {
+    /* Until the GPUs start, a move that would pay is still owed. */
+    bool towards_host = made->rival && made->rival->place == HOST;
+    if (made->decision.reason != REASON_MOVE_PAYS && made->decision.reason != REASON_TRIAL)
+        for (int i = 0; i < placed->claim_count; i++)
+            placed->claims[i].body->rent_seconds[towards_host] += made->rent_seconds[i];
+    self->start_rent_seconds += made->start_rent_seconds;
+    if (!self->machine.started && !self->has_starter &&
+        self->start_rent_seconds >= GPU_START_SECONDS)
+        self->has_starter =
+            thread_start(&self->starter, "berth-start", start_gpus, self->pool) == BERTH_OK;
+}
+
+static model_entry *entry_of(scheduler *self, const task *placed, const candidate *weighed) {
+    if (!weighed || weighed->places != place_bit(weighed->place)) return NULL;
+    if (weighed->compute.entry) return weighed->compute.entry;
+    if (weighed->place == HOST)
+        return model_entry_for(&self->model, &self->machine.cpu, &placed->work);
+    return self->machine.started
+               ? model_entry_for(&self->model, &self->machine.gpus[weighed->place].chip,
+                                 &placed->work)
+               : NULL;
+}
+
+/* Counts the run, and says whether to time it. */
+static bool count_run(scheduler *self, const task *placed, const plan *made) {
+    model_entry *chosen = entry_of(self, placed, made->chosen);
+    model_entry *rival = entry_of(self, placed, made->rival);
+    if (rival) rival->passed_over++;
+    if (!chosen) return false;
+    chosen->passed_over = 0;
+    return chosen->runs++ < FIRST_RUNS_TIMED || chosen->runs % THEN_ONE_IN == 0 ||
+           self->calibrating || made->decision.reason == REASON_TRIAL ||
+           made->decision.seconds - made->chosen->queue_seconds >= ALWAYS_TIMED_SECONDS;
+}
+
+static void note_whereabouts(const task *placed) {
+    place_set place = place_bit(placed->decision.place);
+    for (const claim *used = placed->claims; used < placed->claims + placed->claim_count; used++) {
+        body_plan_use(used->body, placed->decision.place, used->writes);
+        if (!used->writes && placed->decision.transfer_seconds > 0) used->body->incoming |= place;
+    }
+}
+
+static double own_seconds(const task *placed) {
+    return placed->decision.transfer_seconds + placed->decision.compute_seconds;
+}
+
+berth_status place_task(scheduler *self, task *ready) {
+    ready->timed = report_wants_times(self);
+    if (!place_if_too_small(self, ready)) {
+        plan_request request;
+        plan made;
+        describe_task(self, ready, &request);
+        if (ready->restriction && !(ready->allowed & (self->machine.contexts | HOST_BIT)))
+            return pool_explain_absence(self->pool, ready->allowed);
+        TRY(plan_operation(&self->machine, &self->model, &request, &made));
+        ready->decision = made.decision;
+        pay_rent(self, ready, &made);
+        if (scheduler_learns(self)) ready->timed |= count_run(self, ready, &made);
+        ready->booked = true;
+        self->booked_seconds[ready->decision.place] += own_seconds(ready);
+    }
+    note_whereabouts(ready);
+    return BERTH_OK;
+}
+
+void place_unbook(scheduler *self, task *placed) {
+    if (!placed->booked) return;
+    placed->booked = false;
+    int place = placed->decision.place;
+    self->booked_seconds[place] = fmax(self->booked_seconds[place] - own_seconds(placed), 0);
+    for (int i = 0; i < placed->claim_count; i++)
+        placed->claims[i].body->incoming &= ~place_bit(place);
+}
+
+berth_status place_explain(scheduler *self, const task *imagined, plan *out) {
+    plan_request request;
+    describe_task(self, imagined, &request);
+    for (int i = 0; i < imagined->claim_count; i++) {
+        const claim *used = &imagined->claims[i];
+        if (!used->body->storage.blank || used->body->claimed_writes) continue;
+        request.operands[i].places = HOST_BIT;
+        request.operands[i].reads = used->needs_old;
+        request.operands[i].wanted_on_host = true;
+    }
+    return plan_operation(&self->machine, &self->model, &request, out);
+}

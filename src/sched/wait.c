@@ -1,0 +1,87 @@
+#include "sched/wait.h"
+
+#include <sched.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "sched/scheduler.h"
+
+enum {
+    SPIN_NS = 100000,
+    /* A task starts to wait for a lease unannounced, so a holder looks again this often. */
+    LEASE_CHECK_NS = 5000000,
+    ROOM_CHECK_NS = 2000000
+};
+
+static bool is_reached(const scheduler *self, const goal *wanted) {
+    switch (wanted->kind) {
+    case AWAIT_HOLD:
+        return wanted->hold->claim.granted;
+    case AWAIT_OUTCOME:
+        return !wanted->outcome->task;
+    case AWAIT_TASKS:
+        return !self->pending || self->pending->sequence > wanted->sequence;
+    case AWAIT_ROOM: /* for several tasks, so that the submitter is not woken for each */
+        return self->pending_count < self->config->max_pending - self->config->max_pending / 4;
+    }
+    return true;
+}
+
+void scheduler_wake(scheduler *self) {
+    for (waiter *each = self->waiters; each; each = each->next) {
+        if (each->woken || !is_reached(self, each->goal)) continue;
+        each->woken = true;
+        pthread_cond_signal(&each->wake);
+    }
+}
+
+static berth_status sleep_until_reached(scheduler *self, waiter *me, int64_t deadline_ns) {
+    bool holds_lease = pool_lease_of(self->pool, me->thread);
+    for (bool first = true; !is_reached(self, me->goal); first = false) {
+        me->woken = false;
+        if ((first || holds_lease) && wait_is_deadlocked(self, me, holds_lease))
+            return fail(BERTH_ERR_DEADLOCK,
+                        "the wait could never end: it depends on a matrix or a lease that this "
+                        "thread holds; release that first");
+        int64_t now_ns = clock_ns();
+        if (now_ns >= deadline_ns)
+            return fail(BERTH_ERR_TIMEOUT, "the matrix was not ready in time");
+        if (first) {
+            scheduler_unlock(self);
+            while (!me->woken && clock_ns() < now_ns + SPIN_NS) sched_yield();
+            scheduler_lock(self);
+        } else {
+            condition_wait_until(
+                &me->wake, &self->store.lock,
+                holds_lease ? min_i64(deadline_ns, now_ns + LEASE_CHECK_NS) : deadline_ns);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status scheduler_wait(scheduler *self, const goal *wanted, int64_t deadline_ns) {
+    if (is_reached(self, wanted)) return BERTH_OK;
+    if (thread_in_callback)
+        return fail(BERTH_ERR_DEADLOCK, "a function called by berth may not wait for other work");
+    waiter me = {.goal = wanted, .thread = thread_id(), .has_deadline = deadline_ns != NO_DEADLINE};
+    condition_init(&me.wake);
+    DL_APPEND(self->waiters, &me);
+    berth_status status = sleep_until_reached(self, &me, deadline_ns);
+    DL_DELETE(self->waiters, &me);
+    pthread_cond_destroy(&me.wake);
+    return status;
+}
+
+static bool holds_anything(scheduler *self) {
+    for (const hold *each = self->holds; each; each = each->next)
+        if (each->thread == thread_id()) return true;
+    return thread_in_callback || pool_lease_of(self->pool, thread_id());
+}
+
+void scheduler_wait_for_room(scheduler *self) {
+    while (self->pending_count >= self->config->max_pending && !holds_anything(self))
+        scheduler_wait(self, &(goal){.kind = AWAIT_ROOM}, clock_ns() + ROOM_CHECK_NS);
+}

@@ -56,7 +56,7 @@ def format_seconds(seconds: float, _position: int | None = None) -> str:
 
 
 def format_times(ratio: float, _position: int | None = None) -> str:
-    return f"{ratio:g}×"
+    return f"{ratio:.3g}×"
 
 
 def mark_crossover(axes: Axes, cells: list[dict[str, Any]]) -> None:

@@ -1,12 +1,7 @@
 /* Compiles a kernel with NVRTC for the card that a lease is on, and launches it. */
 #include "common/kernel.h"
 
-#include <stdio.h>
-
-static berth_status fail(const struct kernel *kernel, const char *cause) {
-    fprintf(stderr, "%s: %s\n", kernel->name, cause);
-    return BERTH_ERR_DEVICE;
-}
+static berth_status fail(const char *cause) { return berth_task_fail(BERTH_ERR_DEVICE, cause); }
 
 #ifdef EXAMPLES_HAVE_NVRTC
 
@@ -14,6 +9,7 @@ static berth_status fail(const struct kernel *kernel, const char *cause) {
 #include <limits.h>
 #include <nvrtc.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { THREADS_PER_BLOCK = 256 };
@@ -21,8 +17,8 @@ enum { THREADS_PER_BLOCK = 256 };
 /* Guards every kernel's `loaded`: berth's workers run tasks at the same time. */
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
-static berth_status from_cuda(const struct kernel *kernel, cudaError_t error) {
-    return error == cudaSuccess ? BERTH_OK : fail(kernel, cudaGetErrorString(error));
+static berth_status from_cuda(cudaError_t error) {
+    return error == cudaSuccess ? BERTH_OK : fail(cudaGetErrorString(error));
 }
 
 static void print_compiler_log(nvrtcProgram program) {
@@ -40,7 +36,7 @@ static berth_status compile(const struct kernel *kernel, int major, int minor, c
     const char *options[] = {architecture};
     nvrtcProgram program = NULL;
     nvrtcResult result = nvrtcCreateProgram(&program, kernel->source, kernel->name, 0, NULL, NULL);
-    if (result != NVRTC_SUCCESS) return fail(kernel, nvrtcGetErrorString(result));
+    if (result != NVRTC_SUCCESS) return fail(nvrtcGetErrorString(result));
 
     size_t bytes = 0;
     result = nvrtcCompileProgram(program, 1, options);
@@ -51,7 +47,7 @@ static berth_status compile(const struct kernel *kernel, int major, int minor, c
     }
     if (result != NVRTC_SUCCESS) print_compiler_log(program);
     nvrtcDestroyProgram(&program);
-    return result == NVRTC_SUCCESS ? BERTH_OK : fail(kernel, nvrtcGetErrorString(result));
+    return result == NVRTC_SUCCESS ? BERTH_OK : fail(nvrtcGetErrorString(result));
 }
 
 /* Builds the kernel for the current device, which is the lease's. It stays loaded until exit. */
@@ -60,7 +56,7 @@ static berth_status load(const struct kernel *kernel, void **loaded) {
     cudaError_t error = cudaGetDevice(&device);
     if (!error) error = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
     if (!error) error = cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device);
-    if (error) return from_cuda(kernel, error);
+    if (error) return from_cuda(error);
 
     char *code = NULL;
     berth_status status = compile(kernel, major, minor, &code);
@@ -70,7 +66,7 @@ static berth_status load(const struct kernel *kernel, void **loaded) {
         error = cudaLibraryLoadData(&library, code, NULL, NULL, 0, NULL, NULL, 0);
         if (!error) error = cudaLibraryGetKernel(&entry, library, kernel->name);
         if (!error) *loaded = entry;
-        status = from_cuda(kernel, error);
+        status = from_cuda(error);
     }
     free(code);
     return status;
@@ -79,7 +75,7 @@ static berth_status load(const struct kernel *kernel, void **loaded) {
 static berth_status launch_on_cuda(berth_lease *lease, struct kernel *kernel, int64_t threads,
                                    void *arguments) {
     int64_t blocks = (threads - 1) / THREADS_PER_BLOCK + 1;
-    if (blocks > INT_MAX) return fail(kernel, "too many threads for one launch");
+    if (blocks > INT_MAX) return fail("too many threads for one launch");
 
     void **loaded = &kernel->loaded[berth_lease_context(lease)];
     pthread_mutex_lock(&loading);
@@ -89,7 +85,7 @@ static berth_status launch_on_cuda(berth_lease *lease, struct kernel *kernel, in
 
     dim3 grid = {(unsigned)blocks, 1, 1}, block = {THREADS_PER_BLOCK, 1, 1};
     cudaStream_t stream = berth_lease_stream(lease);
-    return from_cuda(kernel, cudaLaunchKernel(*loaded, grid, block, &arguments, 0, stream));
+    return from_cuda(cudaLaunchKernel(*loaded, grid, block, &arguments, 0, stream));
 }
 
 #endif
@@ -103,6 +99,6 @@ berth_status kernel_launch(berth_lease *lease, struct kernel *kernel, int64_t th
 #ifdef EXAMPLES_HAVE_NVRTC
     return launch_on_cuda(lease, kernel, threads, arguments);
 #else
-    return fail(kernel, "on a real GPU this example needs CUDA 12.8 or later, with NVRTC");
+    return fail("on a real GPU this example needs CUDA 12.8 or later, with NVRTC");
 #endif
 }

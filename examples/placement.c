@@ -94,7 +94,7 @@ static void check_product(size_t n, const double *a, const double *b, const doub
 static void print_run(berth_runtime *runtime, int64_t n, const struct run *run) {
     printf("\n%d x %d product, float64, host memory in and out\n  where: ", (int)n, (int)n);
     print_place(runtime, &run->decision);
-    printf("\n  why:   %s\n  time:  %.3g ms", run->decision.reason, 1e3 * run->seconds);
+    printf("\n  why:   %s\n  time:  %.3f ms", run->decision.reason, 1e3 * run->seconds);
     if (run->decision.place == BERTH_PLACE_GPU && is_simulated(runtime)) {
         printf(" in simulation, which says nothing of a real GPU");
     } else {

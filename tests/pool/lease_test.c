@@ -198,7 +198,7 @@ static void returning_never_waits_and_later_leases_run_after_the_work(void **sta
     berth_pool *pool = pool_with_lanes(2);
     berth_lease *lease = take_lease(pool, 0, BERTH_AUTO);
     reading later = {.pool = pool, .device = lease_memory(lease, sizeof(int))};
-    blocker stream;
+    static blocker stream;
     block_stream(&stream, lease);
     assert_ok(berth_lease_simulate(lease, write_seven, &later.device, sizeof(int *)));
     assert_ok(berth_lease_release(lease));

@@ -147,7 +147,7 @@ static void memory_freed_on_a_busy_lane_is_reused_only_after_its_work(void **sta
     berth_pool *pool = pool_of("1M");
     berth_lease *slow = take_lease(pool, 0, BERTH_AUTO), *quick = take_lease(pool, 0, BERTH_AUTO);
     int *device = lease_memory(slow, MIB), value = 0;
-    blocker stream;
+    static blocker stream;
     block_stream(&stream, slow);
     assert_ok(berth_lease_simulate(slow, write_one, &device, sizeof device));
     assert_ok(berth_lease_free(slow, device));

@@ -97,11 +97,11 @@ static bool crosses_directly(const char *settings) {
     enum { SIDE = 300 };
     berth_runtime *runtime =
         runtime_from(with_recorded_log(make_config("%s %s", two_contexts_setting(), settings)));
+    bool peer = berth_pool_peer(berth_runtime_pool(runtime), 0, 1);
     berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
     berth_matrix *b = constant_matrix(runtime, SIDE, SIDE, 0);
     assert_ok(berth_binary_scalar(a, a, BERTH_ADD, 1, BERTH_ON(0)));
     assert_ok(berth_binary_scalar(b, a, BERTH_MUL, 3, BERTH_ON(1)));
-    bool peer = berth_pool_peer(berth_runtime_pool(runtime), 0, 1);
     uint64_t bytes = sizeof(double) * SIDE * SIDE;
     assert_int_equal(settled_counter(runtime, "bytes_between_devices"), peer ? bytes : 0);
     assert_int_equal(read_counter(runtime, "bytes_to_host"), peer ? 0 : bytes);

@@ -49,7 +49,7 @@ static void nothing_spins_while_a_long_kernel_runs(void **state) {
     berth_runtime *runtime = make_runtime("LANES=1");
     berth_matrix *a = constant_matrix(runtime, 8, 8, 1);
     berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
-    blocker kernel;
+    static blocker kernel;
     aside waiter;
     block_stream(&kernel, lease);
     assert_ok(berth_lease_release(lease));

@@ -96,7 +96,7 @@ static void impossible_sizes_are_refused(void **state) {
 static void a_matrix_larger_than_any_host_fails_only_when_it_is_used(void **state) {
     (void)state;
     berth_runtime *runtime = small_runtime();
-    const int64_t side = INT64_C(1) << 28;
+    const int64_t side = INT64_C(1) << 27;
     berth_matrix *vast = make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, side, side, NULL);
     assert_error(berth_matrix_acquire(vast, BERTH_WRITE, &(void *){0}, NULL), BERTH_ERR_NO_MEMORY,
                  "");

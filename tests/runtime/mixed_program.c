@@ -65,7 +65,7 @@ static void compare(run *self, const char *what, const double *actual, const dou
 
 static bool start(run *self, const char *faults) {
     const char *options[][2] = {{"BACKEND", "sim"},    {"SIM_DEVICES", "224K,128K"},
-                                {"POLICY", "budget"},  {"LANES", "2"},
+                                {"POLICY", "budget"},  {"LANES", "1"},
                                 {"THREADS", "2"},      {"LOG", "off"},
                                 {"SIM_FAULTS", faults}};
     berth_config *config = NULL;

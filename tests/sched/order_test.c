@@ -39,7 +39,7 @@ static void queued_operations_give_the_result_of_call_order_wherever_they_run(vo
     scene s = open_scene("");
     generator random = {1};
     double a = 1, b = 2;
-    blocker work;
+    static blocker work;
     block_matrix(&work, s.runtime, s.a, BERTH_READ_WRITE);
     for (int step = 0; step < 200; step++) {
         berth_flags flags = random_below(&random, 2) ? BERTH_FORCE_GPU : BERTH_FORCE_CPU;
@@ -74,7 +74,7 @@ static void a_view_is_ordered_against_its_parent(void **state) {
 static void a_wait_times_out_and_ignores_unrelated_work(void **state) {
     (void)state;
     scene s = open_scene("");
-    blocker work;
+    static blocker work;
     block_matrix(&work, s.runtime, s.a, BERTH_READ_WRITE);
     assert_ok(add(s.a, s.a, 1, BERTH_FORCE_GPU));
     assert_ok(add(s.b, s.b, 1, BERTH_FORCE_GPU));
@@ -108,7 +108,7 @@ static berth_status wait_for_runtime(void *runtime) { return berth_runtime_wait(
 static void waiting_for_the_runtime_covers_only_earlier_work(void **state) {
     (void)state;
     scene s = open_scene("");
-    blocker earlier, later;
+    static blocker earlier, later;
     aside waiter;
     block_matrix(&earlier, s.runtime, s.a, BERTH_READ);
     aside_start(&waiter, wait_for_runtime, s.runtime);
@@ -129,7 +129,7 @@ static berth_status add_twenty_times(void *matrix) {
 static void past_max_pending_a_submitter_waits_unless_it_holds_something(void **state) {
     (void)state;
     scene s = open_scene("MAX_PENDING=8");
-    blocker work;
+    static blocker work;
     aside submitter;
     block_matrix(&work, s.runtime, s.a, BERTH_READ_WRITE);
     aside_start(&submitter, add_twenty_times, s.a);

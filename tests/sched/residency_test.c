@@ -168,7 +168,7 @@ static void discard_neither_waits_nor_writes_back_and_tells_when_it_is_over(void
     atomic_int calls = 0;
     berth_matrix *wrap = wrap_and_fill(runtime, buffer, 4);
     berth_matrix *copy = constant_matrix(runtime, 2, 2, 0);
-    blocker work;
+    static blocker work;
     block_matrix(&work, runtime, copy, BERTH_READ);
     assert_ok(berth_unary(copy, BERTH_COPY, wrap, BERTH_AUTO));
     assert_ok(berth_matrix_discard(wrap, count_call, &calls));
@@ -184,7 +184,7 @@ static void destroying_an_input_neither_waits_nor_stops_its_work(void **state) {
     (void)state;
     berth_runtime *runtime = roomy_runtime();
     berth_matrix *a = made_on_gpu(runtime, 2), *b = constant_matrix(runtime, SIDE, SIDE, 3);
-    blocker work;
+    static blocker work;
     block_matrix(&work, runtime, b, BERTH_READ);
     assert_ok(berth_binary(b, a, BERTH_MUL, b, BERTH_AUTO));
     destroy_matrices(a);

@@ -1,7 +1,7 @@
 /* The engine's own work: tasks given to berth_submit, and matrices held under a lease. */
 #include "runtime/harness/harness.h"
 
-enum { ROWS = 40, COLS = 30, WORKSPACE_BYTES = ROWS * COLS * sizeof(double) };
+enum { ROWS = 40, COLS = 30, WORKSPACE_BYTES = sizeof(double) * ROWS * COLS };
 
 /* What became of one task. */
 typedef struct history {
@@ -211,7 +211,7 @@ static void a_matrix_is_not_ready_until_the_kernels_of_its_lease_have_run(void *
     berth_matrix *element = NULL;
     void *device = NULL;
     int64_t ld = 0;
-    blocker stream;
+    static blocker stream;
     assert_ok(berth_matrix_view(s.in, 3, 2, 1, 1, &element));
     berth_lease *lease = take_lease(berth_runtime_pool(s.runtime), 0, BERTH_AUTO);
     assert_ok(berth_lease_matrix(lease, element, BERTH_READ_WRITE, &device, &ld));

@@ -10,7 +10,7 @@ static bool one_in(program *self, int odds) { return random_below(&self->random,
 
 /* Few sizes, so that whole matrices often fit each other. */
 int64_t draw_side(program *self) {
-    static const int64_t sides[] = {1, 7, 24, 24, 45, MAX_SIDE};
+    static const int64_t sides[] = {1, 7, 24, 45, MAX_SIDE, MAX_SIDE};
     return sides[random_below(&self->random, COUNT_OF(sides))];
 }
 

@@ -25,6 +25,11 @@ static void draw_faults(char *settings, generator *random, int64_t step_count) {
     settings[strlen(settings) - 1] = '\0';
 }
 
+/* Mostly less than one large matrix, so that many operations are split. */
+static int draw_kibibytes(generator *random) {
+    return 8 + (int)random_below(random, random_below(random, 4) ? 16 : 200);
+}
+
 berth_runtime *workload_runtime(const workload *work) {
     generator random = {work->seed};
     char settings[SETTINGS_BYTES] = "";
@@ -33,10 +38,10 @@ berth_runtime *workload_runtime(const workload *work) {
     append(settings, " WORKERS=%d", 1 + (int)random_below(&random, 6));
     if (!random_below(&random, 4)) append(settings, " PEER=off");
     if (!random_below(&random, 4)) append(settings, " MAX_PENDING=4");
-    if (backend_is("cuda")) return make_runtime("%s DEVICES=0,0 MEMORY_LIMIT=96K", settings);
-    append(settings, " SIM_DEVICES=%dK", 16 + (int)random_below(&random, 64));
+    if (backend_is("cuda")) return make_runtime("%s DEVICES=0,0 MEMORY_LIMIT=48K", settings);
+    append(settings, " SIM_DEVICES=%dK", draw_kibibytes(&random));
     for (int64_t more = random_below(&random, 4); more > 0; more--)
-        append(settings, ",%dK", 16 + (int)random_below(&random, 240));
+        append(settings, ",%dK", draw_kibibytes(&random));
     if (work->faulty) draw_faults(settings, &random, (int64_t)work->threads * work->steps);
     return make_runtime("%s", settings);
 }

@@ -227,9 +227,9 @@ static void over_no_elements_a_sum_is_0_a_product_1_and_min_and_max_are_errors(v
         berth_matrix *one = constant(where, dtypes[i & 1], 1, 1, 5);
         berth_matrix *each = constant(where, dtypes[i & 1], rows, 1, 5);
         assert_error(berth_reduce(one, BERTH_MIN, BERTH_ALL, a, where->flags), BERTH_ERR_ARGUMENT,
-                     "no elements");
+                     "empty");
         assert_error(berth_reduce(each, BERTH_MAX, BERTH_EACH_ROW, a, where->flags),
-                     BERTH_ERR_ARGUMENT, "no elements");
+                     BERTH_ERR_ARGUMENT, "empty");
         expect_all(one, 5, 0);
         expect_all(each, 5, 0);
         destroy_matrices(a);

@@ -203,11 +203,7 @@ static void pass_bad_flags(const good_call *good, arguments a) {
 
 static void demand_a_missing_gpu(const good_call *good, arguments a) {
     a.flags = backend_is("none") ? BERTH_FORCE_GPU : BERTH_ON(1);
-    if (backend_is("none")) {
-        expect_failure(good, a, BERTH_ERR_NO_DEVICE, "GPU");
-    } else {
-        expect_failure(good, a, BERTH_ERR_ARGUMENT, "context");
-    }
+    expect_failure(good, a, BERTH_ERR_NO_DEVICE, backend_is("none") ? "GPU" : "context 1");
 }
 
 static void is_refused(void **state) {

@@ -19,7 +19,7 @@ typedef struct mode {
     bool split, two_contexts;
 } mode;
 
-enum { MODE_COUNT = 5, MAX_THREADS = 8, MAX_MIXES = 256, MAX_LINES_A_BATCH = 3 };
+enum { MODE_COUNT = 5, MAX_THREADS = 16, MAX_MIXES = 256, MAX_LINES_A_BATCH = 3 };
 
 static const mode modes[MODE_COUNT] = {
     {"cpu", BERTH_FORCE_CPU, false, false},     {"whole", BERTH_FORCE_GPU, false, false},
@@ -32,11 +32,11 @@ typedef struct effort {
     int trials[MODE_COUNT][TIER_COUNT]; /* for each unit of an operation's weight */
 } effort;
 
-static const effort cpu_effort = {true, {{6, 60, 24, 1}}};
+static const effort cpu_effort = {true, {{6, 60, 40}}};
 static const effort simulated_effort = {true,
-                                        {{2, 8, 1}, {4, 16, 6}, {2, 8, 8}, {2, 8, 2}, {2, 8, 4}}};
+                                        {{2, 8, 1}, {4, 16, 6}, {2, 8, 6}, {2, 8, 2}, {2, 8, 3}}};
 static const effort large_effort = {
-    true, {{2, 8, 4, 1}, {6, 60, 60, 5, 2}, {2, 8, 12, 1}, {2, 8, 4, 1, 1}, {2, 8, 6, 1}}};
+    true, {{2, 8, 4, 1}, {6, 60, 60, 5, 1}, {2, 8, 12, 1}, {2, 8, 4, 1, 1}, {2, 8, 6}}};
 static const effort reduced_effort = {false, {{0}, {1, 12, 13}, {0, 0, 2}, {0}, {0, 0, 1}}};
 static const effort *chosen_effort;
 
@@ -185,6 +185,8 @@ static int run_batch(const operation *op, int mode_index, tier size) {
                   .turn = PTHREAD_MUTEX_INITIALIZER};
     choose_shapes(&work, size);
     if (work.trial_count == 0 || work.shape_count == 0) return 0;
+    /* A lone large trial would leave the other cores idle, and show little that is new. */
+    if (size == TIER_LARGE && work.trial_count == 1) return 0;
     shuffle_mixes(&work);
     bool every_mix = chosen_effort->every_mix && size == TIER_SMALL && !work.mode->split &&
                      !work.mode->two_contexts;

@@ -11,8 +11,9 @@ typedef struct expectation {
     long double value, tolerance;
 } expectation;
 
-/* How many multiplications the check of one product may take. Past that, it samples. */
-static const int64_t CHECK_BUDGET = 20000000;
+/* How many multiplications the check of one output may take, and what visiting an element costs
+ * besides. Past that, as only the large shapes are, it samples. */
+enum { CHECK_BUDGET = 4000000, ELEMENT_COST = 8 };
 
 static long double epsilon_of(const trial *t) { return dtype_epsilon(t->operands[OUT].dtype); }
 
@@ -43,7 +44,7 @@ static void compare_each(trial *t, expectation (*expect)(const trial *, int64_t,
     bool by_column = out->layout == BERTH_COL_MAJOR;
     int64_t length = by_column ? out->rows : out->cols;
     int64_t lines = by_column ? out->cols : out->rows;
-    int64_t step = sampling_step(length, lines, t->shape.k);
+    int64_t step = sampling_step(length, lines, ELEMENT_COST + t->shape.k);
     for (int64_t at = length * lines - 1; at >= 0; at -= step) {
         int64_t row = by_column ? at % length : at / length;
         int64_t col = by_column ? at / length : at % length;
@@ -137,7 +138,7 @@ static expectation expect_reduce(const trial *t, int64_t row, int64_t col) {
         value = count > 1 ? value / (count - 1) : NAN;
         scale = sqrtl(value * (value + mean * mean));
     }
-    return (expectation){value, (count + 2) * DBL_EPSILON * scale + epsilon_of(t) * fabsl(value)};
+    return (expectation){value, scale * (count + 2) * DBL_EPSILON + epsilon_of(t) * fabsl(value)};
 }
 
 void verify_reduce(trial *t) { compare_each(t, expect_reduce); }

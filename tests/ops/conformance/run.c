@@ -148,10 +148,10 @@ void run_trial(trial *t, berth_runtime *runtime, berth_flags flags) {
         if (t->buffers[index].before) open_buffer(t, &t->buffers[index], runtime);
         if (!t->fault[0]) open_operand(t, &t->operands[index]);
     }
+    bool may_do_nothing = t->shape.tier == TIER_EMPTY || (t->alpha == 0 && t->beta == 1);
     tally before = settled_tally(t, runtime);
     if (!t->fault[0] && succeeds(t, "call", t->operation->call(t, flags)) &&
-        succeeds(t, "result", berth_matrix_wait(t->operands[OUT].matrix, -1)) &&
-        t->shape.tier != TIER_EMPTY) {
+        succeeds(t, "result", berth_matrix_wait(t->operands[OUT].matrix, -1)) && !may_do_nothing) {
         check_place(t, flags, before, settled_tally(t, runtime));
     }
     close_all(t);

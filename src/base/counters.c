@@ -16,6 +16,7 @@ static const struct {
     [EVICTIONS] = {"evictions", "Device copies given up to make room."},
     [FALLBACKS] = {"fallbacks", "Times an operation was run again after failing on a GPU."},
     [DEVICES_LOST] = {"devices_lost", "Contexts retired after a fatal error."},
+    [PEERS_CORRUPT] = {"peers_corrupt", "Pairs of contexts whose direct copies corrupt data."},
     [PEAK_DEVICE_BYTES] = {"peak_device_bytes", "The most memory held on any one context."},
     [GPUS_STARTED] = {"gpus_started", "Contexts made; 0 until a GPU is first wanted."},
 };

@@ -17,6 +17,7 @@ typedef enum counter {
     EVICTIONS,
     FALLBACKS,
     DEVICES_LOST,
+    PEERS_CORRUPT,
     PEAK_DEVICE_BYTES,
     GPUS_STARTED,
     COUNTER_COUNT

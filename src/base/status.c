@@ -16,10 +16,6 @@ berth_status fail(berth_status status, const char *format, ...) {
     return status;
 }
 
-berth_status fail_host_memory(const char *what) {
-    return fail(BERTH_ERR_NO_MEMORY, "out of host memory for %s", what);
-}
-
 berth_status give_struct(void *out, const void *value, size_t value_bytes) {
     if (!out) return fail(BERTH_ERR_ARGUMENT, "the struct to fill is NULL");
     size_t bytes;

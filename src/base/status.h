@@ -11,7 +11,10 @@ berth_status fail(berth_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
 
 /* The failure of a host allocation for `what`. */
-berth_status fail_host_memory(const char *what) __attribute__((cold));
+static inline berth_status fail_host_memory(const char *what) {
+    fail(BERTH_ERR_NO_MEMORY, "out of host memory for %s", what);
+    return BERTH_ERR_NO_MEMORY;
+}
 
 /* Copies a library struct, which starts with its size, into a caller's, which may be shorter. */
 berth_status give_struct(void *out, const void *value, size_t value_bytes);

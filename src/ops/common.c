@@ -70,7 +70,7 @@ static berth_status submit_with_copies(const task *given) {
     task separate;
     task_copy(&separate, given);
     separate.operand_count = separate.claim_count = 0;
-    berth_status status = submit_nothing(task_name(given), given->operands[0].window, given->flags);
+    berth_status status = submit_nothing(given->name, given->operands[0].window, given->flags);
     for (int i = 0; i < given->operand_count && status == BERTH_OK; i++) {
         operand used = given->operands[i];
         if (overlaps_an_output(given, &used))

@@ -32,8 +32,7 @@ static berth_status run_map(const job *work) {
     return job_launch(work, &call);
 }
 
-static const operation elementwise = {.name = "elementwise",
-                                      .cut_axes = CUT_M | CUT_N,
+static const operation elementwise = {.cut_axes = CUT_M | CUT_N,
                                       .in_place = true,
                                       .all_or_nothing = true,
                                       .estimate = estimate_map,
@@ -52,6 +51,7 @@ static berth_status submit_map(formula wanted, const window *views, int count, b
     rect out = window_rect(views[0]);
     task map;
     task_begin(&map, &elementwise, flags, out.rows, out.cols, 1);
+    map.name = wanted.call;
     map.arguments.map.kind = wanted.kind;
     map.arguments.map.scalar = wanted.scalar;
     map.arguments.map.scalar_input = wanted.scalar_input;
@@ -74,7 +74,7 @@ berth_status submit_fill(const char *call, window out, double value, berth_flags
 
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags) {
     if (factor == 0) return submit_fill(call, out, 0, flags);
-    if (factor == 1) return submit_nothing(call, out, flags);
+
     return submit_map((formula){call, MAP_MUL, factor, 1}, (window[]){out, out}, 2, flags);
 }
 

@@ -92,7 +92,9 @@ berth_status submit_foreign(scheduler *owner, const berth_task *given, berth_fla
     TRY(check_task(given));
     task made;
     task_begin(&made, &foreign, flags, 1, 1, 1);
-    snprintf(made.name, sizeof made.name, "%s", given->name && *given->name ? given->name : "task");
+    made.name = made.own_name;
+    snprintf(made.own_name, sizeof made.own_name, "%s",
+             given->name && *given->name ? given->name : "task");
     made.arguments.foreign = *given;
     made.allowed = (given->cpu ? HOST_BIT : 0) | (given->gpu ? ALL_CONTEXTS : 0);
     for (int i = 0; i < given->operand_count; i++)

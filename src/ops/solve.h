@@ -16,6 +16,15 @@ static inline double least_safe_length(berth_dtype dtype) {
     return dtype == BERTH_F64 ? 1e-120 : 1e-12;
 }
 
+/* Refinement is trusted only where epsilon times the squared condition number is at most this. */
+#define MOST_CONTRACTION 0.01
+
+/* Reduces all of a block into one element of a float64 column, which is then read in one piece. */
+static inline berth_status launch_figure(const job *work, block figures, int index,
+                                         berth_reduction kind, block of) {
+    return launch_reduce(work, block_part(figures, index, 0, 1, 1), kind, BERTH_ALL, of);
+}
+
 /* out = the inverse of the upper triangle of r. */
 berth_status launch_inverse(const job *work, block out, block r);
 

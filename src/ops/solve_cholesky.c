@@ -7,7 +7,6 @@
 
 #include "ops/solve.h"
 
-#define MOST_CONTRACTION 0.01 /* of epsilon times the squared condition number */
 enum { MAX_REFINEMENTS = 4 };
 
 /* Numbers that are computed where the data is, and read together. */
@@ -64,11 +63,6 @@ uint64_t cholesky_workspace(const task *self, sizer place) {
     return space.used_bytes;
 }
 
-static berth_status note(const job *work, const refinement *self, int figure, berth_reduction kind,
-                         block of) {
-    return launch_reduce(work, block_part(self->figures, figure, 0, 1, 1), kind, BERTH_ALL, of);
-}
-
 static berth_status read_figures(const job *work, const refinement *self, int first, int end,
                                  double *figures) {
     return job_read(work, block_packed(figures + first, BERTH_F64, end - first, 1),
@@ -90,14 +84,14 @@ static berth_status invert_gram(const job *work, const refinement *self) {
     block lengths_across = block_packed(self->lengths.data, gram.dtype, 1, gram.cols);
     TRY(launch_gram(work, gram, self->tall ? block_transposed(a) : a));
     TRY(launch_map(work, MAP_SQRT, lengths_across, diagonal, (block){0}, 0));
-    TRY(note(work, self, LEAST_LENGTH, BERTH_MIN, self->lengths));
+    TRY(launch_figure(work, self->figures, LEAST_LENGTH, BERTH_MIN, self->lengths));
     TRY(divide(work, gram, gram, lengths_across));
     TRY(divide(work, gram, gram, self->lengths));
-    TRY(note(work, self, GRAM_SQUARES, BERTH_SUM_SQ, gram));
+    TRY(launch_figure(work, self->figures, GRAM_SQUARES, BERTH_SUM_SQ, gram));
     TRY(job_launch(work, &self->factor));
     TRY(launch_inverse(work, self->inverse, gram));
     TRY(launch_gram(work, gram, self->inverse));
-    return note(work, self, INVERSE_SQUARES, BERTH_SUM_SQ, gram);
+    return launch_figure(work, self->figures, INVERSE_SQUARES, BERTH_SUM_SQ, gram);
 }
 
 static block current_x(const refinement *self) { return self->tall ? self->x : self->answer; }
@@ -129,10 +123,11 @@ static berth_status measure_step(const job *work, const refinement *self, bool w
     TRY(launch_reduce(work, self->step_squares, BERTH_SUM_SQ, BERTH_EACH_COL, last_step(self)));
     TRY(launch_reduce(work, self->answer_squares, BERTH_SUM_SQ, BERTH_EACH_COL, self->answer));
     TRY(divide(work, self->step_squares, self->step_squares, self->answer_squares));
-    TRY(note(work, self, STEP, BERTH_MAX, self->step_squares));
-    TRY(note(work, self, LEAST_ANSWER, BERTH_MIN, self->answer_squares));
-    TRY(note(work, self, ANSWER_SQUARES, BERTH_SUM, self->answer_squares));
-    if (with_residual) TRY(note(work, self, RESIDUAL_SQUARES, BERTH_SUM_SQ, self->residual));
+    TRY(launch_figure(work, self->figures, STEP, BERTH_MAX, self->step_squares));
+    TRY(launch_figure(work, self->figures, LEAST_ANSWER, BERTH_MIN, self->answer_squares));
+    TRY(launch_figure(work, self->figures, ANSWER_SQUARES, BERTH_SUM, self->answer_squares));
+    if (with_residual)
+        TRY(launch_figure(work, self->figures, RESIDUAL_SQUARES, BERTH_SUM_SQ, self->residual));
     return read_figures(work, self, STEP, with_residual ? FIGURES : RESIDUAL_SQUARES, figures);
 }
 

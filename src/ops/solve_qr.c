@@ -4,10 +4,14 @@
 
 #include "ops/solve.h"
 
+enum { LEAST_LENGTH, MOST_LENGTH, INVERSE_SQUARES, SIDE_SQUARES, FIGURES };
+
+typedef enum verdict { MAYBE_SINGULAR, FULL_RANK, REFINABLE } verdict;
+
 typedef struct qr_space {
     stack stack;
     block inverse, lengths, figures; /* for judging R, if it is square */
-    block x;
+    block x, gradient, descent;
 } qr_space;
 
 static qr_space carve(arena *space, const task *self, const int64_t size[AXIS_COUNT], sizer place) {
@@ -18,7 +22,9 @@ static qr_space carve(arena *space, const task *self, const int64_t size[AXIS_CO
         stack_carve(space, place, dtype, m, min_i64(size[AXIS_K], MAX_PANEL_ROWS), n, sides);
     carved.inverse = arena_block(space, dtype, m < n ? 0 : n, n);
     carved.lengths = arena_block(space, dtype, 1, n);
-    carved.figures = arena_block(space, BERTH_F64, 2, 1);
+    carved.figures = arena_block(space, BERTH_F64, FIGURES, 1);
+    carved.gradient = arena_block(space, dtype, n, sides);
+    carved.descent = arena_block(space, dtype, n, sides);
     carved.x = arena_block(space, dtype, n, sides);
     return carved;
 }
@@ -36,25 +42,56 @@ static double rank_cut(const task *self) {
     return 4 * sqrt(longer) * dtype_epsilon(window_dtype(self->operands[0].window));
 }
 
-/* With its columns scaled, R's singular values lie between 1 / |inverse|_F and the root of n. */
-static berth_status has_plainly_full_rank(const job *work, const qr_space *space, block r,
-                                          bool *full) {
-    enum { LEAST_LENGTH, INVERSE_SQUARES };
+static block lengths_down(const qr_space *space) {
+    return block_packed(space->lengths.data, space->lengths.dtype, space->lengths.cols, 1);
+}
+
+/* Leaves the inverse of R with its columns scaled, whose singular values lie between
+ * 1 / |inverse|_F and the root of n. */
+static berth_status judge(const job *work, const qr_space *space, block r, block z, verdict *out) {
     block lengths = space->lengths, inverse = space->inverse;
     TRY(launch_reduce(work, lengths, BERTH_SUM_SQ, BERTH_EACH_COL, r));
     TRY(launch_map(work, MAP_SQRT, lengths, lengths, (block){0}, 0));
-    TRY(launch_reduce(work, block_part(space->figures, LEAST_LENGTH, 0, 1, 1), BERTH_MIN, BERTH_ALL,
-                      lengths));
     TRY(launch_inverse(work, inverse, r));
-    TRY(launch_map(work, MAP_MUL, inverse, inverse, block_packed(lengths.data, r.dtype, r.cols, 1),
-                   0));
-    TRY(launch_reduce(work, block_part(space->figures, INVERSE_SQUARES, 0, 1, 1), BERTH_SUM_SQ,
-                      BERTH_ALL, inverse));
-    double figures[2];
-    TRY(job_read(work, block_packed(figures, BERTH_F64, 2, 1), space->figures));
-    *full = figures[LEAST_LENGTH] >= least_safe_length(r.dtype) &&
-            sqrt((double)r.cols * figures[INVERSE_SQUARES]) * rank_cut(work->task) < 0.5;
+    TRY(launch_map(work, MAP_MUL, inverse, inverse, lengths_down(space), 0));
+    TRY(launch_figure(work, space->figures, LEAST_LENGTH, BERTH_MIN, lengths));
+    TRY(launch_figure(work, space->figures, MOST_LENGTH, BERTH_MAX, lengths));
+    TRY(launch_figure(work, space->figures, INVERSE_SQUARES, BERTH_SUM_SQ, inverse));
+    TRY(launch_figure(work, space->figures, SIDE_SQUARES, BERTH_SUM_SQ, z));
+    double figures[FIGURES];
+    TRY(job_read(work, block_packed(figures, BERTH_F64, FIGURES, 1), space->figures));
+
+    double squared_condition = (double)r.cols * figures[INVERSE_SQUARES];
+    double safe = least_safe_length(r.dtype), side_length = sqrt(figures[SIDE_SQUARES]);
+    bool full =
+        figures[LEAST_LENGTH] >= safe && sqrt(squared_condition) * rank_cut(work->task) < 0.5;
+    bool refinable = squared_condition * dtype_epsilon(r.dtype) <= MOST_CONTRACTION &&
+                     figures[MOST_LENGTH] <= 1 / safe && side_length >= safe &&
+                     side_length <= 1 / safe;
+    *out = !full ? MAYBE_SINGULAR : refinable ? REFINABLE : FULL_RANK;
     return BERTH_OK;
+}
+
+/* Householder's rounding grows with the rows, which shows when A is well conditioned. One step
+ * against the true residual takes it away: x += inverse(R'R) A'(B - Ax), with A' r summed by boxes.
+ */
+static berth_status refine(const job *work, const qr_space *space) {
+    block a = work->blocks[1], b = work->blocks[2], gradient = space->gradient;
+    for (int64_t row = 0; row < a.rows; row += space->stack.panel_rows) {
+        int64_t rows = min_i64(space->stack.panel_rows, a.rows - row);
+        block panel = block_part(a, row, 0, rows, a.cols);
+        block residual = block_part(space->stack.sides, 0, 0, rows, b.cols);
+        TRY(launch_copy(work, residual, block_part(b, row, 0, rows, b.cols)));
+        TRY(launch_product(work, residual, -1, panel, space->x, 1));
+        TRY(launch_product(work, gradient, 1, block_transposed(panel), residual,
+                           work->folded || row));
+    }
+    if (!work->last) return BERTH_OK;
+    TRY(launch_map(work, MAP_DIV, gradient, gradient, lengths_down(space), 0));
+    TRY(launch_product(work, space->descent, 1, block_transposed(space->inverse), gradient, 0));
+    TRY(launch_product(work, gradient, 1, space->inverse, space->descent, 0));
+    TRY(launch_map(work, MAP_DIV, gradient, gradient, lengths_down(space), 0));
+    return launch_map(work, MAP_ADD, work->blocks[0], space->x, gradient, 0);
 }
 
 static berth_status convert_on_host(const job *work, block to, block from) {
@@ -94,13 +131,14 @@ static berth_status solve_shortest(const job *work, block r, block z, block x) {
     free(space.memory);
     work->report->rank = problem.rank;
     work->report->residual_norm = hypot(work->report->residual_norm, problem.residual_norm);
-    if (problem.rank < r.cols) work->report->method = BERTH_METHOD_SVD;
+    if (problem.rank < r.rows) work->report->method = BERTH_METHOD_SVD;
     return status;
 }
 
 berth_status solve_by_qr(const job *work) {
     const task *owner = work->task;
     qr_space space = carve(&(arena){work->workspace, 0}, owner, work->largest, work->sizer);
+    if (work->pass) return refine(work, &space);
     block x = work->blocks[0];
     if (!work->folded)
         *work->report = (berth_solve_report){.rank = x.rows, .method = BERTH_METHOD_QR};
@@ -111,9 +149,16 @@ berth_status solve_by_qr(const job *work) {
     int64_t order = min_i64(owner->extent[AXIS_K], x.rows);
     block r = block_part(space.stack.rows, 0, 0, order, x.rows);
     block z = block_part(space.stack.sides, 0, 0, order, x.cols);
-    bool full = false;
-    if (order == x.rows) TRY(has_plainly_full_rank(work, &space, r, &full));
-    TRY(full ? job_launch(work, &(kernel_call){KERNEL_TRSM, .out = z, .a = r})
-             : solve_shortest(work, r, z, space.x));
-    return launch_copy(work, x, full ? z : space.x);
+    verdict found = MAYBE_SINGULAR;
+    if (order == x.rows) TRY(judge(work, &space, r, z, &found));
+    if (found == MAYBE_SINGULAR) {
+        TRY(solve_shortest(work, r, z, space.x));
+        return launch_copy(work, x, space.x);
+    }
+    TRY(job_launch(work, &(kernel_call){KERNEL_TRSM, .out = z, .a = r}));
+    TRY(launch_copy(work, found == REFINABLE ? space.x : x, z));
+    if (found != REFINABLE) return BERTH_OK;
+    if (!work->folded) return refine(work, &space);
+    *work->wants_another_pass = true;
+    return BERTH_OK;
 }

@@ -83,10 +83,14 @@ static berth_status submit_syrk(berth_matrix *c, kernel_triangle triangle, doubl
     TRY(check_enum(call, "berth_trans", (int)trans, BERTH_NO_TRANS, BERTH_TRANS));
     window out = c->window,
            factor = trans == BERTH_TRANS ? window_transposed(a->window) : a->window;
-    TRY(check_shape(call, "C", out, factor.rows, factor.rows));
+    if (out.rows != factor.rows || out.cols != factor.rows)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "%s: A is " SHAPE " and C is " SHAPE "; for %s it must be " SHAPE, call,
+                    SHAPE_OF(a->window), SHAPE_OF(out), trans == BERTH_TRANS ? "A'A" : "AA'",
+                    factor.rows, factor.rows);
     TRY(submit_nothing(call, out, flags)); /* forced work starts the GPUs, and so gets a budget */
     bool only_scales = alpha == 0 || window_is_empty(factor);
-    if (window_is_empty(out) || (only_scales && beta == 1)) return BERTH_OK;
+    if (window_is_empty(out)) return BERTH_OK;
     if (only_scales && both) return submit_fill(call, out, 0, flags);
     if (out.transposed) {
         out = window_transposed(out);

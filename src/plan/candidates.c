@@ -5,8 +5,9 @@
 #include "base/sizes.h"
 
 #define PIPELINED_BYTES (32 * MIB)
-#define UNHIDDEN_SHARE 0.3 /* of the shorter side of a pipeline, which filling and draining show \
-                            */
+#define UNHIDDEN_SHARE                                                        \
+    0.3 /* of the shorter side of a pipeline, which filling and draining show \
+         */
 #define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
 #define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 

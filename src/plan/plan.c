@@ -86,7 +86,7 @@ static plan_reason choose_by_cost(const planning *inputs, plan *out) {
     if (move_pays(inputs, out)) reason = take_rival(out, REASON_MOVE_PAYS);
 
     if (!inputs->hardware->started) {
-        if (out->chosen->place == HOST) return reason;
+        if (out->chosen->place == HOST) return REASON_NOT_WORTH_STARTING;
         const candidate *gpu = out->chosen;
         double on_gpu = reason == REASON_MOVE_PAYS ? gpu->settled_seconds : gpu->total_seconds;
         out->start_rent_seconds = out->rival->total_seconds - on_gpu;

@@ -19,6 +19,7 @@ typedef enum plan_reason {
     REASON_EARLIEST,
     REASON_MOVE_PAYS,
     REASON_TRIAL,
+    REASON_NOT_WORTH_STARTING,
     REASON_NOT_STARTED,
     REASON_START_PAYS, /* start the GPUs, then plan again */
     REASON_RETRY

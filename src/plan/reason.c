@@ -47,16 +47,22 @@ void decision_text(const decision *made, char *text, size_t capacity) {
         snprintf(text, capacity, "a trial of %s, which is a close second: %s, against %s", here,
                  own.text, rival.text);
         break;
+    case REASON_NOT_WORTH_STARTING:
+        snprintf(text, capacity,
+                 "the CPU needs %s, and no GPU was looked for: one would need about %s", own.text,
+                 rival.text);
+        break;
     case REASON_NOT_STARTED:
     case REASON_START_PAYS:
-        snprintf(text, capacity, "the GPUs have not started, which takes %s; the CPU needs %s",
-                 time_text(GPU_START_SECONDS).text, own.text);
+        snprintf(text, capacity,
+                 "the CPU needs %s, which is too little to repay the %s that a GPU takes to start",
+                 own.text, time_text(GPU_START_SECONDS).text);
         break;
     case REASON_RETRY:
         snprintf(text, capacity, "it failed on a GPU, and ran again on %s", here);
         break;
     case REASON_NONE:
-        snprintf(text, capacity, "no operation has written it");
+        snprintf(text, capacity, "nothing had to be computed for it");
         break;
     }
 }

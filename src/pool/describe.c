@@ -74,7 +74,7 @@ berth_status berth_pool_describe_context(berth_pool *pool, int index, berth_devi
     const context *subject = pool->contexts[index];
     pthread_mutex_lock(&pool->lock);
     berth_device_info info = subject->info;
-    info.live_bytes = subject->memory.live_bytes;
+    info.live_bytes = subject->memory.held_bytes - subject->memory.cached_bytes;
     info.cached_bytes = subject->memory.cached_bytes;
     pthread_mutex_unlock(&pool->lock);
     return give_struct(out, &info, sizeof info);

@@ -43,10 +43,11 @@ static berth_status probe(context *target, context *source, bool *works) {
     if (status == BERTH_OK) status = send_pattern(target, to, source, from, works);
     release(target, to);
     release(source, from);
-    if (status == BERTH_OK && !*works)
-        log_line(&target->pool->config, LOG_WARN,
-                 "peer copies from context %d to context %d corrupt data; they go through the host",
-                 source->index, target->index);
+    if (status != BERTH_OK || *works) return status;
+    counter_add(&target->pool->counters, PEERS_CORRUPT, 1);
+    log_line(&target->pool->config, LOG_WARN,
+             "peer copies from context %d to context %d corrupt data; they go through the host",
+             source->index, target->index);
     return status;
 }
 

@@ -79,7 +79,7 @@ static berth_status settle_hold(hold *opened, berth_status status, int place, bo
 static berth_status acquire(berth_matrix *matrix, berth_access access, void **data, int64_t *ld) {
     window view = matrix->window;
     bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
-    hold *opened;
+    hold *opened = NULL;
     TRY(open_hold(view, access, true, &opened));
     berth_status status = access == BERTH_READ ? body_read_on_host(view.body, opened->part)
                                                : body_write_on_host(view.body, needs_old);
@@ -239,7 +239,7 @@ static berth_status bring_under_lease(berth_lease *lease, const claim *held, boo
 static berth_status lease_matrix(berth_lease *lease, window view, berth_access access, block *out) {
     int place = lease->lane->context->index;
     bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
-    hold *opened, *list = lease->guest;
+    hold *opened = NULL, *list = lease->guest;
     TRY(open_hold(view, access, false, &opened));
     berth_status status = bring_under_lease(lease, &opened->claim, needs_old);
     TRY(settle_hold(opened, status, place, needs_old, &list));

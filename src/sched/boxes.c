@@ -24,6 +24,7 @@ typedef struct streaming {
     feed feeds[BERTH_MAX_OPERANDS];
     drain *drain; /* NULL if the outputs stay resident */
     job job;
+    bool again;
 } streaming;
 
 static feed_mode mode_of(const streaming *self, const operand *used) {
@@ -125,6 +126,17 @@ static berth_status run_step(streaming *self, int64_t tile, int64_t step) {
     return BERTH_OK;
 }
 
+static berth_status run_fold(streaming *self, int64_t tile) {
+    self->job.wants_another_pass = &self->again;
+    self->again = true;
+    for (self->job.pass = 0; self->again; self->job.pass++) {
+        self->again = false;
+        for (int64_t step = 0; step < self->layout->step_count; step++)
+            TRY(run_step(self, tile, step));
+    }
+    return BERTH_OK;
+}
+
 static berth_status run_tiles(streaming *self) {
     progress *so_far = self->run->progress;
     const feed *output = &self->feeds[0]; /* a task that is cut has just the one */
@@ -133,8 +145,7 @@ static berth_status run_tiles(streaming *self) {
         int64_t turn = so_far->next_turn++;
         if (turn >= self->layout->tile_count) break;
         int64_t tile = layout_tile_at(self->layout, turn);
-        for (int64_t step = 0; step < self->layout->step_count; step++)
-            TRY(run_step(self, tile, step));
+        TRY(run_fold(self, tile));
         if (self->drain)
             TRY(drain_hand_over(self->drain, (finished_tile){tile, self->run->done, output->slot}));
     }

@@ -134,7 +134,7 @@ static berth_status settle_place(scheduler *self, task *placed) {
 static berth_status name_the_task(const task *failed, berth_status status) {
     for (const claim *used = failed->claims; used < failed->claims + failed->claim_count; used++)
         if (used->needs_old && used->body->failure) return body_check(used->body);
-    return fail(status, "%s: %s", task_name(failed), berth_last_error());
+    return fail(status, "%s: %s", failed->name, berth_last_error());
 }
 
 berth_status execute(scheduler *self, task *placed) {

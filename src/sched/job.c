@@ -20,7 +20,8 @@ void job_begin(job *self, task *owner, cpu_lane *cpu, berth_lease *lease, const 
     self->box = task_whole(owner);
     for (int i = 0; i < AXIS_COUNT; i++) self->box.offset[i] = owner->origin[i];
     self->largest = largest;
-    self->folded = 0;
+    self->folded = self->pass = 0;
+    self->wants_another_pass = NULL;
     self->last = true;
     self->workspace = NULL;
     self->workspace_bytes = 0;

@@ -4,8 +4,9 @@
 #include "base/status.h"
 #include "base/text.h"
 
-#define PIPELINED_BYTES (16 * MIB) /* less than this crosses the bus too soon to be worth hiding \
-                                    */
+#define PIPELINED_BYTES                                                      \
+    (16 * MIB) /* less than this crosses the bus too soon to be worth hiding \
+                */
 #define PIPELINED_TILE_BYTES (4 * MIB)
 enum {
     PIPELINED_TILES = 16, /* 4 x 4 tiles of an 8192^2 product each still fill the card */

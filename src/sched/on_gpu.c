@@ -229,6 +229,8 @@ static void record_effects(const attempt *self, bool succeeded) {
 static berth_status launch(attempt *self, place_set helpers) {
     scheduler *owner = self->run.scheduler;
     task *placed = self->run.task;
+    placed->was_split = self->layout->tile_count > 1 || self->layout->step_count > 1;
+    placed->was_shared = helpers != 0;
     if (placed->timed) self->run.timer = timer_start(owner, self->run.lease->lane);
     berth_status status = fetch(self);
     if (status == BERTH_OK) {
@@ -242,8 +244,7 @@ static berth_status launch(attempt *self, place_set helpers) {
         return status;
     }
     const layout *used = self->layout;
-    if (used->tile_count * used->step_count > 1) counter_add(&owner->pool->counters, OPS_SPLIT, 1);
-    if (helpers) counter_add(&owner->pool->counters, OPS_SHARED, 1);
+
     placed->launched = self->run.done;
     placed->timer = self->run.timer;
     if (placed->timer) {

@@ -10,7 +10,7 @@
 
 #define ENGAGED_SECONDS 1.0         /* a guess at how long the engine keeps a whole context */
 #define ALWAYS_TIMED_SECONDS 200e-6 /* timing costs a GPU task 3 us */
-enum { FIRST_RUNS_TIMED = 6, THEN_ONE_IN = 32, SMALL_VIEW_SHARE = 4 };
+enum { FIRST_RUNS_TIMED = 6, THEN_ONE_IN = 64, SMALL_VIEW_SHARE = 4 };
 
 bool scheduler_learns(const scheduler *self) {
     return !self->config->deterministic || self->calibrating;
@@ -109,7 +109,9 @@ static bool place_if_too_small(const scheduler *self, task *ready) {
     if (!(ready->allowed & HOST_BIT) || (has_choice && self->config->policy != POLICY_COST) ||
         !plan_is_too_small(&self->machine, &ready->work) || !inputs_are_on_host(self, ready))
         return false;
-    ready->decision = (decision){.reason = has_choice ? REASON_TOO_SMALL : ready->restriction,
+    bool no_gpu = self->pool->started ? !self->pool->alive : !self->machine.contexts;
+    plan_reason reason = no_gpu ? REASON_NO_GPU : REASON_TOO_SMALL;
+    ready->decision = (decision){.reason = has_choice ? reason : ready->restriction,
                                  .place = HOST,
                                  .places = HOST_BIT,
                                  .estimate_bytes = ready->estimate_bytes,

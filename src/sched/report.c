@@ -22,11 +22,11 @@ void report_task(const scheduler *self, const task *ended, int lane_index, int64
     double predicted = made->compute_seconds + (made->place == HOST ? 0 : made->transfer_seconds);
     log_line(self->config, LOG_DEBUG,
              "%s %" PRId64 "x%" PRId64 "x%" PRId64 " ran on %s in %s (predicted %s): %s",
-             task_name(ended), ended->extent[0], ended->extent[1], ended->extent[2], place,
+             ended->name, ended->extent[0], ended->extent[1], ended->extent[2], place,
              time_text(1e-9 * (double)duration_ns).text, time_text(predicted).text, reason);
     if (self->pool->timeline)
         timeline_add(self->pool->timeline,
-                     &(span){.name = task_name(ended),
+                     &(span){.name = ended->name,
                              .context = made->place == HOST ? TIMELINE_CPU : made->place,
                              .row = lane_index,
                              .start_ns = start_ns,
@@ -40,13 +40,12 @@ void report_count(scheduler *self, const task *ended, int64_t duration_ns) {
     if (!self->config->stats) return;
     ledger *so_far = &self->ledger;
     int index = 0;
-    while (index < so_far->tally_count &&
-           strcmp(so_far->tallies[index].name, task_name(ended)) != 0)
+    while (index < so_far->tally_count && strcmp(so_far->tallies[index].name, ended->name) != 0)
         index++;
     struct tally *found = &so_far->tallies[index < MAX_TALLIES ? index : MAX_TALLIES - 1];
     if (index == so_far->tally_count && index < MAX_TALLIES) {
         snprintf(found->name, sizeof found->name, "%s",
-                 index < MAX_TALLIES - 1 ? task_name(ended) : "(others)");
+                 index < MAX_TALLIES - 1 ? ended->name : "(others)");
         so_far->tally_count++;
     }
     bool on_gpu = ended->decision.place != HOST;
@@ -71,9 +70,8 @@ void report_fallback(scheduler *self, const task *retried) {
     if (so_far->cause_count == MAX_CAUSES) return;
     so_far->causes[so_far->cause_count++] = cause;
     scheduler_unlock(self);
-    log_line(self->config, LOG_WARN, "%s failed on a GPU and runs again on %s: %s",
-             task_name(retried), retried->decision.place == HOST ? "the CPU" : "a GPU",
-             berth_last_error());
+    log_line(self->config, LOG_WARN, "%s failed on a GPU and runs again on %s: %s", retried->name,
+             retried->decision.place == HOST ? "the CPU" : "a GPU", berth_last_error());
     scheduler_lock(self);
 }
 

@@ -22,7 +22,7 @@ enum { MAX_SPARE_TASKS = 1024 };
 /* Narrows where the task may go, and starts the GPUs if it needs to know of them now. */
 static berth_status restrict_places(scheduler *self, task *given) {
     const berth_config *config = self->config;
-    const char *name = task_name(given);
+    const char *name = given->name;
     berth_flags flags = given->flags;
     place_set forced = HOST_BIT | ALL_CONTEXTS, contexts = ALL_CONTEXTS;
     if (flags)
@@ -66,7 +66,7 @@ static berth_status check_size(scheduler *self, task *given) {
     return fail(BERTH_ERR_NO_MEMORY,
                 "%s: it is forced to a GPU, where it needs %s and cannot be split any further; "
                 "%s are available",
-                task_name(given), size_text(given->least_bytes).text, size_text(most_bytes).text);
+                given->name, size_text(given->least_bytes).text, size_text(most_bytes).text);
 }
 
 static bool would_be_ready(const task *given) {
@@ -178,6 +178,15 @@ berth_status scheduler_submit_nothing(scheduler *self, const char *name, berth_f
     return flags & BERTH_EXPLAIN ? explain_task(self, &empty) : BERTH_OK;
 }
 
+static void count_ending(counters *all, const task *ended, berth_status status) {
+    counter kind = status != BERTH_OK              ? OPS_FAILED
+                   : ended->decision.place == HOST ? OPS_CPU
+                                                   : OPS_GPU;
+    counter_add(all, kind, 1);
+    if (kind == OPS_GPU && ended->was_split) counter_add(all, OPS_SPLIT, 1);
+    if (kind == OPS_GPU && ended->was_shared) counter_add(all, OPS_SHARED, 1);
+}
+
 static void publish(scheduler *self, task *ended, berth_status status) {
     for (claim *used = ended->claims; used < ended->claims + ended->claim_count; used++) {
         body *subject = used->body;
@@ -190,12 +199,7 @@ static void publish(scheduler *self, task *ended, berth_status status) {
         }
         used->version = subject->version;
     }
-    if (!ended->operation->is_hint)
-        counter_add(&self->pool->counters,
-                    status != BERTH_OK              ? OPS_FAILED
-                    : ended->decision.place == HOST ? OPS_CPU
-                                                    : OPS_GPU,
-                    1);
+    if (!ended->operation->is_hint) count_ending(&self->pool->counters, ended, status);
     outcome *awaited = ended->outcome;
     if (!awaited) return;
     *awaited = (outcome){.status = status, .report = ended->report};

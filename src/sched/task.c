@@ -7,9 +7,10 @@
 
 void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m, int64_t n,
                 int64_t k) {
-    memset(self, 0, offsetof(task, name));
+    memset(self, 0, offsetof(task, own_name));
     self->party.is_task = true;
     self->operation = kind;
+    self->name = kind->name;
     self->flags = flags;
     self->extent[AXIS_M] = m;
     self->extent[AXIS_N] = n;
@@ -66,7 +67,7 @@ void task_prepare(task *self) {
 void task_copy(task *to, const task *from) {
     memcpy(to, from, offsetof(task, operands) + (size_t)from->operand_count * sizeof(operand));
     memcpy(to->claims, from->claims, (size_t)from->claim_count * sizeof(claim));
-    if (from->work.family == from->name) to->work.family = to->name;
+    if (from->name == from->own_name) to->name = to->work.family = to->own_name;
 }
 
 void task_narrow(task *to, const task *from, const box *part) {

@@ -33,9 +33,11 @@ typedef struct sizer {
 typedef struct job {
     const task *task;
     box box;
-    const int64_t *largest; /* the size of the largest box, which the workspace was sized for */
-    int64_t folded;         /* how much of the folded axes earlier boxes of this fold covered */
-    bool last;              /* whether this box ends the fold */
+    const int64_t *largest;   /* the size of the largest box, which the workspace was sized for */
+    int64_t folded;           /* how much of the folded axes earlier boxes of this fold covered */
+    bool *wants_another_pass; /* set in the last of several boxes, runs the fold again */
+    int pass;                 /* how many times it has been */
+    bool last;                /* whether this box ends the fold */
     block blocks[BERTH_MAX_OPERANDS];
     void *workspace; /* keeps its contents through a fold */
     uint64_t workspace_bytes;
@@ -57,7 +59,7 @@ berth_status job_read(const job *self, block host, block from);
 berth_status job_write(const job *self, block to, block host);
 
 typedef struct operation {
-    const char *name; /* NULL if each task has its own */
+    const char *name; /* unless a task has its own */
     unsigned cut_axes;
     bool in_place;       /* an input may be the very same window as the output */
     bool all_or_nothing; /* if `run` fails, the output is as it was */
@@ -108,6 +110,7 @@ struct task {
 
     /* Set by task_begin, task_add and the operation. */
     const operation *operation;
+    const char *name;
     berth_flags flags;
     int64_t extent[AXIS_COUNT];
     int64_t origin[AXIS_COUNT]; /* of this part, in the task that it was cut from */
@@ -122,7 +125,8 @@ struct task {
     uint64_t estimate_bytes, least_bytes;
     decision decision;
     bool timed;
-    bool booked;    /* its predicted time is in a queue's */
+    bool booked; /* its predicted time is in a queue's */
+    bool was_split, was_shared;
     bool stands_in; /* it runs in place of one whose result was lost */
     int failures;
     place_set failed_places;
@@ -133,7 +137,7 @@ struct task {
     task *prev, *next; /* among the pending, and then among those in flight */
     task *next_in_crew;
 
-    char name[FAMILY_CAPACITY];
+    char own_name[FAMILY_CAPACITY];
     operand operands[BERTH_MAX_OPERANDS];
     claim claims[BERTH_MAX_OPERANDS];
 };
@@ -152,10 +156,6 @@ void task_copy(task *to, const task *from);
 
 /* A task for one box, which runs under the claims of `from`. */
 void task_narrow(task *to, const task *from, const box *part);
-
-static inline const char *task_name(const task *self) {
-    return self->operation->name ? self->operation->name : self->name;
-}
 
 static inline box task_whole(const task *self) {
     return (box){{0, 0, 0}, {self->extent[0], self->extent[1], self->extent[2]}};

@@ -53,7 +53,7 @@ typedef enum berth_operator {
 typedef enum berth_method {
     BERTH_METHOD_CHOLESKY = 1200, /* of the scaled Gram matrix, refined against the residual */
     BERTH_METHOD_QR,              /* Householder */
-    BERTH_METHOD_SVD              /* of the R factor, for the shortest of many solutions */
+    BERTH_METHOD_SVD /* of the R factor, where the rank is below the number of columns */
 } berth_method;
 
 typedef struct berth_solve_report {

@@ -27,6 +27,12 @@ static void check_nothing_was_hidden(checkup *test) {
         phrase_append(&test->problem, "%" PRIu64 " failed on a GPU and ran again", fallbacks);
     check_verdict(test, "no operation retried", "");
 
+    uint64_t corrupt = 0;
+    if (check_call(test, berth_runtime_counter(test->runtime, "peers_corrupt", &corrupt)) &&
+        corrupt > 0)
+        phrase_append(&test->problem, "%" PRIu64 " direct links corrupt data", corrupt);
+    check_verdict(test, "no peer link bypassed", "");
+
     for (int i = 0; i < test->host->context_count && !*test->problem.text; i++) {
         berth_device_info card = {.size = sizeof card};
         if (check_call(test, berth_pool_describe_context(test->host->pool, i, &card)) &&

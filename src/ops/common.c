@@ -40,6 +40,11 @@ berth_status check_shape(const char *call, const char *name, window view, int64_
                 SHAPE_OF(view), rows, cols);
 }
 
+berth_status blame_shape_on(const char *name, window view) {
+    return fail(BERTH_ERR_ARGUMENT, "%s, since %s is " SHAPE, berth_last_error(), name,
+                SHAPE_OF(view));
+}
+
 berth_status submit_nothing(const char *call, window out, berth_flags flags) {
     return scheduler_submit_nothing(out.body->scheduler, call, flags);
 }

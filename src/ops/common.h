@@ -27,6 +27,9 @@ berth_status check_enum(const char *call, const char *type, int value, int first
 berth_status check_shape(const char *call, const char *name, window view, int64_t rows,
                          int64_t cols);
 
+/* Adds to a failed check of a shape the operand that the right shape follows from. */
+berth_status blame_shape_on(const char *name, window view);
+
 /* Submits a task, after a copy of each input that overlaps an output. */
 berth_status submit_operation(task *given);
 berth_status submit_nothing(const char *call, window out, berth_flags flags);

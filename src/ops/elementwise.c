@@ -38,6 +38,8 @@ static const operation elementwise = {.cut_axes = CUT_M | CUT_N,
                                       .estimate = estimate_map,
                                       .run = run_map};
 
+static const char COPY_ASIDE[] = "copy aside";
+
 typedef struct formula {
     const char *call;
     map_kind kind;
@@ -52,6 +54,7 @@ static berth_status submit_map(formula wanted, const window *views, int count, b
     task map;
     task_begin(&map, &elementwise, flags, out.rows, out.cols, 1);
     map.name = wanted.call;
+    map.uncounted = wanted.call == COPY_ASIDE;
     map.arguments.map.kind = wanted.kind;
     map.arguments.map.scalar = wanted.scalar;
     map.arguments.map.scalar_input = wanted.scalar_input;
@@ -65,7 +68,7 @@ static berth_status submit_map(formula wanted, const window *views, int count, b
 }
 
 berth_status submit_copy(window out, window in, berth_flags flags) {
-    return submit_map((formula){"copy", MAP_COPY, 0, -1}, (window[]){out, in}, 2, flags);
+    return submit_map((formula){COPY_ASIDE, MAP_COPY, 0, -1}, (window[]){out, in}, 2, flags);
 }
 
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags) {

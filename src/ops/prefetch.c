@@ -30,6 +30,7 @@ berth_status berth_matrix_prefetch(berth_matrix *matrix, berth_flags flags) {
 
     task hint;
     task_begin(&hint, &prefetch, flags, 1, 1, 1);
+    hint.uncounted = true;
     task_add(&hint, view, BERTH_READ, AXIS_NONE, AXIS_NONE);
     berth_status status = scheduler_submit(owner, &hint);
     return status == BERTH_ERR_NO_MEMORY ? BERTH_OK : status;

@@ -62,7 +62,8 @@ berth_status berth_qr(berth_matrix *out, berth_matrix *tau, berth_matrix *a, ber
     TRY(check_matrices("qr", (argument[]){{"out", out}, {"A", a}}, 2));
     window in = a->window;
     int64_t order = min_i64(in.rows, in.cols);
-    TRY(check_shape("qr", "out", out->window, tau ? in.rows : order, in.cols));
+    if (check_shape("qr", "out", out->window, tau ? in.rows : order, in.cols) != BERTH_OK)
+        return blame_shape_on("A", in);
     if (tau) TRY(check_tau(out, tau, order));
     if (!order) return submit_nothing("qr", in, flags);
 

@@ -131,7 +131,7 @@ static berth_status solve_shortest(const job *work, block r, block z, block x) {
     free(space.memory);
     work->report->rank = problem.rank;
     work->report->residual_norm = hypot(work->report->residual_norm, problem.residual_norm);
-    if (problem.rank < r.rows) work->report->method = BERTH_METHOD_SVD;
+    if (problem.rank < r.cols) work->report->method = BERTH_METHOD_SVD;
     return status;
 }
 

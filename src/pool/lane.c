@@ -36,9 +36,13 @@ void lane_close(lane *self) {
 }
 
 berth_status lane_launch(lane *self, const kernel_call *call) {
-    TRY(device_call_begin(self->context));
-    return device_call_end(self->context,
-                           self->context->table->kernels.launch(self->handles, call));
+    context *owner = self->context;
+    TRY(device_call_begin(owner));
+    berth_status status = owner->table->kernels.launch(self->handles, call);
+    /* The libraries set their parts up on first use, so mostly in the early launches of a kind. */
+    uint64_t count = ++self->launches[call->kind];
+    if (!(count & (count - 1)) && owner->pool->after_loading) owner->pool->after_loading();
+    return device_call_end(owner, status);
 }
 
 static berth_status record_tick(lane *self, uint64_t tick) {

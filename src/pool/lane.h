@@ -24,7 +24,8 @@ typedef struct lane {
     _Atomic uint64_t issued, passed;
     /* Written only by the lane's holder. */
     device_event *events[LANE_EVENTS]; /* tick t has events[t % LANE_EVENTS], made on first use */
-    uint64_t follows[MAX_LANES];       /* the tick of each lane that `stream` already waits for */
+    uint64_t launches[KERNEL_COUNT];
+    uint64_t follows[MAX_LANES]; /* the tick of each lane that `stream` already waits for */
 } lane;
 
 /* A point in a lane's stream. All zeros is a fence that has passed. */

@@ -57,7 +57,8 @@ struct berth_pool {
     timeline *timeline; /* NULL unless TRACE is set */
     reclaim_fn reclaim; /* NULL in a pool with no runtime */
     void *reclaim_owner;
-    void (*after_start)(void); /* told once GPUs are open, and so their libraries are loaded */
+    void (*after_loading)(
+        void); /* told when the GPU's libraries may have set more of themselves up */
     berth_pool *prev, *next;
 
     /* Written once, under start_lock, before `started` is set. */

@@ -89,7 +89,11 @@ static void at_exit(void) {
 }
 
 /* Exit handlers run newest first, and ours has to run before those of the GPU's libraries. */
-static void get_ahead_of_device_libraries(void) { atexit(stop_devices); }
+static void get_ahead_of_device_libraries(void) {
+    enum { MAX_HANDLERS = 1024 };
+    static atomic_int added;
+    if (added < MAX_HANDLERS && ++added) atexit(stop_devices);
+}
 
 /* Those libraries also add handlers whenever they like, even while starting in the background. If
  * the main thread is the one to exit, this gets ahead of them all. */
@@ -111,5 +115,5 @@ void process_watch(berth_pool *pool) {
     if (!pool->reclaim && blas_open(pool->config.blas_library, &blas) == BERTH_OK) blas_close(blas);
     pthread_once(&once, install_handlers);
     get_ahead_of_every_handler();
-    pool->after_start = get_ahead_of_device_libraries;
+    pool->after_loading = get_ahead_of_device_libraries;
 }

@@ -199,7 +199,7 @@ static void publish(scheduler *self, task *ended, berth_status status) {
         }
         used->version = subject->version;
     }
-    if (!ended->operation->is_hint) count_ending(&self->pool->counters, ended, status);
+    if (!ended->uncounted) count_ending(&self->pool->counters, ended, status);
     outcome *awaited = ended->outcome;
     if (!awaited) return;
     *awaited = (outcome){.status = status, .report = ended->report};

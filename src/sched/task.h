@@ -65,7 +65,7 @@ typedef struct operation {
     bool all_or_nothing; /* if `run` fails, the output is as it was */
     bool waits;          /* on a GPU, `run` waits for its own kernels */
     bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
-    bool is_hint;        /* only moves its operand; not counted, and never an error */
+    bool is_hint;        /* only moves its operand, and is never retried */
     /* Fills in family, variant, flops and launches. It may correct bytes. */
     void (*estimate)(const task *self, estimate *out);
     /* For boxes up to `size`; NULL if there is none. */
@@ -118,6 +118,7 @@ struct task {
     place_set allowed;
     int operand_count, claim_count;
     outcome *outcome;
+    bool uncounted; /* it is no call of the user's */
 
     /* Set by the scheduler. */
     plan_reason restriction;

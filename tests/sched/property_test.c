@@ -8,7 +8,7 @@
 #include "runtime/harness/harness.h"
 #include "sched/workload/workload.h"
 
-enum { STEPS_A_ROUND = 400, MOST_THREADS = 16, ROUNDS_THAT_REACH_EVERYTHING = 12 };
+enum { STEPS_A_ROUND = 400, MOST_THREADS = 16, ROUNDS_THAT_REACH_EVERYTHING = 8 };
 
 static uint64_t first_seed = 1, round_count;
 

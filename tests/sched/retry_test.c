@@ -151,6 +151,25 @@ static void with_every_gpu_lost_free_work_goes_on_and_forced_work_fails(void **s
     tear_down(runtime, a);
 }
 
+/* Context 1's only worker retries on context 0, which the waiting thread has to itself. */
+static void a_lease_holder_never_hangs_behind_a_retry_that_needs_its_lease(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G,1G WORKERS=1", "kernel:1");
+    berth_matrix *in = constant_matrix(runtime, SIDE, SIDE, 1);
+    berth_matrix *retried = constant_matrix(runtime, SIDE, SIDE, 0);
+    berth_matrix *behind = constant_matrix(runtime, SIDE, SIDE, 0);
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_ON(0) | BERTH_EXCLUSIVE);
+    assert_ok(berth_matrix_acquire(in, BERTH_READ_WRITE, &(void *){0}, NULL));
+    assert_ok(twice(retried, in, BERTH_FORCE_GPU));
+    assert_ok(twice(behind, in, BERTH_ON(1)));
+    assert_ok(berth_matrix_release(in));
+    berth_status status = berth_matrix_wait(behind, -1);
+    assert_true(status == BERTH_OK || status == BERTH_ERR_DEADLOCK);
+    assert_ok(berth_lease_release(lease));
+    assert_true(holds_constant(retried, 2) && holds_constant(behind, 2));
+    tear_down(runtime, in, retried, behind);
+}
+
 static void a_failed_download_loses_nothing(void **state) {
     (void)state;
     berth_runtime *runtime = faulty_runtime("1G", "copy:1");
@@ -174,6 +193,7 @@ int main(void) {
         cmocka_unit_test(a_split_product_that_fails_midway_applies_beta_once),
         cmocka_unit_test(a_lost_gpu_is_retired_with_its_data_and_work_goes_on),
         cmocka_unit_test(with_every_gpu_lost_free_work_goes_on_and_forced_work_fails),
+        cmocka_unit_test(a_lease_holder_never_hangs_behind_a_retry_that_needs_its_lease),
         cmocka_unit_test(a_failed_download_loses_nothing),
     };
     return run_on_backend(tests);

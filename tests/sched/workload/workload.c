@@ -25,9 +25,9 @@ static void draw_faults(char *settings, generator *random, int64_t step_count) {
     settings[strlen(settings) - 1] = '\0';
 }
 
-/* Mostly less than one large matrix, so that many operations are split. */
+/* Mostly less than the largest matrix, so that many operations are split. */
 static int draw_kibibytes(generator *random) {
-    return 8 + (int)random_below(random, random_below(random, 4) ? 16 : 200);
+    return 16 + (int)random_below(random, random_below(random, 4) ? 16 : 200);
 }
 
 berth_runtime *workload_runtime(const workload *work) {

@@ -8,8 +8,9 @@
 
 enum { STEPS_A_THREAD = 12, WARM_UP_ROUNDS = 2, LEAST_ROUNDS = 4 };
 
-/* Tables and free lists keep the size of the busiest moment so far. */
-static const uint64_t ALLOWED_GROWTH_BYTES = 2 * MIB;
+/* A runtime's rings of events, staging buffers and spare tasks are bounded but fill slowly: the
+ * lasting one levels off about 4 MiB above its second round. Nothing outlives a runtime. */
+static const uint64_t LASTING_GROWTH_BYTES = 6 * MIB, PASSING_GROWTH_BYTES = MIB / 2;
 
 static uint64_t first_seed = 1, total_seconds = 2;
 
@@ -36,7 +37,8 @@ static void soak(berth_runtime *lasting) {
         assert_no_live_device_memory(runtime);
         if (!lasting) assert_ok(berth_runtime_destroy(runtime));
         if (round < WARM_UP_ROUNDS) warm_bytes = heap_bytes();
-        assert_in_range(heap_bytes(), 0, warm_bytes + ALLOWED_GROWTH_BYTES);
+        assert_in_range(heap_bytes(), 0,
+                        warm_bytes + (lasting ? LASTING_GROWTH_BYTES : PASSING_GROWTH_BYTES));
     }
     print_message("%" PRIu64 " rounds, %" PRIu64 " right, %" PRIu64 " marked failed; heap %" PRIu64
                   " KiB when warm and %" PRIu64 " KiB at the end\n",

@@ -1,0 +1,308 @@
+/* The planner's choices on described machines. Each case is clear-cut, so that it holds however the
+ * planner's constants are tuned. */
+#include "plan/plan.h"
+#include "runtime/harness/harness.h"
+
+/* The fastest link and the slowest, in bytes a second. */
+#define FAST_LINK 400e9
+#define SLOW_LINK 20e6
+
+static machine hardware;
+static cost_model model;
+static plan made;
+
+static processor single_unit(uint64_t id, double launch_seconds, double flops, double bandwidth) {
+    return (processor){.id = id,
+                       .launch_seconds = launch_seconds,
+                       .units = 1,
+                       .unit_flops = {flops, flops},
+                       .unit_bandwidth = bandwidth,
+                       .bandwidth = bandwidth};
+}
+
+static void set_link(double bandwidth) {
+    for (int i = 0; i < 2; i++) hardware.gpus[i].link = single_unit(1, 10e-6, 1, bandwidth);
+}
+
+/* A CPU and one GPU that is 100 times as fast, with a like one for add_second_card. */
+static int describe_machine(void **state) {
+    (void)state;
+    model_clear(&model);
+    hardware = (machine){.cpu = single_unit(0, 0.1e-6, 100e9, 20e9),
+                         .started = true,
+                         .contexts = place_bit(0),
+                         .budget_bytes = 16 * GIB};
+    for (int i = 0; i < 2; i++)
+        hardware.gpus[i] = (gpu_description){.chip = single_unit(1, 5e-6, 10e12, 2e12),
+                                             .card = i,
+                                             .capacity_bytes = 16 * GIB,
+                                             .room_bytes = 16 * GIB};
+    set_link(5e9);
+    return 0;
+}
+
+static void add_second_card(void) { hardware.contexts |= place_bit(1); }
+
+/* Work that reads each of its inputs once from the host and writes one output. */
+static plan_request request_for(double flops, int inputs, uint64_t input_bytes,
+                                uint64_t output_bytes) {
+    uint64_t bytes = (uint64_t)inputs * input_bytes + output_bytes;
+    plan_request out = {.work = {.family = "work",
+                                 .dtype = BERTH_F64,
+                                 .flops = flops,
+                                 .bytes = (double)bytes,
+                                 .launches = 1},
+                        .estimate_bytes = bytes,
+                        .allowed = HOST_BIT | ALL_CONTEXTS,
+                        .policy = POLICY_COST,
+                        .operand_count = 1 + inputs,
+                        .operands = {{.bytes = output_bytes, .writes = true}}};
+    for (int i = 1; i <= inputs; i++)
+        out.operands[i] = (plan_operand){.bytes = input_bytes, .places = HOST_BIT, .reads = true};
+    return out;
+}
+
+static plan_request product(uint64_t side) {
+    uint64_t bytes = side * side * sizeof(double);
+    return request_for(2 * (double)(side * side * side), 2, bytes, bytes);
+}
+
+static plan_request sum(uint64_t bytes) { return request_for((double)bytes / 8, 1, bytes, 8); }
+
+static plan_request with_inputs_on(int place, plan_request request) {
+    for (int i = 1; i < request.operand_count; i++) request.operands[i].places = place_bit(place);
+    return request;
+}
+
+static plan_request shareable(plan_request request) {
+    request.shareable = true;
+    return request;
+}
+
+/* Plans into `made`, and returns the place. */
+static int place_of(plan_request request) {
+    assert_ok(plan_operation(&hardware, &model, &request, &made));
+    return made.decision.place;
+}
+
+static void the_link_decides_where_a_product_of_host_data_goes(void **state) {
+    (void)state;
+    set_link(SLOW_LINK);
+    assert_int_equal(place_of(product(1024)), HOST);
+    set_link(FAST_LINK);
+    assert_int_equal(place_of(product(1024)), 0);
+    assert_int_equal(made.decision.reason, REASON_EARLIEST);
+    assert_true(made.decision.seconds < made.decision.rival_seconds);
+    assert_int_equal(place_of(product(16)), HOST);
+}
+
+static void enough_arithmetic_repays_even_a_slow_link(void **state) {
+    (void)state;
+    set_link(SLOW_LINK);
+    assert_int_equal(place_of(request_for(1e13, 1, MIB, MIB)), 0);
+}
+
+static void a_result_that_the_host_wants_is_charged_for_the_way_back(void **state) {
+    (void)state;
+    plan_request filling = request_for(0, 0, 0, GIB);
+    assert_int_equal(place_of(filling), 0);
+    filling.operands[0].wanted_on_host = true;
+    assert_int_equal(place_of(filling), HOST);
+}
+
+static void one_sum_of_host_data_stays_on_the_cpu_at_any_size(void **state) {
+    (void)state;
+    for (int threads = 1; threads <= 256; threads *= 4) {
+        hardware.cpu = describe_cpu(threads);
+        hardware.gpus[0] = describe_typical_gpu(threads);
+        for (uint64_t bytes = 8; bytes <= 512 * GIB; bytes *= 8)
+            assert_int_equal(place_of(shareable(sum(bytes))), HOST);
+    }
+}
+
+static void the_faster_of_unequal_cards_is_chosen(void **state) {
+    for (int fast = 0; fast < 2; fast++) {
+        describe_machine(state);
+        add_second_card();
+        hardware.gpus[!fast].chip = single_unit(2, 5e-6, 1e12, 0.5e12);
+        assert_int_equal(place_of(product(4096)), fast);
+    }
+}
+
+static void a_busy_card_loses_work_to_an_idle_one_or_to_the_cpu(void **state) {
+    (void)state;
+    hardware.gpus[0].queue_seconds = 10;
+    assert_int_equal(place_of(with_inputs_on(0, product(2048))), HOST);
+    add_second_card();
+    assert_int_equal(place_of(with_inputs_on(0, product(2048))), 1);
+}
+
+static void work_follows_its_data(void **state) {
+    (void)state;
+    add_second_card();
+    const int places[] = {0, 1, HOST};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        assert_int_equal(place_of(shareable(with_inputs_on(places[i], sum(GIB)))), places[i]);
+        assert_true(made.decision.transfer_seconds == 0);
+    }
+}
+
+static void only_long_work_that_can_be_cut_is_shared(void **state) {
+    (void)state;
+    add_second_card();
+    set_link(FAST_LINK);
+    place_of(shareable(product(16384)));
+    assert_int_equal(made.decision.places, place_bit(0) | place_bit(1));
+    place_of(product(16384));
+    assert_int_equal(made.decision.places, place_bit(0));
+    place_of(shareable(product(256)));
+    assert_int_equal(made.decision.places, place_bit(0));
+}
+
+static void two_contexts_on_one_card_do_not_speed_each_other_up(void **state) {
+    (void)state;
+    add_second_card();
+    set_link(FAST_LINK);
+    hardware.gpus[1].card = hardware.gpus[0].card;
+    place_of(shareable(product(16384)));
+    assert_int_equal(made.decision.places, place_bit(0));
+}
+
+static void a_matrix_moves_once_staying_has_cost_about_as_much_as_moving(void **state) {
+    (void)state;
+    plan_request again = sum(GIB);
+    int uses_on_cpu = 0;
+    for (; uses_on_cpu < 100 && place_of(again) == HOST; uses_on_cpu++)
+        again.operands[1].rent_seconds[TOWARDS_GPU] += made.rent_seconds[1];
+    assert_int_equal(made.decision.reason, REASON_MOVE_PAYS);
+    assert_in_range(uses_on_cpu, 1, 8); /* the move takes as long as four sums */
+}
+
+static void reads_that_are_already_queued_move_a_matrix_at_once(void **state) {
+    (void)state;
+    plan_request first = sum(GIB);
+    first.operands[1].queued_reads = 50;
+    assert_int_equal(place_of(first), 0);
+    assert_int_equal(made.decision.reason, REASON_MOVE_PAYS);
+}
+
+static void no_amount_of_use_moves_a_matrix_to_a_slower_place(void **state) {
+    (void)state;
+    plan_request small = sum(8 * KIB);
+    small.operands[1].queued_reads = 1000000;
+    small.operands[1].rent_seconds[TOWARDS_GPU] = 1000;
+    assert_int_equal(place_of(small), HOST);
+    assert_true(made.rent_seconds[1] == 0);
+}
+
+static void the_gpus_start_at_once_only_for_work_that_repays_the_start(void **state) {
+    (void)state;
+    hardware.started = false;
+    assert_int_equal(place_of(product(16)), HOST);
+    assert_int_equal(made.decision.reason, REASON_NOT_WORTH_STARTING);
+    assert_true(made.start_rent_seconds == 0);
+
+    assert_int_equal(place_of(product(1024)), HOST);
+    assert_int_equal(made.decision.reason, REASON_NOT_STARTED);
+    assert_true(made.start_rent_seconds > 0 && made.start_rent_seconds < made.decision.seconds);
+
+    place_of(product(16384));
+    assert_int_equal(made.decision.reason, REASON_START_PAYS);
+}
+
+/* Resident work on a GPU that is `slowdown` times as slow as the CPU, which has run it often. */
+static plan_request with_rival(double slowdown) {
+    plan_request request = product(1024);
+    request.may_experiment = true;
+    request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
+    hardware.gpus[0].chip = single_unit(1, 5e-6, hardware.cpu.unit_flops[0] / slowdown, 2e12);
+    model_entry_for(&model, &hardware.cpu, &request.work)->runs = 100;
+    return request;
+}
+
+static void a_close_rival_is_tried_while_unknown_and_again_after_long_neglect(void **state) {
+    (void)state;
+    plan_request request = with_rival(1.1);
+    assert_int_equal(place_of(request), 0);
+    assert_int_equal(made.decision.reason, REASON_TRIAL);
+
+    model_entry *rival = model_entry_for(&model, &hardware.gpus[0].chip, &request.work);
+    rival->runs = 100;
+    rival->passed_over = 1;
+    assert_int_equal(place_of(request), HOST);
+    rival->passed_over = 100000;
+    assert_int_equal(place_of(request), 0);
+    request.may_experiment = false;
+    assert_int_equal(place_of(request), HOST);
+}
+
+static void a_distant_rival_is_never_tried(void **state) {
+    (void)state;
+    plan_request request = with_rival(100);
+    model_entry_for(&model, &hardware.gpus[0].chip, &request.work)->passed_over = 100000;
+    assert_int_equal(place_of(request), HOST);
+}
+
+static void a_measurement_overturns_the_formula(void **state) {
+    (void)state;
+    plan_request request = product(4096);
+    assert_int_equal(place_of(request), 0);
+    model_learn(&model, &hardware.gpus[0].chip, &request.work, 100, true);
+    assert_int_equal(place_of(request), HOST);
+}
+
+static void the_budget_policy_wants_an_estimate_strictly_below_the_budget(void **state) {
+    (void)state;
+    plan_request request = product(16);
+    request.policy = POLICY_BUDGET;
+    hardware.budget_bytes = request.estimate_bytes + 1;
+    assert_int_equal(place_of(request), 0);
+    assert_int_equal(made.decision.reason, REASON_BELOW_BUDGET);
+    hardware.budget_bytes = request.estimate_bytes;
+    assert_int_equal(place_of(request), HOST);
+    assert_int_equal(made.decision.reason, REASON_NOT_BELOW_BUDGET);
+}
+
+static void work_that_cannot_be_split_goes_where_it_fits_or_is_refused(void **state) {
+    (void)state;
+    plan_request request = product(32768);
+    assert_true(request.estimate_bytes > hardware.gpus[0].capacity_bytes);
+    assert_int_equal(place_of(request), 0);
+    request.least_bytes = request.estimate_bytes;
+    assert_int_equal(place_of(request), HOST);
+    assert_int_equal(made.decision.reason, REASON_TOO_LARGE);
+
+    request.allowed = ALL_CONTEXTS;
+    request.restriction = REASON_FORCED_BY_FLAG;
+    assert_error(plan_operation(&hardware, &model, &request, &made), BERTH_ERR_NO_MEMORY,
+                 "24.0 GiB");
+    add_second_card();
+    hardware.gpus[1].capacity_bytes = hardware.gpus[1].room_bytes = request.least_bytes;
+    assert_int_equal(place_of(request), 1);
+}
+
+#define machine_test(test) cmocka_unit_test_setup(test, describe_machine)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        machine_test(the_link_decides_where_a_product_of_host_data_goes),
+        machine_test(enough_arithmetic_repays_even_a_slow_link),
+        machine_test(a_result_that_the_host_wants_is_charged_for_the_way_back),
+        machine_test(one_sum_of_host_data_stays_on_the_cpu_at_any_size),
+        machine_test(the_faster_of_unequal_cards_is_chosen),
+        machine_test(a_busy_card_loses_work_to_an_idle_one_or_to_the_cpu),
+        machine_test(work_follows_its_data),
+        machine_test(only_long_work_that_can_be_cut_is_shared),
+        machine_test(two_contexts_on_one_card_do_not_speed_each_other_up),
+        machine_test(a_matrix_moves_once_staying_has_cost_about_as_much_as_moving),
+        machine_test(reads_that_are_already_queued_move_a_matrix_at_once),
+        machine_test(no_amount_of_use_moves_a_matrix_to_a_slower_place),
+        machine_test(the_gpus_start_at_once_only_for_work_that_repays_the_start),
+        machine_test(a_close_rival_is_tried_while_unknown_and_again_after_long_neglect),
+        machine_test(a_distant_rival_is_never_tried),
+        machine_test(a_measurement_overturns_the_formula),
+        machine_test(the_budget_policy_wants_an_estimate_strictly_below_the_budget),
+        machine_test(work_that_cannot_be_split_goes_where_it_fits_or_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, describe_machine);
+}

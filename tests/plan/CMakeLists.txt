@@ -12,5 +12,5 @@ add_executable(reported-program reported_program.c)
 target_link_libraries(reported-program PRIVATE berth-test-harness berth)
 add_test(NAME reports COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/reports_test.py)
 set(environment PROGRAM=$<TARGET_FILE:berth-cli> REPORTED_PROGRAM=$<TARGET_FILE:reported-program>
-  BERTH_CACHE_DIR=${PROJECT_BINARY_DIR}/no-calibration)
+  BERTH_CACHE_DIR=${PROJECT_BINARY_DIR}/no-calibration OPENBLAS_NUM_THREADS=1)
 set_tests_properties(reports PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)

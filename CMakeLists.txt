@@ -13,6 +13,9 @@ include(cmake/Cuda.cmake)
 add_subdirectory(src)
 # A project that embeds berth has a BUILD_TESTING of its own, and wants none of these.
 if(PROJECT_IS_TOP_LEVEL)
+  if(NOT BERTH_SANITIZE) # the interpreter is not instrumented
+    add_subdirectory(python)
+  endif()
   option(BUILD_TESTING "Build the tests" ON)
   if(BUILD_TESTING)
     enable_testing()

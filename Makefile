@@ -4,8 +4,8 @@ JOBS ?= $(shell nproc)
 CUDA_ARCH ?=
 CMAKE_FLAGS ?=
 
-PACKAGES = gcc libc6-dev cmake pkg-config libopenblas-dev uthash-dev
-TEST_PACKAGES = g++ libcmocka-dev locales python3
+PACKAGES = gcc libc6-dev cmake pkg-config libopenblas-dev uthash-dev libdlpack-dev
+TEST_PACKAGES = g++ libcmocka-dev locales python3 python3-dev python3-numpy
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:

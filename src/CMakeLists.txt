@@ -18,6 +18,11 @@ endfunction()
 berth_objects(berth-base base)
 add_subdirectory(backend/cpu)
 berth_objects(berth-core backend backend/sim pool storage plan sched ops runtime)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(DLPACK_INCLUDE_DIR)
+  set_source_files_properties(runtime/dlpack.c PROPERTIES
+    COMPILE_DEFINITIONS BERTH_HAVE_DLPACK INCLUDE_DIRECTORIES ${DLPACK_INCLUDE_DIR})
+endif()
 set(objects $<TARGET_OBJECTS:berth-base> $<TARGET_OBJECTS:berth-cpu> $<TARGET_OBJECTS:berth-core>)
 
 add_library(berth SHARED ${objects})

@@ -22,11 +22,12 @@ void body_drop(body *self) {
     DL_DELETE(owner->bodies, self);
     storage_close(&self->storage);
     body_clear_failure(self);
-    if (self->done || (self->storage.host && !self->storage.wrapped)) {
+    if (self->done || self->give_back.function || (self->storage.host && !self->storage.wrapped)) {
         scheduler_unlock(owner);
         storage_free_host(&self->storage);
         bool was_in_callback = thread_in_callback;
         thread_in_callback = true;
+        if (self->give_back.function) self->give_back.function(self->give_back.user);
         if (self->done) self->done(self->done_user);
         thread_in_callback = was_in_callback;
         scheduler_lock(owner);

@@ -10,6 +10,11 @@ typedef struct scheduler scheduler;
 typedef struct task task;
 typedef struct claim claim;
 
+typedef struct callback {
+    void (*function)(void *user);
+    void *user;
+} callback;
+
 typedef struct body {
     storage storage;
     scheduler *scheduler;
@@ -38,6 +43,7 @@ typedef struct body {
     bool discarded;
     void (*done)(void *user);
     void *done_user;
+    callback give_back; /* returns an imported buffer to its owner */
     struct body *prev, *next;
 } body;
 

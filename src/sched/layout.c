@@ -57,7 +57,7 @@ static uint64_t settle(layout *self, const task *owner, sizer place) {
     self->all_resident = true;
     self->lands = false;
     for (int i = 0; i < owner->claim_count; i++) {
-        if (self->modes[i] != FEED_SCRATCH)
+        if (self->modes[i] != FEED_SCRATCH && !(self->borrowed >> i & 1))
             bytes = size_add(bytes, resident_bytes(&owner->claims[i]));
         self->all_resident &= self->modes[i] == FEED_RESIDENT;
         self->lands |= self->modes[i] == FEED_LANDING;
@@ -157,7 +157,7 @@ static bool try_beside_residents(layout *self, const layout_request *request) {
     uint64_t spare_bytes = request->capacity_bytes / 4 * 3;
     begin(self, owner, FEED_SCRATCH);
     for (int i = 0; i < owner->claim_count; i++) {
-        uint64_t bytes = resident_bytes(&owner->claims[i]);
+        uint64_t bytes = self->borrowed >> i & 1 ? 0 : resident_bytes(&owner->claims[i]);
         if (!request->claims[i].here || owner->claims[i].writes || bytes > spare_bytes) continue;
         self->modes[i] = FEED_RESIDENT;
         spare_bytes -= bytes;
@@ -167,6 +167,7 @@ static bool try_beside_residents(layout *self, const layout_request *request) {
 
 berth_status layout_choose(const layout_request *request, layout *out) {
     const task *owner = request->task;
+    out->borrowed = request->borrowed;
     if (request->sharers == 1 &&
         (try_whole(out, request) || (!request->fixed && try_beside_residents(out, request))))
         return BERTH_OK;
@@ -183,7 +184,7 @@ berth_status layout_choose(const layout_request *request, layout *out) {
 }
 
 uint64_t layout_least_bytes(const task *owner, sizer place) {
-    layout least;
+    layout least = {.borrowed = 0};
     begin(&least, owner, FEED_RESIDENT);
     uint64_t whole_bytes = settle(&least, owner, place);
     begin(&least, owner, FEED_SCRATCH);

@@ -24,6 +24,7 @@ typedef struct layout {
     feed_mode modes[BERTH_MAX_OPERANDS]; /* of each claim */
     int64_t size[AXIS_COUNT], cuts[AXIS_COUNT];
     unsigned kept_axes;
+    unsigned borrowed; /* a bit for each claim whose copy here takes none of the budget */
     int64_t tile_count, step_count;
     uint64_t workspace_bytes, scratch_bytes;
     bool all_resident;
@@ -33,6 +34,7 @@ typedef struct layout {
 typedef struct layout_request {
     const task *task;
     whereabouts claims[BERTH_MAX_OPERANDS];
+    unsigned borrowed;
     uint64_t capacity_bytes;
     int sharers; /* how many contexts pull tiles */
     bool fixed;  /* the boxes must not depend on where the operands are */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "sched/exchange.h"
 #include "sched/scheduler.h"
 
 static berth_status check_recipe(const matrix_recipe *recipe) {
@@ -125,9 +126,12 @@ berth_status berth_matrix_describe(berth_matrix *matrix, berth_matrix_info *out)
 
 /* The last handle also waits for the readers, after which the buffer is the user's again. */
 static berth_status leave_buffer_current(body *subject, bool last) {
-    hold waiting = {.claim = {.body = subject, .writes = last}, .on_host = true};
+    hold waiting = {.claim = {.body = subject, .writes = last},
+                    .on_host = !subject->storage.borrowed};
     TRY(hold_begin(&waiting, NO_DEADLINE));
-    berth_status status = body_read_on_host(subject, storage_whole(&subject->storage));
+    berth_status status = subject->storage.borrowed
+                              ? body_bring_home(subject)
+                              : body_read_on_host(subject, storage_whole(&subject->storage));
     while (subject->storage.host_filling)
         pthread_cond_wait(&subject->storage.store->moved, &subject->storage.store->lock);
     waiting.changes_nothing = true;
@@ -147,8 +151,8 @@ static berth_status detach(berth_matrix *handle, bool writes_back) {
     }
     bool last = --subject->handles == 0;
     berth_status status = BERTH_OK;
-    if (writes_back && subject->storage.wrapped && !subject->discarded &&
-        (last || handle->made_by_wrap))
+    if (writes_back && (subject->storage.wrapped || subject->storage.borrowed) &&
+        !subject->discarded && (last || handle->made_by_wrap))
         status = leave_buffer_current(subject, last);
     body_drop(subject);
     owner->handle_count--;

@@ -49,6 +49,7 @@ static berth_status choose_layout(attempt *self, place_set contexts) {
     }
     for (int i = 0; i < placed->claim_count; i++) {
         uint64_t unused_bytes;
+        if (storage_of(self, i)->borrowed >> self->context->index & 1) request.borrowed |= 1U << i;
         request.claims[i] =
             (whereabouts){.here = is_here(self, i),
                           .on_host = storage_of(self, i)->valid & HOST_BIT,
@@ -108,6 +109,7 @@ static berth_status pin_all(attempt *self, uint64_t *missing_bytes, uint64_t *al
         if (self->layout->modes[i] == FEED_SCRATCH) continue;
         TRY(storage_pin(storage_of(self, i), self->context->index, placed->claims[i].writes));
         self->pinned |= 1U << i;
+        if (self->layout->borrowed >> i & 1) continue;
         uint64_t bytes = size_aligned(size_max(storage_bytes(storage_of(self, i)), 1));
         *all_bytes += bytes;
         if (!copy_of(self, i)->buffer) *missing_bytes += bytes;

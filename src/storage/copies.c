@@ -86,6 +86,7 @@ berth_status storage_fail_lost(const storage *self) {
 void storage_close(storage *self) {
     while (self->host_filling) pthread_cond_wait(&self->store->moved, &self->store->lock);
     storage_invalidate(self, ~(place_set)0);
+    if (self->borrowed) storage_end_borrow(self);
     free(self->copies);
     self->copies = NULL;
 }

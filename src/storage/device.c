@@ -17,7 +17,8 @@ static berth_status fill_from_peer(storage *self, lane *target, bool *done) {
     TRY(storage_pin(self, index, false));
     const buffer *from = self->copies[index].buffer;
     const buffer *to = self->copies[target->context->index].buffer;
-    copy_shape shape = contiguous_copy(to->memory, from->memory, storage_bytes(self));
+    copy_shape shape =
+        block_copy(storage_block(self, target->context->index), storage_block(self, index));
     fence written = from->written;
 
     pthread_mutex_unlock(&self->store->lock);

@@ -22,6 +22,7 @@ typedef struct device_copy {
     struct storage *storage;
     buffer *buffer; /* while the copy is pinned, it keeps the buffer it has */
     int pins;
+    int anchors;                /* those of the pins that are loans to another library */
     bool filling;               /* someone is bringing the contents; others wait */
     struct device_copy **shelf; /* the eviction list it is on, if any */
     struct device_copy *prev, *next;
@@ -49,6 +50,8 @@ typedef struct storage {
     int64_t host_ld;
     rect *host_parts; /* current on the host, although the whole is not */
     int host_part_count;
+    place_set borrowed; /* the context, if any, whose copy is in the user's buffer */
+    int64_t borrowed_ld;
     device_copy *copies; /* one for each context; NULL until a GPU is used */
 } storage;
 
@@ -72,10 +75,12 @@ static inline place_set storage_places(const storage *self) {
 
 /* The whole copy in a place, as a block. */
 static inline block storage_block(const storage *self, int place) {
-    if (place != HOST)
-        return block_packed(self->copies[place].buffer->memory, self->dtype, self->rows,
-                            self->cols);
-    return (block){self->host, self->rows, self->cols, self->host_ld, self->dtype, false};
+    if (place == HOST)
+        return (block){self->host, self->rows, self->cols, self->host_ld, self->dtype, false};
+    block whole =
+        block_packed(self->copies[place].buffer->memory, self->dtype, self->rows, self->cols);
+    if (self->borrowed >> place & 1) whole.ld = self->borrowed_ld;
+    return whole;
 }
 
 /* Drops the device copies. Waits. The host memory is left for storage_free_host, which needs no
@@ -104,6 +109,17 @@ fence storage_ready(const storage *self);
 /* Keeps a context's copy, present or to come, from being evicted. A writer waits. */
 berth_status storage_pin(storage *self, int context, bool to_write);
 void storage_unpin(storage *self, int context);
+
+/* Makes the user's device buffer the only copy. It is never evicted, and is not in the pool's
+ * books. */
+berth_status storage_borrow(storage *self, int context, void *memory, int64_t ld);
+
+/* Forgets that buffer once no queued work uses it. Waits. */
+void storage_end_borrow(storage *self);
+
+/* Turns the caller's pin on a valid copy into one that may last, and ends such a pin. */
+void storage_anchor(storage *self, int context);
+void storage_unanchor(storage *self, int context);
 
 /* These are for a pinned copy, on the lease's context. */
 

@@ -19,3 +19,8 @@ if(BERTH_HAVE_CUDA)
   # It takes the card's free memory.
   set_tests_properties(cuda-host.cuda PROPERTIES RUN_SERIAL TRUE)
 endif()
+
+if(DLPACK_INCLUDE_DIR)
+  berth_test(dlpack SOURCES dlpack_test.c LIBRARIES berth-test-support berth-static)
+  target_include_directories(test-dlpack SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+endif()

@@ -1,0 +1,150 @@
+"""Linear algebra that is placed on a GPU or the CPU, whichever is faster."""
+
+import atexit
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from . import _berth
+from ._berth import (
+    ArgumentError,
+    Error,
+    Lease,
+    Matrix,
+    NoDeviceError,
+    NoMemoryError,
+    TimedOutError,
+    asmatrix,
+    counters,
+    gpu_count,
+    wait,
+)
+
+if TYPE_CHECKING:
+    from ._berth import Array
+
+__all__ = [
+    "ArgumentError",
+    "Decision",
+    "Error",
+    "Lease",
+    "Matrix",
+    "NoDeviceError",
+    "NoMemoryError",
+    "Solution",
+    "TimedOutError",
+    "asmatrix",
+    "counters",
+    "exp",
+    "explain",
+    "gpu_count",
+    "lease",
+    "log",
+    "lstsq",
+    "on",
+    "sqrt",
+    "wait",
+    "zeros",
+]
+__version__ = _berth.version
+
+Place = Literal["auto", "cpu", "gpu"] | int
+
+_PLACES = {"auto": 0, "cpu": _berth.FORCE_CPU, "gpu": _berth.FORCE_GPU}
+_DTYPES = {"float64": _berth.F64, "float32": _berth.F32}
+
+atexit.register(_berth.shut_down)
+
+
+class Solution(NamedTuple):
+    x: Matrix
+    residual_norm: float
+    rank: int
+
+
+class Decision(NamedTuple):
+    place: Literal["cpu", "gpu"]
+    estimate_bytes: int
+    budget_bytes: int
+    predicted_seconds: float
+    reason: str
+
+
+def _look_up(what: str, name: str, choices: dict[str, int]) -> int:
+    if name not in choices:
+        raise ArgumentError(f"the {what} is {name!r}; there are: {', '.join(choices)}")
+    return choices[name]
+
+
+def _flags_of(place: Place) -> int:
+    if isinstance(place, int):
+        return _berth.on_context(place)
+    return _look_up("place", place, _PLACES)
+
+
+def zeros(rows: int, cols: int = 1, dtype: str = "float64") -> Matrix:
+    """A matrix that takes no memory until it is used."""
+    return _berth.zeros(rows, cols, _look_up("dtype", str(dtype), _DTYPES))
+
+
+def sqrt(a: "Array") -> Matrix:
+    return _berth.unary(_berth.SQRT, a)
+
+
+def exp(a: "Array") -> Matrix:
+    return _berth.unary(_berth.EXP, a)
+
+
+def log(a: "Array") -> Matrix:
+    return _berth.unary(_berth.LOG, a)
+
+
+def lstsq(a: "Array", b: "Array") -> Solution:
+    """The shortest x that minimises |ax - b|, for a of any shape and rank."""
+    return Solution(*_berth.solve(a, b))
+
+
+@contextmanager
+def on(place: Place) -> Iterator[None]:
+    """Sends this thread's operations to the CPU, any GPU, or a numbered context."""
+    before = _berth.swap_flags(_flags_of(place))
+    try:
+        yield
+    finally:
+        _berth.swap_flags(before)
+
+
+def explain(subject: Matrix | Callable[[], object]) -> Decision:
+    """Where a matrix was computed, and why.
+
+    Given a function, it plans the function's operations without running them, and
+    tells of the last.
+    """
+    if isinstance(subject, Matrix):
+        return Decision(*_berth.decision(subject))
+    before = _berth.swap_flags(0)
+    _berth.swap_flags(before | _berth.EXPLAIN)
+    try:
+        subject()
+    finally:
+        _berth.swap_flags(before)
+    return Decision(*_berth.decision(None))
+
+
+@contextmanager
+def lease(
+    reserve_bytes: int = 0,
+    *,
+    timeout_seconds: float | None = None,
+    place: Place = "auto",
+    exclusive: bool = False,
+) -> Iterator[Lease]:
+    """Holds a lane of a GPU, and keeps that much of berth's budget free."""
+    timeout_ms = -1 if timeout_seconds is None else math.ceil(1000 * timeout_seconds)
+    flags = _flags_of(place) | (_berth.EXCLUSIVE if exclusive else 0)
+    held = Lease(reserve_bytes, timeout_ms, flags)
+    try:
+        yield held
+    finally:
+        held.release()

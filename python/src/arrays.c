@@ -1,0 +1,243 @@
+/* Other libraries' arrays, both ways: Python's buffer and DLPack protocols, over berth's DLPack. */
+#include <berth/dlpack.h>
+#include <dlpack/dlpack.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "binding.h"
+
+/* The protocol's numbers for streams. Those above are handles. */
+enum { NO_SYNCHRONISATION = -1, LEGACY_DEFAULT_STREAM = 1 };
+
+bool is_array(PyObject *object) {
+    if (is_matrix(object)) return true;
+    if (PyFloat_Check(object) || PyLong_Check(object)) return false;
+    return PyObject_HasAttrString(object, "__dlpack__") ||
+           (PyObject_CheckBuffer(object) && !PyNumber_Check(object));
+}
+
+/* A Python buffer, dressed as a tensor. */
+typedef struct held_buffer {
+    DLManagedTensor tensor;
+    Py_buffer view;
+    int64_t shape[2], strides[2];
+} held_buffer;
+
+static void release_held_buffer(DLManagedTensor *tensor) {
+    held_buffer *held = tensor->manager_ctx;
+    if (!exiting) {
+        PyGILState_STATE state = PyGILState_Ensure();
+        PyBuffer_Release(&held->view);
+        PyGILState_Release(state);
+    }
+    free(held);
+}
+
+static bool describe_buffer(held_buffer *held) {
+    const Py_buffer *view = &held->view;
+    const char *given = view->format ? view->format : "B";
+    const char *format = given + strspn(given, PY_LITTLE_ENDIAN ? "@=<" : "@=>");
+    if (strcmp(format, "d") != 0 && strcmp(format, "f") != 0) {
+        PyErr_Format(PyExc_TypeError,
+                     "the elements have the format '%s'; they must be float32 or float64", given);
+        return false;
+    }
+    for (int i = 0; i < view->ndim && i < 2; i++) {
+        held->shape[i] = view->shape[i];
+        /* A stride that is no whole number of elements is refused like any other bad one. */
+        if (view->strides && view->strides[i] % view->itemsize == 0)
+            held->strides[i] = view->strides[i] / view->itemsize;
+    }
+    DLTensor tensor = {.data = view->buf,
+                       .device = {kDLCPU, 0},
+                       .ndim = view->ndim,
+                       .dtype = {kDLFloat, (uint8_t)(8 * view->itemsize), 1},
+                       .shape = held->shape,
+                       .strides = view->strides ? held->strides : NULL};
+    held->tensor = (DLManagedTensor){tensor, held, release_held_buffer};
+    return true;
+}
+
+static bool import_buffer(berth_runtime *runtime, PyObject *array, berth_matrix **out) {
+    held_buffer *held = calloc(1, sizeof *held);
+    if (!held) return PyErr_NoMemory();
+    bool has_view = PyObject_GetBuffer(array, &held->view, PyBUF_RECORDS_RO) == 0;
+    if (has_view && describe_buffer(held) &&
+        CALL(berth_dlpack_import(runtime, &held->tensor, BERTH_READ, NULL, out)))
+        return true;
+    if (has_view) PyBuffer_Release(&held->view);
+    free(held);
+    return false;
+}
+
+static bool read_device_type(PyObject *array, int *type) {
+    int id;
+    PyObject *device = PyObject_CallMethod(array, "__dlpack_device__", NULL);
+    bool known = device && PyArg_Parse(device, "(ii)", type, &id);
+    Py_XDECREF(device);
+    return known;
+}
+
+/* The producer orders the default stream after its work, and berth then follows that stream. */
+static PyObject *ask_for_capsule(PyObject *array, int device_type) {
+    PyObject *export = PyObject_GetAttrString(array, "__dlpack__");
+    PyObject *nothing = export ? PyTuple_New(0) : NULL;
+    if (!nothing) {
+        Py_XDECREF(export);
+        return NULL;
+    }
+    PyObject *keywords = device_type == kDLCUDA
+                             ? Py_BuildValue("{si}", "stream", LEGACY_DEFAULT_STREAM)
+                             : PyDict_New();
+    PyObject *capsule = keywords ? PyObject_Call(export, nothing, keywords) : NULL;
+    Py_XDECREF(keywords);
+    Py_DECREF(nothing);
+    Py_DECREF(export);
+    return capsule;
+}
+
+static bool import_capsule(berth_runtime *runtime, PyObject *array, int device_type,
+                           berth_matrix **out) {
+    PyObject *capsule = ask_for_capsule(array, device_type);
+    DLManagedTensor *tensor = capsule ? PyCapsule_GetPointer(capsule, "dltensor") : NULL;
+    bool imported = tensor && CALL(berth_dlpack_import(runtime, tensor, BERTH_READ, NULL, out));
+    if (imported) PyCapsule_SetName(capsule, "used_dltensor");
+    Py_XDECREF(capsule);
+    return imported;
+}
+
+/* On the host the buffer protocol goes first, since it also serves arrays that are read-only. */
+static bool import_array(berth_runtime *runtime, PyObject *array, berth_matrix **out) {
+    int device_type = kDLCPU;
+    bool has_dlpack = PyObject_HasAttrString(array, "__dlpack__");
+    if (has_dlpack && !read_device_type(array, &device_type)) return false;
+    if (device_type == kDLCPU && PyObject_CheckBuffer(array))
+        return import_buffer(runtime, array, out);
+    if (has_dlpack) return import_capsule(runtime, array, device_type, out);
+    PyErr_Format(PyExc_TypeError, "%R has neither a buffer nor __dlpack__", Py_TYPE(array));
+    return false;
+}
+
+matrix_object *as_matrix(PyObject *object) {
+    if (is_matrix(object)) return (matrix_object *)Py_NewRef(object);
+    berth_runtime *runtime = shared_runtime();
+    berth_matrix *handle = NULL;
+    return runtime && import_array(runtime, object, &handle) ? matrix_adopt(handle) : NULL;
+}
+
+static void end_export(DLManagedTensor *tensor) {
+    PyObject *kind, *value, *traceback;
+    PyErr_Fetch(&kind, &value, &traceback);
+    call_begin();
+    tensor->deleter(tensor);
+    call_end(BERTH_OK);
+    PyErr_Restore(kind, value, traceback);
+}
+
+static void destroy_capsule(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, "dltensor"))
+        end_export(PyCapsule_GetPointer(capsule, "dltensor"));
+}
+
+/* A consumer picks its stream by the answer, so the export must then keep to it. */
+static bool settle_device(matrix_object *matrix, int32_t *type, int32_t *id) {
+    berth_flags flags = matrix->export_flags;
+    if (!CALL(berth_dlpack_device(matrix->handle, flags, type, id))) return false;
+    matrix->export_flags = *type == kDLCPU ? BERTH_FORCE_CPU : BERTH_FORCE_GPU;
+    return true;
+}
+
+PyObject *matrix_dlpack_device(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    int32_t type, id;
+    return settle_device((matrix_object *)self, &type, &id) ? Py_BuildValue("ii", type, id) : NULL;
+}
+
+static bool read_stream(PyObject *given, int32_t device_type, void **out) {
+    *out = NULL;
+    if (given == Py_None || device_type != kDLCUDA) return true;
+    if (PyLong_AsLongLong(given) != NO_SYNCHRONISATION) *out = PyLong_AsVoidPtr(given);
+    return !PyErr_Occurred();
+}
+
+/* The consumer's stream may be gone when the deleter runs, so berth then follows the default one.
+ */
+PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
+    PyObject *stream = Py_None, *max_version, *wanted = Py_None;
+    int copy = 0;
+    matrix_object *matrix = (matrix_object *)self;
+    int32_t type, id;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$OOOp", names, &stream, &max_version,
+                                     &wanted, &copy) ||
+        !settle_device(matrix, &type, &id))
+        return NULL;
+    int wanted_type = type, wanted_id = id;
+    if (wanted != Py_None && !PyArg_Parse(wanted, "(ii)", &wanted_type, &wanted_id)) return NULL;
+    if (copy || (wanted_type != kDLCPU && (wanted_type != type || wanted_id != id)))
+        return PyErr_Format(PyExc_BufferError,
+                            "a matrix is exported with no copy, from the host or from where it "
+                            "is; see its gpu() method");
+
+    berth_flags flags = wanted_type == kDLCPU ? BERTH_FORCE_CPU : BERTH_FORCE_GPU;
+    void *first_stream;
+    DLManagedTensor *tensor;
+    if (!read_stream(stream, wanted_type, &first_stream) ||
+        !CALL(berth_dlpack_export(matrix->handle, BERTH_READ, flags, first_stream, NULL, &tensor)))
+        return NULL;
+    PyObject *capsule = PyCapsule_New(tensor, "dltensor", destroy_capsule);
+    if (!capsule) end_export(tensor);
+    return capsule;
+}
+
+typedef struct lent_buffer {
+    DLManagedTensor *tensor;
+    Py_ssize_t shape[2], strides[2];
+} lent_buffer;
+
+static bool has_order_asked_for(const Py_buffer *view, int flags) {
+    if ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS) return PyBuffer_IsContiguous(view, 'F');
+    if ((flags & PyBUF_ANY_CONTIGUOUS) == PyBUF_ANY_CONTIGUOUS)
+        return PyBuffer_IsContiguous(view, 'A');
+    bool by_rows = (flags & PyBUF_C_CONTIGUOUS) == PyBUF_C_CONTIGUOUS ||
+                   (flags & PyBUF_STRIDES) != PyBUF_STRIDES;
+    return !by_rows || PyBuffer_IsContiguous(view, 'C');
+}
+
+int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    view->obj = NULL;
+    lent_buffer *lent = malloc(sizeof *lent);
+    if (!lent) PyErr_NoMemory();
+    if (!lent || !CALL(berth_dlpack_export(((matrix_object *)self)->handle, BERTH_READ,
+                                           BERTH_FORCE_CPU, NULL, NULL, &lent->tensor))) {
+        free(lent);
+        return -1;
+    }
+    const DLTensor *tensor = &lent->tensor->dl_tensor;
+    Py_ssize_t element_bytes = tensor->dtype.bits / 8;
+    for (int i = 0; i < 2; i++) {
+        lent->shape[i] = tensor->shape[i];
+        lent->strides[i] = tensor->strides[i] * element_bytes;
+    }
+    *view = (Py_buffer){.buf = tensor->data,
+                        .len = lent->shape[0] * lent->shape[1] * element_bytes,
+                        .itemsize = element_bytes,
+                        .readonly = 1,
+                        .ndim = 2,
+                        .format = element_bytes == sizeof(double) ? "d" : "f",
+                        .shape = lent->shape,
+                        .strides = lent->strides,
+                        .internal = lent};
+    if (!(flags & PyBUF_WRITABLE) && has_order_asked_for(view, flags)) {
+        view->obj = Py_NewRef(self);
+        return 0;
+    }
+    matrix_release_buffer(self, view);
+    PyErr_SetString(PyExc_BufferError, "a matrix is lent read-only, and in the order that it has");
+    return -1;
+}
+
+void matrix_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
+    lent_buffer *lent = view->internal;
+    end_export(lent->tensor);
+    free(lent);
+}

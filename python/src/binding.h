@@ -1,0 +1,60 @@
+/* What the files of the extension share. It keeps to CPython's stable ABI. */
+#ifndef BERTH_PYTHON_BINDING_H
+#define BERTH_PYTHON_BINDING_H
+
+#include <Python.h>
+#include <berth/berth.h>
+#include <stdbool.h>
+
+/* Makes a call into berth without the GIL. True if it succeeded; if not, an exception is set.
+ * Even a call that seldom waits lets go, since the work it waits for may end in a deleter that
+ * needs the GIL. */
+#define CALL(call) (call_begin(), call_end(call))
+void call_begin(void);
+bool call_end(berth_status status);
+
+/* The process's one runtime, made on first use; NULL with an exception if that fails. */
+berth_runtime *shared_runtime(void);
+
+/* Set once the interpreter has begun to exit, after which no thread may ask for the GIL. */
+extern _Atomic bool exiting;
+
+/* The flags of this thread's operations. */
+extern _Thread_local berth_flags thread_flags;
+
+/* Its elements never change, so exports are shared reads and cannot hold other work back. */
+typedef struct matrix_object {
+    PyObject base;
+    berth_matrix *handle;
+    berth_dtype dtype;
+    berth_layout layout;
+    int64_t rows, cols;
+    berth_flags export_flags;
+} matrix_object;
+
+extern PyTypeObject *matrix_type;
+extern PyType_Spec matrix_spec, lease_spec;
+
+static inline bool is_matrix(PyObject *object) { return Py_TYPE(object) == matrix_type; }
+
+/* Takes over the handle, even if it fails. */
+matrix_object *matrix_adopt(berth_matrix *handle);
+matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t rows, int64_t cols);
+
+/* arrays.c: other libraries' arrays, both ways. */
+bool is_array(PyObject *object);
+matrix_object *as_matrix(PyObject *object);
+PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords);
+PyObject *matrix_dlpack_device(PyObject *self, PyObject *unused);
+int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags);
+void matrix_release_buffer(PyObject *self, Py_buffer *view);
+
+/* operations.c */
+PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right);
+PyObject *apply_function(PyObject *operand, berth_function function);
+PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
+                          PyObject *keywords);
+PyObject *apply_matmul(PyObject *left, PyObject *right);
+PyObject *apply_solve(PyObject *module, PyObject *arguments);
+
+#endif

@@ -1,0 +1,228 @@
+/* The Matrix type: its life, its attributes, and the way from Python's operators to berth's. */
+#include "binding.h"
+
+static berth_matrix *handle_of(PyObject *self) { return ((matrix_object *)self)->handle; }
+
+static void discard(berth_matrix *handle) {
+    call_begin();
+    berth_matrix_discard(handle, NULL, NULL);
+    call_end(BERTH_OK);
+}
+
+static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *info) {
+    matrix_object *self = (matrix_object *)PyType_GenericAlloc(matrix_type, 0);
+    if (self)
+        *self = (matrix_object){self->base, handle,     info->dtype, info->layout,
+                                info->rows, info->cols, BERTH_AUTO};
+    else
+        discard(handle);
+    return self;
+}
+
+matrix_object *matrix_adopt(berth_matrix *handle) {
+    berth_matrix_info info = {.size = sizeof info};
+    berth_matrix_describe(handle, &info);
+    return enclose(handle, &info);
+}
+
+matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t rows, int64_t cols) {
+    berth_runtime *runtime = shared_runtime();
+    berth_matrix *handle;
+    if (!runtime || !CALL(berth_matrix_create(runtime, dtype, layout, rows, cols, &handle)))
+        return NULL;
+    return enclose(
+        handle, &(berth_matrix_info){.dtype = dtype, .layout = layout, .rows = rows, .cols = cols});
+}
+
+/* The last handle runs a deleter, which must not meet an exception that is on its way up. */
+static void destroy(PyObject *self) {
+    PyObject *kind, *value, *traceback;
+    PyErr_Fetch(&kind, &value, &traceback);
+    discard(handle_of(self));
+    PyErr_Restore(kind, value, traceback);
+    PyObject_Free(self);
+    Py_DECREF((PyObject *)matrix_type);
+}
+
+static const char *dtype_name(PyObject *self) {
+    return ((matrix_object *)self)->dtype == BERTH_F64 ? "float64" : "float32";
+}
+
+static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyUnicode_FromString(dtype_name(self));
+}
+
+static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
+    const matrix_object *matrix = (matrix_object *)self;
+    return Py_BuildValue("LL", (long long)matrix->rows, (long long)matrix->cols);
+}
+
+static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure)) {
+    berth_matrix *view;
+    if (!CALL(berth_matrix_view_transposed(handle_of(self), &view))) return NULL;
+    return (PyObject *)matrix_adopt(view);
+}
+
+static PyObject *represent(PyObject *self) {
+    const matrix_object *matrix = (matrix_object *)self;
+    return PyUnicode_FromFormat("<berth.Matrix %lldx%lld %s>", (long long)matrix->rows,
+                                (long long)matrix->cols, dtype_name(self));
+}
+
+static bool read_only_element(PyObject *self, double *out) {
+    const matrix_object *matrix = (matrix_object *)self;
+    if (matrix->rows == 1 && matrix->cols == 1)
+        return CALL(berth_matrix_get(matrix->handle, 0, 0, out));
+    PyErr_Format(PyExc_TypeError, "%R is not one number", self);
+    return false;
+}
+
+static PyObject *to_float(PyObject *self) {
+    double value;
+    return read_only_element(self, &value) ? PyFloat_FromDouble(value) : NULL;
+}
+
+static int to_bool(PyObject *self) {
+    double value;
+    return read_only_element(self, &value) ? value != 0 : -1;
+}
+
+/* NumPy hides an error of the buffer protocol and then comes here, where it is raised again. */
+static PyObject *to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *convert = numpy ? PyObject_GetAttrString(numpy, "asarray") : NULL;
+    PyObject *first = convert ? Py_BuildValue("(N)", PyMemoryView_FromObject(self)) : NULL;
+    PyObject *all = first ? PySequence_Concat(first, arguments) : NULL;
+    PyObject *array = all ? PyObject_Call(convert, all, keywords) : NULL;
+    Py_XDECREF(all);
+    Py_XDECREF(first);
+    Py_XDECREF(convert);
+    Py_XDECREF(numpy);
+    return array;
+}
+
+static PyObject *wait_for(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return CALL(berth_matrix_wait(handle_of(self), -1)) ? Py_NewRef(self) : NULL;
+}
+
+static PyObject *move(PyObject *self, berth_flags flags) {
+    berth_matrix *view;
+    const matrix_object *matrix = (matrix_object *)self;
+    if (!CALL(berth_matrix_prefetch(matrix->handle, flags)) ||
+        !CALL(berth_matrix_view(matrix->handle, 0, 0, matrix->rows, matrix->cols, &view)))
+        return NULL;
+    matrix_object *moved = matrix_adopt(view);
+    if (moved) moved->export_flags = flags;
+    return (PyObject *)moved;
+}
+
+static PyObject *to_gpu(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return move(self, BERTH_FORCE_GPU);
+}
+
+static PyObject *to_cpu(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return move(self, BERTH_FORCE_CPU);
+}
+
+static PyObject *add(PyObject *a, PyObject *b) { return apply_operator(a, BERTH_ADD, b); }
+static PyObject *subtract(PyObject *a, PyObject *b) { return apply_operator(a, BERTH_SUB, b); }
+static PyObject *multiply(PyObject *a, PyObject *b) { return apply_operator(a, BERTH_MUL, b); }
+static PyObject *divide(PyObject *a, PyObject *b) { return apply_operator(a, BERTH_DIV, b); }
+static PyObject *absolute(PyObject *a) { return apply_function(a, BERTH_ABS); }
+
+static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {
+    if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+    return apply_operator(a, BERTH_POW, b);
+}
+
+static PyObject *negate(PyObject *a) {
+    PyObject *minus_one = PyFloat_FromDouble(-1);
+    PyObject *negated = minus_one ? multiply(a, minus_one) : NULL;
+    Py_XDECREF(minus_one);
+    return negated;
+}
+
+static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
+    static const berth_operator operators[] = {
+        [Py_LT] = BERTH_LT, [Py_LE] = BERTH_LE, [Py_EQ] = BERTH_EQ,
+        [Py_NE] = BERTH_NE, [Py_GT] = BERTH_GT, [Py_GE] = BERTH_GE};
+    return apply_operator(a, operators[comparison], b);
+}
+
+static PyObject *sum(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_SUM, arguments, keywords);
+}
+
+static PyObject *sum_of_squares(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_SUM_SQ, arguments, keywords);
+}
+
+static PyObject *least(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_MIN, arguments, keywords);
+}
+
+static PyObject *greatest(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_MAX, arguments, keywords);
+}
+
+static PyObject *mean(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_MEAN, arguments, keywords);
+}
+
+static PyObject *variance(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_VAR, arguments, keywords);
+}
+
+static PyObject *product(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    return apply_reduction(self, BERTH_PROD, arguments, keywords);
+}
+
+#define WITH_KEYWORDS(function) \
+    (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
+
+static PyMethodDef methods[] = {
+    {"sum", WITH_KEYWORDS(sum), "The sum of all elements, or along an axis."},
+    {"sumsq", WITH_KEYWORDS(sum_of_squares), "The sum of squares."},
+    {"min", WITH_KEYWORDS(least), "The least element. A NaN spreads."},
+    {"max", WITH_KEYWORDS(greatest), "The greatest element. A NaN spreads."},
+    {"mean", WITH_KEYWORDS(mean), "The mean."},
+    {"var", WITH_KEYWORDS(variance), "The sample variance, which divides by n - 1."},
+    {"prod", WITH_KEYWORDS(product), "The product."},
+    {"numpy", WITH_KEYWORDS(to_numpy), "A read-only NumPy array on the matrix's host memory."},
+    {"wait", wait_for, METH_NOARGS, "Waits until the matrix is computed, and returns it."},
+    {"gpu", to_gpu, METH_NOARGS, "The same matrix, sent ahead to a GPU and exported from there."},
+    {"cpu", to_cpu, METH_NOARGS,
+     "The same matrix, sent ahead to the host and exported from there."},
+    {"__array__", WITH_KEYWORDS(to_numpy), NULL},
+    {"__dlpack__", WITH_KEYWORDS(matrix_dlpack), NULL},
+    {"__dlpack_device__", matrix_dlpack_device, METH_NOARGS, NULL},
+    {0}};
+
+static PyGetSetDef attributes[] = {{"shape", get_shape, NULL, "Rows and columns.", NULL},
+                                   {"dtype", get_dtype, NULL, "float64 or float32.", NULL},
+                                   {"T", get_transposed, NULL, "The transpose, as a view.", NULL},
+                                   {0}};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "A matrix whose elements never change, held wherever berth needs it."},
+    {Py_tp_dealloc, destroy},
+    {Py_tp_repr, represent},
+    {Py_tp_methods, methods},
+    {Py_tp_getset, attributes},
+    {Py_tp_richcompare, compare},
+    {Py_nb_add, add},
+    {Py_nb_subtract, subtract},
+    {Py_nb_multiply, multiply},
+    {Py_nb_true_divide, divide},
+    {Py_nb_power, power},
+    {Py_nb_negative, negate},
+    {Py_nb_absolute, absolute},
+    {Py_nb_matrix_multiply, apply_matmul},
+    {Py_nb_float, to_float},
+    {Py_nb_bool, to_bool},
+    {Py_bf_getbuffer, matrix_get_buffer},
+    {Py_bf_releasebuffer, matrix_release_buffer},
+    {0}};
+
+PyType_Spec matrix_spec = {"berth.Matrix", sizeof(matrix_object), 0,
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

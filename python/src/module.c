@@ -1,0 +1,165 @@
+/* The module berth._berth: the runtime, errors, and the functions behind the package's own. */
+#include <string.h>
+
+#include "binding.h"
+
+_Atomic bool exiting;
+_Thread_local berth_flags thread_flags;
+PyTypeObject *matrix_type;
+
+static berth_runtime *runtime;
+static PyObject *errors[BERTH_ERR_NUMERIC + 1]; /* by status; the first is the base of the rest */
+
+void call_begin(void) { PyEval_SaveThread(); }
+
+bool call_end(berth_status status) {
+    PyEval_RestoreThread(PyGILState_GetThisThreadState());
+    if (status == BERTH_OK) return true;
+    bool has_class = status <= BERTH_ERR_NUMERIC && errors[status];
+    PyErr_Format(errors[has_class ? status : 0], "%s", berth_last_error());
+    return false;
+}
+
+berth_runtime *shared_runtime(void) {
+    if (runtime) return runtime;
+    berth_status status = berth_runtime_create(NULL, &runtime); /* the GIL makes this happen once */
+    return CALL(status) ? runtime : NULL;
+}
+
+static PyObject *asmatrix(PyObject *Py_UNUSED(module), PyObject *array) {
+    return (PyObject *)as_matrix(array);
+}
+
+static PyObject *zeros(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    long long rows, cols;
+    int dtype;
+    if (!PyArg_ParseTuple(arguments, "LLi", &rows, &cols, &dtype)) return NULL;
+    return (PyObject *)matrix_create((berth_dtype)dtype, BERTH_COL_MAJOR, rows, cols);
+}
+
+static PyObject *unary(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *operand;
+    int function;
+    if (!PyArg_ParseTuple(arguments, "iO", &function, &operand)) return NULL;
+    return apply_function(operand, (berth_function)function);
+}
+
+static PyObject *swap_flags(PyObject *Py_UNUSED(module), PyObject *flags) {
+    berth_flags before = thread_flags, after = (berth_flags)PyLong_AsUnsignedLong(flags);
+    if (PyErr_Occurred()) return NULL;
+    thread_flags = after;
+    return PyLong_FromUnsignedLong(before);
+}
+
+static PyObject *on_context(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    unsigned char context;
+    if (!PyArg_ParseTuple(arguments, "b", &context)) return NULL;
+    return PyLong_FromUnsignedLong(BERTH_ON(context));
+}
+
+static PyObject *decision(PyObject *Py_UNUSED(module), PyObject *subject) {
+    berth_decision made = {.size = sizeof made};
+    if (!CALL(is_matrix(subject) ? berth_matrix_decision(((matrix_object *)subject)->handle, &made)
+                                 : berth_explained_decision(&made)))
+        return NULL;
+    return Py_BuildValue("sKKds", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
+                         (unsigned long long)made.estimate_bytes,
+                         (unsigned long long)made.budget_bytes, made.predicted_seconds,
+                         made.reason);
+}
+
+static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    PyObject *all = shared_runtime() ? PyDict_New() : NULL;
+    for (int i = 0; all && berth_counter_name(i); i++) {
+        uint64_t count = 0;
+        berth_runtime_counter(runtime, berth_counter_name(i), &count);
+        PyObject *value = PyLong_FromUnsignedLongLong(count);
+        if (!value || PyDict_SetItemString(all, berth_counter_name(i), value) < 0) Py_CLEAR(all);
+        Py_XDECREF(value);
+    }
+    return all;
+}
+
+static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (!shared_runtime()) return NULL;
+    call_begin();
+    int count = berth_pool_context_count(berth_runtime_pool(runtime));
+    call_end(BERTH_OK);
+    return PyLong_FromLong(count);
+}
+
+static PyObject *wait_for_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (runtime && !CALL(berth_runtime_wait(runtime))) return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *shut_down(PyObject *module, PyObject *unused) {
+    exiting = true;
+    return wait_for_all(module, unused);
+}
+
+static PyMethodDef functions[] = {
+    {"asmatrix", asmatrix, METH_O, "A matrix on the array's own memory. A vector is one column."},
+    {"counters", counters, METH_NOARGS, "The runtime's counters, by name."},
+    {"gpu_count", gpu_count, METH_NOARGS, "Starts the GPUs, and counts their contexts."},
+    {"wait", wait_for_all, METH_NOARGS, "Waits for every operation so far."},
+    {"decision", decision, METH_O, NULL},
+    {"on_context", on_context, METH_VARARGS, NULL},
+    {"shut_down", shut_down, METH_NOARGS, NULL},
+    {"solve", apply_solve, METH_VARARGS, NULL},
+    {"swap_flags", swap_flags, METH_O, NULL},
+    {"unary", unary, METH_VARARGS, NULL},
+    {"zeros", zeros, METH_VARARGS, NULL},
+    {0}};
+
+static bool add_error(PyObject *module, berth_status status, const char *name, PyObject *builtin) {
+    PyObject *bases = status ? PyTuple_Pack(2, errors[0], builtin) : PyTuple_Pack(1, builtin);
+    errors[status] = bases ? PyErr_NewException(name, bases, NULL) : NULL;
+    Py_XDECREF(bases);
+    return PyModule_AddObjectRef(module, strchr(name, '.') + 1, errors[status]) == 0;
+}
+
+static bool add_constants(PyObject *module) {
+    static const struct {
+        const char *name;
+        long value;
+    } constants[] = {{"F64", BERTH_F64},
+                     {"F32", BERTH_F32},
+                     {"SQRT", BERTH_SQRT},
+                     {"EXP", BERTH_EXP},
+                     {"LOG", BERTH_LOG},
+                     {"FORCE_GPU", BERTH_FORCE_GPU},
+                     {"FORCE_CPU", BERTH_FORCE_CPU},
+                     {"EXCLUSIVE", BERTH_EXCLUSIVE},
+                     {"EXPLAIN", BERTH_EXPLAIN}};
+    for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
+            return false;
+    return PyModule_AddStringConstant(module, "version", berth_version()) == 0;
+}
+
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    return type && PyModule_AddType(module, type) == 0 ? type : NULL;
+}
+
+static bool fill_module(PyObject *module) {
+    matrix_type = add_type(module, &matrix_spec);
+    /* This makes NumPy leave `array @ matrix` and the like to the matrix. */
+    return matrix_type &&
+           PyObject_SetAttrString((PyObject *)matrix_type, "__array_ufunc__", Py_None) == 0 &&
+           add_type(module, &lease_spec) && add_constants(module) &&
+           add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
+           add_error(module, BERTH_ERR_ARGUMENT, "berth.ArgumentError", PyExc_ValueError) &&
+           add_error(module, BERTH_ERR_NO_DEVICE, "berth.NoDeviceError", PyExc_RuntimeError) &&
+           add_error(module, BERTH_ERR_NO_MEMORY, "berth.NoMemoryError", PyExc_MemoryError) &&
+           add_error(module, BERTH_ERR_TIMEOUT, "berth.TimedOutError", PyExc_TimeoutError);
+}
+
+PyMODINIT_FUNC PyInit__berth(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "berth._berth", .m_size = -1,
+                                     .m_methods = functions};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill_module(module)) Py_CLEAR(module);
+    return module;
+}

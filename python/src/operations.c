@@ -1,0 +1,115 @@
+/* Operations: each makes an output of the shape that its inputs imply, and leaves checks to berth.
+ */
+#include "binding.h"
+
+/* One operation's matrices. Any may be NULL. */
+typedef struct call {
+    matrix_object *a, *b, *out;
+    bool borrows; /* an input is a bare array, which its owner may change once the call returns */
+} call;
+
+static bool take_input(call *self, PyObject *given, matrix_object **out) {
+    self->borrows |= !is_matrix(given);
+    *out = as_matrix(given);
+    return *out;
+}
+
+static bool make_output(call *self, const matrix_object *like, int64_t rows, int64_t cols) {
+    self->out = matrix_create(like->dtype, like->layout, rows, cols);
+    return self->out;
+}
+
+static PyObject *finish(call *self, bool succeeded) {
+    if (succeeded && self->borrows) succeeded = CALL(berth_matrix_wait(self->out->handle, -1));
+    Py_XDECREF((PyObject *)self->a);
+    Py_XDECREF((PyObject *)self->b);
+    if (succeeded) return (PyObject *)self->out;
+    Py_XDECREF((PyObject *)self->out);
+    return NULL;
+}
+
+static PyObject *apply_scalar(PyObject *array, berth_operator op, PyObject *number,
+                              bool number_first) {
+    double s = PyFloat_AsDouble(number);
+    if (s == -1 && PyErr_Occurred()) {
+        if (!PyErr_ExceptionMatches(PyExc_TypeError)) return NULL;
+        PyErr_Clear();
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    call c = {0};
+    return finish(
+        &c, take_input(&c, array, &c.a) && make_output(&c, c.a, c.a->rows, c.a->cols) &&
+                CALL(number_first
+                         ? berth_scalar_binary(c.out->handle, s, op, c.a->handle, thread_flags)
+                         : berth_binary_scalar(c.out->handle, c.a->handle, op, s, thread_flags)));
+}
+
+static bool make_broadcast_output(call *self) {
+    const matrix_object *a = self->a, *b = self->b;
+    return make_output(self, a->rows == 1 || a->cols == 1 ? b : a, a->rows == 1 ? b->rows : a->rows,
+                       a->cols == 1 ? b->cols : a->cols);
+}
+
+PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right) {
+    if (!is_array(left)) return apply_scalar(right, op, left, true);
+    if (!is_array(right)) return apply_scalar(left, op, right, false);
+    call c = {0};
+    return finish(
+        &c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
+                make_broadcast_output(&c) &&
+                CALL(berth_binary(c.out->handle, c.a->handle, op, c.b->handle, thread_flags)));
+}
+
+PyObject *apply_function(PyObject *operand, berth_function function) {
+    call c = {0};
+    return finish(&c, take_input(&c, operand, &c.a) && make_output(&c, c.a, c.a->rows, c.a->cols) &&
+                          CALL(berth_unary(c.out->handle, function, c.a->handle, thread_flags)));
+}
+
+static bool read_axis(PyObject *given, berth_axis *out) {
+    *out = BERTH_ALL;
+    if (given == Py_None) return true;
+    long axis = PyLong_AsLong(given);
+    if (PyErr_Occurred()) return false;
+    *out = axis % 2 ? BERTH_EACH_ROW : BERTH_EACH_COL;
+    if (axis >= -2 && axis <= 1) return true;
+    PyErr_Format(PyExc_ValueError, "the axis is %ld; a matrix has axes 0 and 1", axis);
+    return false;
+}
+
+PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
+                          PyObject *keywords) {
+    static char *names[] = {"axis", NULL};
+    PyObject *given = Py_None;
+    berth_axis axis;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O", names, &given) ||
+        !read_axis(given, &axis))
+        return NULL;
+    call c = {0};
+    return finish(
+        &c, take_input(&c, operand, &c.a) &&
+                make_output(&c, c.a, axis == BERTH_EACH_ROW ? c.a->rows : 1,
+                            axis == BERTH_EACH_COL ? c.a->cols : 1) &&
+                CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, thread_flags)));
+}
+
+PyObject *apply_matmul(PyObject *left, PyObject *right) {
+    if (!is_array(left) || !is_array(right)) Py_RETURN_NOTIMPLEMENTED;
+    call c = {0};
+    return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
+                          make_output(&c, c.b, c.a->rows, c.b->cols) &&
+                          CALL(berth_matmul(c.out->handle, 1, c.a->handle, BERTH_NO_TRANS,
+                                            c.b->handle, BERTH_NO_TRANS, 0, thread_flags)));
+}
+
+PyObject *apply_solve(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *a, *b;
+    if (!PyArg_ParseTuple(arguments, "OO", &a, &b)) return NULL;
+    berth_solve_report report = {.size = sizeof report};
+    call c = {0};
+    PyObject *x = finish(
+        &c, take_input(&c, a, &c.a) && take_input(&c, b, &c.b) &&
+                make_output(&c, c.b, c.a->cols, c.b->cols) &&
+                CALL(berth_solve(c.out->handle, c.a->handle, c.b->handle, &report, thread_flags)));
+    return x ? Py_BuildValue("NdL", x, report.residual_norm, (long long)report.rank) : NULL;
+}

@@ -1,0 +1,51 @@
+/* Device copies whose address another library knows: borrowed from it, or lent to it.
+ *
+ * Either has a lasting pin. The shelves do not count that pin, or a request for memory would wait
+ * for it to end. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "storage/storage.h"
+
+berth_status storage_borrow(storage *self, int index, void *memory, int64_t ld) {
+    buffer *foreign = malloc(sizeof *foreign);
+    berth_status status = foreign ? storage_pin(self, index, false) : fail_host_memory("a buffer");
+    if (status != BERTH_OK) {
+        free(foreign);
+        return status;
+    }
+    *foreign = (buffer){.context = self->store->pool->contexts[index], .memory = memory};
+    self->store->shelves[index].pinned--;
+    self->copies[index].buffer = foreign;
+    self->borrowed = place_bit(index);
+    self->borrowed_ld = ld;
+    storage_keep_only(self, index);
+    return BERTH_OK;
+}
+
+void storage_end_borrow(storage *self) {
+    device_copy *copy = &self->copies[first_place(self->borrowed)];
+    buffer *foreign = copy->buffer;
+    pthread_mutex_unlock(&self->store->lock);
+    for (int i = 0; i < foreign->context->lane_count; i++) /* a lost context has no work left */
+        fence_wait((fence){&foreign->context->lanes[i], foreign->used[i]}, NO_DEADLINE);
+    pthread_mutex_lock(&self->store->lock);
+    copy->buffer = NULL;
+    free(foreign);
+}
+
+/* While it is lent, the memory counts as the engine's, so that work is laid out to fit beside it.
+ */
+void storage_anchor(storage *self, int index) {
+    device_copy *copy = &self->copies[index];
+    self->store->shelves[index].pinned--;
+    if (copy->anchors++ == 0) copy->buffer->context->memory.lent_bytes += copy->buffer->bytes;
+}
+
+void storage_unanchor(storage *self, int index) {
+    device_copy *copy = &self->copies[index];
+    self->store->shelves[index].pinned++;
+    if (--copy->anchors == 0) copy->buffer->context->memory.lent_bytes -= copy->buffer->bytes;
+    storage_unpin(self, index);
+}

@@ -1,0 +1,16 @@
+if(NOT TARGET berth-python)
+  return()
+endif()
+get_directory_property(python DIRECTORY ${PROJECT_SOURCE_DIR}/python DEFINITION Python_EXECUTABLE)
+
+function(python_test name backend)
+  add_test(NAME python-${name}.${backend} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set(environment BERTH_BACKEND=${backend} BERTH_CACHE_DIR=${PROJECT_BINARY_DIR}/no-calibration
+    PYTHONPATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python)
+  set_tests_properties(python-${name}.${backend} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+python_test(matrix sim)
+python_test(peers cuda)
+set_tests_properties(python-peers.cuda PROPERTIES LABELS gpu)

@@ -1,0 +1,164 @@
+"""The package against NumPy, on whichever back end the environment names."""
+
+import gc
+import operator
+import subprocess
+import sys
+import threading
+import unittest
+import weakref
+
+import berth
+
+try:
+    import numpy as np
+except ImportError:
+    sys.exit(77)
+
+RANDOM = np.random.default_rng(7)
+PLACES = ["cpu", "gpu"] if berth.gpu_count() else ["cpu"]
+
+
+def uniform(*shape):
+    return RANDOM.uniform(0.5, 1.5, shape)
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found.numpy(), expected, rtol=1e-11, strict=True)
+
+
+class Values(unittest.TestCase):
+    def test_arithmetic_matches_numpy_with_either_side_broadcast(self):
+        a = uniform(5, 3)
+        m = berth.asmatrix(a)
+        others = [uniform(3, 5).T, uniform(1, 3), uniform(5, 1), 2, np.float32(0.5)]
+        for place in PLACES:
+            for name in ("add", "sub", "mul", "truediv", "pow", "lt", "ge", "eq"):
+                apply = getattr(operator, name)
+                for other in others:
+                    with berth.on(place):
+                        assert_close(apply(m, other), 1.0 * apply(a, other))
+                        assert_close(apply(other, m), 1.0 * apply(other, a))
+        assert_close(berth.log(berth.sqrt(abs(-berth.exp(m)))), a / 2)
+
+    def test_reductions_keep_both_axes(self):
+        a = uniform(6, 4)
+        m = berth.asmatrix(a)
+        for axis in (None, 0, 1, -1, -2):
+            for name in ("sum", "min", "max", "mean", "prod"):
+                expected = getattr(a, name)(axis, keepdims=True)
+                assert_close(getattr(m, name)(axis=axis), expected)
+            assert_close(m.var(axis), a.var(axis, ddof=1, keepdims=True))
+            assert_close(m.sumsq(axis), (a * a).sum(axis, keepdims=True))
+
+    def test_products_and_least_squares_match_numpy(self):
+        a, y = uniform(40, 9)[::2, 1:5], uniform(20, 2)[:, 0]
+        expected, squares, rank, _ = np.linalg.lstsq(a, y[:, None], rcond=None)
+        for place in PLACES:
+            with berth.on(place):
+                assert_close(a.T @ berth.asmatrix(a), a.T @ a)
+                solution = berth.lstsq(a, y)
+            assert_close(solution.x, expected)
+            self.assertEqual(solution.rank, rank)
+            self.assertAlmostEqual(solution.residual_norm**2, squares[0])
+            self.assertEqual(berth.explain(solution.x).place, place)
+
+    def test_the_same_array_may_be_passed_twice(self):
+        a = uniform(8, 8).astype(np.float32)
+        a.flags.writeable = False
+        found = (berth.asmatrix(a) @ a + a).numpy()
+        np.testing.assert_allclose(found, a @ a + a, rtol=1e-5, strict=True)
+
+    def test_empty_matrices_pass_through(self):
+        assert_close(
+            berth.asmatrix(np.ones((3, 0))) @ np.ones((0, 2)), np.zeros((3, 2))
+        )
+        assert_close(berth.zeros(0, 2) + 1, np.zeros((0, 2)))
+
+
+class Memory(unittest.TestCase):
+    def test_an_array_is_shared_and_lives_as_long_as_it_is_needed(self):
+        a = uniform(4, 3)
+        address, alive = a.ctypes.data, weakref.ref(a)
+        views = [np.asarray(berth.asmatrix(a)), np.from_dlpack(berth.asmatrix(a).T)]
+        del a
+        gc.collect()
+        self.assertEqual([view.ctypes.data for view in views], [address, address])
+        self.assertFalse(views[0].flags.writeable)
+        self.assertIsNotNone(alive())
+        del views
+        self.assertIsNone(alive())
+
+    def test_a_process_may_exit_with_work_pending(self):
+        program = "import berth, numpy as n; a = berth.asmatrix(n.ones((600, 600))); a = a @ a"
+        subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+
+class Errors(unittest.TestCase):
+    def test_errors_carry_the_librarys_message(self):
+        with self.assertRaisesRegex(berth.ArgumentError, "3x4.*5x2"):
+            berth.zeros(3, 4) @ berth.zeros(5, 2)
+        for array, error, text in [
+            (uniform(2, 2, 2), ValueError, "3 axes"),
+            (uniform(4, 4)[::2, ::2], ValueError, "make a copy"),
+            (np.arange(3), TypeError, "float32 or float64"),
+            ([1.0], TypeError, "list"),
+        ]:
+            self.assertRaisesRegex(error, text, berth.asmatrix, array)
+        self.assertRaisesRegex(ValueError, "axis is 2", berth.zeros(2).sum, 2)
+        self.assertRaisesRegex(TypeError, "not one number", float, berth.zeros(2))
+        self.assertRaises(TypeError, operator.add, berth.zeros(2), "text")
+
+
+@unittest.skipUnless(berth.gpu_count(), "there is no GPU")
+class OnGpu(unittest.TestCase):
+    def test_a_plan_runs_nothing(self):
+        a = berth.zeros(300, 300)
+        berth.wait()
+        before = berth.counters()
+        with berth.on(0):
+            self.assertEqual(berth.explain(lambda: a @ a).place, "gpu")
+        berth.wait()
+        self.assertEqual(berth.counters()["ops_gpu"], before["ops_gpu"])
+
+    def test_a_device_tensor_is_borrowed_and_the_host_can_still_ask_for_it(self):
+        a = uniform(30, 20)
+        on_gpu = berth.asmatrix(a).gpu()
+
+        class Tensor:
+            __dlpack__ = on_gpu.__dlpack__
+            __dlpack_device__ = on_gpu.__dlpack_device__
+
+        self.assertNotEqual(Tensor.__dlpack_device__()[0], 1)
+        borrowed = berth.asmatrix(Tensor)
+        moved = berth.counters()["bytes_to_device"]
+        with berth.on("gpu"):
+            assert_close(borrowed * 2, a * 2)
+        self.assertEqual(berth.counters()["bytes_to_device"], moved)
+        assert_close(borrowed, a)
+
+    def test_a_thread_that_waits_for_a_lease_lets_the_holder_run(self):
+        asking, outcomes = threading.Event(), []
+
+        def contend():
+            try:
+                with berth.lease(place=0, timeout_seconds=0):
+                    pass
+            except berth.TimedOutError:
+                outcomes.append("refused")
+            asking.set()
+            with berth.lease(1024, place=0, timeout_seconds=30) as second:
+                outcomes.append(second.context)
+
+        thread = threading.Thread(target=contend)
+        with berth.lease(place=0, exclusive=True) as first:
+            thread.start()
+            asking.wait()
+            first.wait()
+        thread.join()
+        self.assertEqual(outcomes, ["refused", 0])
+        self.assertRaisesRegex(ValueError, "released", first.wait)
+
+
+if __name__ == "__main__":
+    unittest.main()

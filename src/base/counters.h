@@ -31,6 +31,11 @@ static inline void counter_add(counters *all, counter which, uint64_t amount) {
     atomic_fetch_add_explicit(&all->values[which], amount, memory_order_relaxed);
 }
 
+/* For a counter that is only ever changed under one lock. */
+static inline void counter_step(counters *all, counter which) {
+    atomic_store_explicit(&all->values[which], all->values[which] + 1, memory_order_relaxed);
+}
+
 /* Raises `value` to `least` if it is lower. */
 static inline void atomic_raise(_Atomic uint64_t *value, uint64_t least) {
     uint64_t seen = *value;

@@ -16,6 +16,8 @@ void log_line(const berth_config *config, int level, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    for (char *next = message; *next; next++) /* a user's text stays on its line, and stays text */
+        if ((unsigned char)*next < ' ' || *next == 0x7f) *next = '?';
     if (config->logger)
         config->logger(public_levels[level], message, config->logger_user);
     else

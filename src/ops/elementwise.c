@@ -1,34 +1,49 @@
 /* Every element-wise call, transposition among them, as one operation. */
 #include "ops/common.h"
+#include "sched/tiny.h"
 
 /* What exp, log or pow costs a CPU core, in the flops that it could have done meanwhile. A GPU does
  * them at the speed of its memory, which this does not reach. */
 #define FUNCTION_FLOPS 250.0
 
+static bool is_costly(map_kind kind) {
+    return kind == MAP_EXP || kind == MAP_LOG || kind == MAP_POW;
+}
+
+static double map_flops(map_kind kind, window out) {
+    return (is_costly(kind) ? FUNCTION_FLOPS : 1) * (double)out.rows * (double)out.cols;
+}
+
 static void estimate_map(const task *self, estimate *out) {
     map_kind kind = self->arguments.map.kind;
-    bool turns = false, costly = kind == MAP_EXP || kind == MAP_LOG || kind == MAP_POW;
+    bool turns = false;
     for (int i = 1; i < self->operand_count; i++) {
         window input = self->operands[i].window;
         turns |= input.transposed && input.rows > 1 && input.cols > 1;
     }
-    out->family = costly ? "function" : turns ? "transpose" : "map";
+    out->family = is_costly(kind) ? "function" : turns ? "transpose" : "map";
     out->variant = kind + MAP_COUNT * (uint32_t)self->operand_count;
-    out->flops =
-        (costly ? FUNCTION_FLOPS : 1) * (double)self->extent[AXIS_M] * (double)self->extent[AXIS_N];
+    out->flops = map_flops(kind, self->operands[0].window);
+}
+
+/* Sets up the call, and gives the places in it of the output and the inputs that are matrices. */
+static void begin_call(kernel_call *call, map_formula wanted, berth_dtype dtype, block *places[4]) {
+    *call = (kernel_call){.kind = KERNEL_MAP, .map = wanted.kind, .alpha = wanted.scalar};
+    block *inputs[] = {&call->a, &call->b, &call->c};
+    *places++ = &call->out;
+    for (int i = 0; i < 3; i++) {
+        if (i == wanted.scalar_input)
+            *inputs[i] = block_packed(NULL, dtype, 1, 1);
+        else
+            *places++ = inputs[i];
+    }
 }
 
 static berth_status run_map(const job *work) {
-    const task *owner = work->task;
-    kernel_call call = {.kind = KERNEL_MAP,
-                        .out = work->blocks[0],
-                        .map = owner->arguments.map.kind,
-                        .alpha = owner->arguments.map.scalar};
-    block *inputs[] = {&call.a, &call.b, &call.c};
-    for (int i = 0, next = 1; i < map_input_count(call.map); i++)
-        *inputs[i] = i == owner->arguments.map.scalar_input
-                         ? block_packed(NULL, call.out.dtype, 1, 1)
-                         : work->blocks[next++];
+    kernel_call call;
+    block *places[4];
+    begin_call(&call, work->task->arguments.map, work->blocks[0].dtype, places);
+    for (int i = 0; i < work->task->operand_count; i++) *places[i] = work->blocks[i];
     return job_launch(work, &call);
 }
 
@@ -42,49 +57,52 @@ static const char COPY_ASIDE[] = "copy aside";
 
 typedef struct formula {
     const char *call;
-    map_kind kind;
-    double scalar;
-    int scalar_input; /* which input the scalar stands for; -1 if none */
+    map_formula map;
 } formula;
 
-/* `views` is the output, then the inputs that are matrices. */
-static berth_status submit_map(formula wanted, const window *views, int count, berth_flags flags) {
-    if (window_is_empty(views[0])) return submit_nothing(wanted.call, views[0], flags);
-    rect out = window_rect(views[0]);
+/* `given` is the output, then the inputs that are matrices. */
+static berth_status submit_map(formula wanted, const window *given, int count, berth_flags flags) {
+    if (window_is_empty(given[0])) return submit_nothing(wanted.call, given[0], flags);
+    window views[4] = {0};
+    for (int i = 0; i < count; i++)
+        views[i] = given[0].transposed ? window_transposed(given[i]) : given[i];
+    window out = views[0];
+    kernel_call call;
+    block *places[4];
+    begin_call(&call, wanted.map, window_dtype(out), places);
+    if (run_if_tiny(&call, places, views, count, map_flops(wanted.map.kind, out), flags))
+        return BERTH_OK;
+
     task map;
     task_begin(&map, &elementwise, flags, out.rows, out.cols, 1);
     map.name = wanted.call;
     map.uncounted = wanted.call == COPY_ASIDE;
-    map.arguments.map.kind = wanted.kind;
-    map.arguments.map.scalar = wanted.scalar;
-    map.arguments.map.scalar_input = wanted.scalar_input;
-    for (int i = 0; i < count; i++) {
-        window view = views[0].transposed ? window_transposed(views[i]) : views[i];
-        task_add(&map, view, i ? BERTH_READ : BERTH_WRITE,
-                 view.rows == out.rows ? AXIS_M : AXIS_NONE,
-                 view.cols == out.cols ? AXIS_N : AXIS_NONE);
-    }
+    map.arguments.map = wanted.map;
+    for (int i = 0; i < count; i++)
+        task_add(&map, views[i], i ? BERTH_READ : BERTH_WRITE,
+                 views[i].rows == out.rows ? AXIS_M : AXIS_NONE,
+                 views[i].cols == out.cols ? AXIS_N : AXIS_NONE);
     return submit_operation(&map);
 }
 
 berth_status submit_copy(window out, window in, berth_flags flags) {
-    return submit_map((formula){COPY_ASIDE, MAP_COPY, 0, -1}, (window[]){out, in}, 2, flags);
+    return submit_map((formula){COPY_ASIDE, {MAP_COPY, 0, -1}}, (window[]){out, in}, 2, flags);
 }
 
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags) {
-    return submit_map((formula){call, MAP_COPY, value, 0}, &out, 1, flags);
+    return submit_map((formula){call, {MAP_COPY, value, 0}}, &out, 1, flags);
 }
 
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags) {
     if (factor == 0) return submit_fill(call, out, 0, flags);
 
-    return submit_map((formula){call, MAP_MUL, factor, 1}, (window[]){out, out}, 2, flags);
+    return submit_map((formula){call, {MAP_MUL, factor, 1}}, (window[]){out, out}, 2, flags);
 }
 
 static berth_status check_and_submit(formula wanted, const argument *arguments, int count,
                                      berth_flags flags) {
-    TRY(wanted.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
-                                : check_matrices(wanted.call, arguments, count));
+    TRY(wanted.map.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
+                                    : check_matrices(wanted.call, arguments, count));
     window views[4] = {arguments[0].matrix->window};
     for (int i = 1; i < count; i++) {
         window in = views[i] = arguments[i].matrix->window;
@@ -102,14 +120,14 @@ static berth_status submit_operator(const char *call, berth_operator op, double 
                                     int scalar_input, const argument *arguments,
                                     berth_flags flags) {
     TRY(check_enum(call, "berth_operator", (int)op, BERTH_ADD, BERTH_NE));
-    formula wanted = {call, (map_kind)(MAP_ADD + (op - BERTH_ADD)), scalar, scalar_input};
+    formula wanted = {call, {(map_kind)(MAP_ADD + (op - BERTH_ADD)), scalar, scalar_input}};
     return check_and_submit(wanted, arguments, scalar_input < 0 ? 3 : 2, flags);
 }
 
 berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
                          berth_flags flags) {
     TRY(check_enum("unary", "berth_function", (int)function, BERTH_COPY, BERTH_LOG));
-    formula wanted = {"unary", (map_kind)(MAP_COPY + (function - BERTH_COPY)), 0, -1};
+    formula wanted = {"unary", {(map_kind)(MAP_COPY + (function - BERTH_COPY)), 0, -1}};
     return check_and_submit(wanted, (argument[]){{"out", out}, {"A", a}}, 2, flags);
 }
 
@@ -130,24 +148,24 @@ berth_status berth_scalar_binary(berth_matrix *out, double s, berth_operator op,
 }
 
 berth_status berth_fill(berth_matrix *out, double s, berth_flags flags) {
-    return check_and_submit((formula){"fill", MAP_COPY, s, 0}, &(argument){"out", out}, 1, flags);
+    return check_and_submit((formula){"fill", {MAP_COPY, s, 0}}, &(argument){"out", out}, 1, flags);
 }
 
 berth_status berth_add_scaled(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
                               berth_flags flags) {
-    return check_and_submit((formula){"add_scaled", MAP_ADD_SCALED, s, -1},
+    return check_and_submit((formula){"add_scaled", {MAP_ADD_SCALED, s, -1}},
                             (argument[]){{"out", out}, {"A", a}, {"B", b}}, 3, flags);
 }
 
 berth_status berth_add_product(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
                                berth_matrix *c, berth_flags flags) {
-    return check_and_submit((formula){"add_product", MAP_ADD_PRODUCT, s, -1},
+    return check_and_submit((formula){"add_product", {MAP_ADD_PRODUCT, s, -1}},
                             (argument[]){{"out", out}, {"A", a}, {"B", b}, {"C", c}}, 4, flags);
 }
 
 berth_status berth_transpose(berth_matrix *out, berth_matrix *a, berth_flags flags) {
     TRY(check_matrices("transpose", (argument[]){{"out", out}, {"A", a}}, 2));
     TRY(check_shape("transpose", "out", out->window, a->window.cols, a->window.rows));
-    return submit_map((formula){"transpose", MAP_COPY, 0, -1},
+    return submit_map((formula){"transpose", {MAP_COPY, 0, -1}},
                       (window[]){out->window, window_transposed(a->window)}, 2, flags);
 }

@@ -8,6 +8,7 @@
 
 static void estimate_foreign(const task *self, estimate *out) {
     out->family = self->name;
+    out->foreign = true;
     out->flops = self->arguments.foreign.flops;
 }
 

@@ -1,5 +1,6 @@
 /* C = alpha A B + beta C. */
 #include "ops/common.h"
+#include "sched/tiny.h"
 
 enum { THIN_SIDE = 32 }; /* below this, a product is bound by memory rather than arithmetic */
 
@@ -27,6 +28,19 @@ static const operation matmul = {.name = "matmul",
                                  .estimate = estimate_matmul,
                                  .run = run_matmul};
 
+static bool multiply_if_tiny(window out, double alpha, window a, window b, double beta,
+                             berth_flags flags) {
+    if (out.transposed)
+        return multiply_if_tiny(window_transposed(out), alpha, window_transposed(b),
+                                window_transposed(a), beta, flags);
+    kernel_call call; /* a product looks at no other field, and clearing them all would show */
+    call.kind = KERNEL_GEMM;
+    call.alpha = alpha;
+    call.beta = beta;
+    return run_if_tiny(&call, (block *[]){&call.out, &call.a, &call.b}, (window[]){out, a, b}, 3,
+                       2.0 * (double)out.rows * (double)out.cols * (double)a.cols, flags);
+}
+
 berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_trans trans_a,
                           berth_matrix *b, berth_trans trans_b, double beta, berth_flags flags) {
     const char *call = matmul.name;
@@ -44,6 +58,8 @@ berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_
     TRY(check_shape(call, "C", out, left.rows, right.cols));
     if (window_is_empty(out) || !left.cols || alpha == 0)
         return submit_scale(call, out, beta, flags);
+
+    if (multiply_if_tiny(out, alpha, left, right, beta, flags)) return BERTH_OK;
 
     task product;
     task_begin(&product, &matmul, flags, out.rows, out.cols, left.cols);

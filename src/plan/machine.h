@@ -34,6 +34,7 @@ typedef struct machine {
 /* What an operation asks of whoever runs it. */
 typedef struct estimate {
     const char *family; /* operations of a family are about as efficient as each other */
+    bool foreign;       /* the family is the engine's, whatever it is called */
     uint32_t variant;   /* tells apart members that may differ */
     berth_dtype dtype;
     int64_t extent[3];

@@ -24,7 +24,8 @@ static uint64_t half_octave(int64_t size) {
 }
 
 static uint64_t family_key(const processor *who, const estimate *work) {
-    return mix(text_hash(TEXT_HASH_START ^ who->id, work->family), work->dtype);
+    return mix(text_hash(TEXT_HASH_START ^ who->id, work->family),
+               2U * work->dtype + work->foreign);
 }
 
 static uint64_t shape_key(uint64_t family, const estimate *work) {

@@ -7,17 +7,11 @@
 #include "base/text.h"
 #include "plan/candidates.h"
 
-#define TOO_SMALL_SECONDS 2e-6 /* half of a kernel launch */
-
 /* A rival is tried a few times if it is near and unknown, and later again at a small average cost.
  */
 #define NEAR_RATIO 2.5
 #define FAR_RATIO 8.0
 enum { RUNS_TO_KNOW = 3, RUNS_A_TRIAL = 32 };
-
-bool plan_is_too_small(const machine *hardware, const estimate *work) {
-    return formula_seconds(&hardware->cpu, work) < TOO_SMALL_SECONDS;
-}
 
 static const candidate *earlier(const candidate *a, const candidate *b) {
     return !a || b->total_seconds < a->total_seconds ? b : a;
@@ -131,14 +125,16 @@ berth_status plan_operation(const machine *hardware, const cost_model *model,
                     size_text(request->least_bytes).text);
 
     plan_reason reason = choose(&inputs, out);
-    out->decision = (decision){.reason = reason,
-                               .place = out->chosen->place,
-                               .places = out->chosen->places,
-                               .estimate_bytes = request->estimate_bytes,
-                               .budget_bytes = hardware->budget_bytes,
-                               .seconds = out->chosen->total_seconds,
-                               .transfer_seconds = out->chosen->transfer_seconds,
-                               .compute_seconds = out->chosen->compute.seconds,
-                               .rival_seconds = out->rival ? out->rival->total_seconds : 0};
+    out->decision = (decision){
+        .reason = reason,
+        .place = out->chosen->place,
+        .places = out->chosen->places,
+        .estimate_bytes = request->estimate_bytes,
+        .budget_bytes = hardware->budget_bytes,
+        .seconds = out->chosen->total_seconds,
+        .transfer_seconds = out->chosen->transfer_seconds,
+        .compute_seconds = out->chosen->compute.seconds,
+        .pays_rent = out->rival && out->rival->settled_seconds < out->chosen->total_seconds,
+        .rival_seconds = out->rival ? out->rival->total_seconds : 0};
     return BERTH_OK;
 }

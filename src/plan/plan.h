@@ -4,6 +4,7 @@
 
 #include "plan/model.h"
 
+#define TOO_SMALL_SECONDS 2e-6 /* half of a kernel launch */
 #define GPU_START_SECONDS 0.45 /* the driver, cuBLAS and cuSOLVER */
 
 typedef enum plan_reason {
@@ -33,6 +34,7 @@ typedef struct decision {
     double seconds;          /* from now until it ends */
     double transfer_seconds; /* parts of that */
     double compute_seconds;
+    bool pays_rent;       /* the rival would be better if the inputs were there */
     double rival_seconds; /* the best of the other kind of place; 0 if there is none */
 } decision;
 
@@ -84,7 +86,11 @@ berth_status plan_operation(const machine *hardware, const cost_model *model,
                             const plan_request *request, plan *out);
 
 /* Whether the CPU ends the work before a GPU could be told of it. */
-bool plan_is_too_small(const machine *hardware, const estimate *work);
+static inline bool plan_is_too_small(const machine *hardware, berth_dtype dtype, double flops,
+                                     double bytes) {
+    return flops < TOO_SMALL_SECONDS * hardware->cpu.unit_flops[dtype == BERTH_F32] &&
+           bytes < TOO_SMALL_SECONDS * hardware->cpu.unit_bandwidth;
+}
 
 void decision_text(const decision *made, char *text, size_t capacity);
 

@@ -10,16 +10,19 @@
 enum {
     SPIN_NS = 500000, /* a sleep overshoots by 60 us, which shorter waits would feel */
     SLEEP_SHARE = 64, /* then each sleep is this part of the time already waited */
-    MAX_SLEEP_NS = 1000000
+    MAX_SLEEP_NS = 1000000,
+    MAX_PROMISES = 15
 };
 
 berth_status lane_open(lane *self, context *owner, int index) {
     const device_table *table = owner->table;
     self->context = owner;
     self->index = index;
+    pthread_mutex_init(&self->mark_lock, NULL);
     TRY(table->stream_create(owner->gpu, &self->stream));
     TRY(table->stream_create(owner->gpu, &self->upload_stream));
     TRY(table->event_create(owner->gpu, false, &self->upload_event));
+    TRY(table->event_create(owner->gpu, false, &self->spare_event));
     return table->lane_create(owner->gpu, self->stream, &self->handles);
 }
 
@@ -27,10 +30,12 @@ void lane_close(lane *self) {
     if (!self->context) return;
     const device_table *table = self->context->table;
     device *gpu = self->context->gpu;
+    pthread_mutex_destroy(&self->mark_lock);
     if (self->handles) table->lane_destroy(self->handles);
     if (self->upload_stream) table->stream_destroy(gpu, self->upload_stream);
     if (self->stream) table->stream_destroy(gpu, self->stream);
     if (self->upload_event) table->event_destroy(gpu, self->upload_event);
+    if (self->spare_event) table->event_destroy(gpu, self->spare_event);
     for (int i = 0; i < LANE_EVENTS; i++)
         if (self->events[i]) table->event_destroy(gpu, self->events[i]);
 }
@@ -53,26 +58,51 @@ static berth_status record_tick(lane *self, uint64_t tick) {
     if (*event || CALL_DEVICE(owner, event_create, false, event) == BERTH_OK)
         return CALL_DEVICE(owner, event_record, *event, self->stream);
     /* With no event to keep, let the tick pass now, and nobody will need one. */
-    TRY(CALL_DEVICE(owner, event_record, self->upload_event, self->stream));
-    TRY(event_wait(owner, self->upload_event, NO_DEADLINE));
+    TRY(CALL_DEVICE(owner, event_record, self->spare_event, self->stream));
+    TRY(event_wait(owner, self->spare_event, NO_DEADLINE));
     atomic_raise(&self->passed, tick);
     return BERTH_OK;
 }
 
-fence lane_mark(lane *self) {
-    uint64_t tick = self->issued + 1;
+/* Needs the mark lock. */
+static void record_issued(lane *self) {
+    uint64_t tick = self->issued;
+    if (self->recorded == tick) return;
     if (record_tick(self, tick) != BERTH_OK) context_retire(self->context);
-    atomic_store_explicit(&self->issued, tick, memory_order_release);
-    return (fence){self, tick};
+    atomic_store_explicit(&self->recorded, tick, memory_order_release);
+    self->promises = 0;
 }
 
-static device_event *fence_event(fence f) { return f.lane->events[f.tick % LANE_EVENTS]; }
+static fence issue(lane *self, int most_promises) {
+    pthread_mutex_lock(&self->mark_lock);
+    fence made = {self, self->recorded + 1};
+    atomic_store_explicit(&self->issued, made.tick, memory_order_release);
+    if (self->promises++ >= most_promises) record_issued(self);
+    pthread_mutex_unlock(&self->mark_lock);
+    return made;
+}
+
+fence lane_mark(lane *self) { return issue(self, 0); }
+fence lane_promise(lane *self) { return issue(self, MAX_PROMISES); }
+
+void lane_keep_promise(lane *self) {
+    if (self->recorded == self->issued) return;
+    pthread_mutex_lock(&self->mark_lock);
+    record_issued(self);
+    pthread_mutex_unlock(&self->mark_lock);
+}
+
+static device_event *fence_event(fence f) {
+    if (f.tick > f.lane->recorded) lane_keep_promise(f.lane);
+    return f.lane->events[f.tick % LANE_EVENTS];
+}
 
 berth_status lane_follow(lane *self, device_stream *stream, fence earlier) {
     if (fence_known_passed(earlier)) return BERTH_OK;
     uint64_t *followed = stream == self->stream ? &self->follows[earlier.lane->index] : NULL;
     if (followed && (earlier.lane == self || *followed >= earlier.tick)) return BERTH_OK;
-    TRY(CALL_DEVICE(self->context, stream_wait, stream, fence_event(earlier)));
+    device_event *event = fence_event(earlier);
+    if (!fence_known_passed(earlier)) TRY(CALL_DEVICE(self->context, stream_wait, stream, event));
     if (followed) *followed = earlier.tick;
     return BERTH_OK;
 }
@@ -84,14 +114,7 @@ berth_status lane_follow_all(lane *self, device_stream *stream, const uint64_t t
     return BERTH_OK;
 }
 
-bool fence_poll(fence f) {
-    if (fence_known_passed(f)) return true;
-    bool happened = false;
-    if (CALL_DEVICE(f.lane->context, event_query, fence_event(f), &happened) != BERTH_OK)
-        return false;
-    if (happened) atomic_raise(&f.lane->passed, f.tick);
-    return happened;
-}
+bool fence_poll(fence f) { return fence_wait(f, 0) == BERTH_OK; }
 
 bool lane_is_full(lane *self, uint64_t ticks) {
     uint64_t issued = self->issued;
@@ -106,6 +129,7 @@ static berth_status poll_until(context *owner, device_event *event, const fence 
         bool happened = false;
         TRY(CALL_DEVICE(owner, event_query, event, &happened));
         if (happened || (f && fence_known_passed(*f))) return BERTH_OK;
+        if (deadline_ns == 0) return BERTH_ERR_TIMEOUT; /* only a look, so no message */
         int64_t now_ns = clock_ns();
         if (now_ns >= deadline_ns) return fail(BERTH_ERR_TIMEOUT, "the GPU is still at work");
         if (!start_ns) start_ns = now_ns;
@@ -122,7 +146,9 @@ berth_status event_wait(context *owner, device_event *event, int64_t deadline_ns
 
 berth_status fence_wait(fence f, int64_t deadline_ns) {
     if (fence_known_passed(f)) return BERTH_OK;
-    TRY(poll_until(f.lane->context, fence_event(f), &f, deadline_ns));
+    device_event *event = fence_event(f);
+    if (fence_known_passed(f)) return BERTH_OK;
+    TRY(poll_until(f.lane->context, event, &f, deadline_ns));
     atomic_raise(&f.lane->passed, f.tick);
     return BERTH_OK;
 }

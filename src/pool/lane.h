@@ -5,6 +5,7 @@
 #ifndef BERTH_POOL_LANE_H
 #define BERTH_POOL_LANE_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "backend/device.h"
@@ -19,11 +20,13 @@ typedef struct lane {
     int index;
     device_stream *stream;
     device_stream *upload_stream; /* so that an upload overlaps with the lane's kernels */
-    device_event *upload_event;
+    device_event *upload_event, *spare_event;
     device_lane *handles;
-    _Atomic uint64_t issued, passed;
-    /* Written only by the lane's holder. */
+    pthread_mutex_t mark_lock;                 /* held to raise `issued` or `recorded` */
+    _Atomic uint64_t issued, recorded, passed; /* the last issued tick may not have its event yet */
+    int promises;                              /* of that tick */
     device_event *events[LANE_EVENTS]; /* tick t has events[t % LANE_EVENTS], made on first use */
+                                       /* These belong to the lane's holder. */
     uint64_t launches[KERNEL_COUNT];
     uint64_t follows[MAX_LANES]; /* the tick of each lane that `stream` already waits for */
 } lane;
@@ -41,6 +44,13 @@ berth_status lane_launch(lane *self, const kernel_call *call);
 
 /* A fence after all the work queued so far. If that cannot be made, the context is retired. */
 fence lane_mark(lane *self);
+
+/* The same for work that ends almost at once. An event costs half as much as a launch, so a run of
+ * such work shares one, which is recorded when somebody needs it. */
+fence lane_promise(lane *self);
+
+/* Records the promised event now, so that it does not come after longer work. */
+void lane_keep_promise(lane *self);
 
 /* Holds back one of the lane's streams until a fence of the same context has passed. */
 berth_status lane_follow(lane *self, device_stream *stream, fence earlier);

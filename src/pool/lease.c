@@ -145,6 +145,7 @@ berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth
     pthread_mutex_unlock(&pool->lock);
     if (!lease) return status;
 
+    if (!request->brief) lane_keep_promise(lease->lane);
     status = lane_follow_all(lease->lane, lease->lane->stream, after);
     if (status == BERTH_OK)
         *out = lease;
@@ -250,7 +251,7 @@ uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
             waiter->request->deadline_ns != NO_DEADLINE || wanted & ~parked)
             parked &= ~wanted; /* it may yet move, and those behind it with it */
         else if (!thread || waiter->thread == thread)
-            starved |= wanted;
+            starved |= wanted | waiter->request->holds_up;
     }
     pthread_mutex_unlock(&pool->lock);
     return starved;
@@ -259,6 +260,7 @@ uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
 void leases_reset_after_fork(context *self) {
     for (int i = 0; i < self->lane_count; i++) {
         berth_lease *lease = &self->leases[i];
+        pthread_mutex_init(&self->lanes[i].mark_lock, NULL);
         if (lease->owner && lease->owner != thread_id()) vacate(lease);
     }
 }

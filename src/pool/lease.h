@@ -26,6 +26,8 @@ typedef struct lease_request {
     int lane;            /* taken if it is free; -1 for any */
     bool by_engine, exclusive;
     bool may_evict;
+    bool brief;        /* its work ends almost at once */
+    uint64_t holds_up; /* other places whose queued work waits while this request does */
 } lease_request;
 
 berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth_lease **out);

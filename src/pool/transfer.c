@@ -1,21 +1,23 @@
 #include "pool/transfer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "pool/host_copy.h"
 #include "pool/pool.h"
 
 /* One thread copies this much in about the time it takes to wake another. */
 #define LEAST_CHUNK_BYTES (256 * KIB)
+#define UNCACHED_BYTES (4 * MIB)
 
 /* A copy cut into chunks, each a few whole runs or a piece of one, for threads to pull. */
 typedef struct chunked_copy {
     copy_shape shape;
     int threads;
+    bool is_large;
     uint64_t piece_bytes, pieces_a_run, runs_a_chunk, chunk_count;
     _Atomic uint64_t next_chunk;
     staging_ring *ring;
@@ -51,6 +53,7 @@ static void cut_into_chunks(chunked_copy *self, const copy_shape *shape, int thr
     self->runs_a_chunk = chunk_bytes / self->piece_bytes;
     self->chunk_count = ((self->shape.count - 1) / self->runs_a_chunk + 1) * self->pieces_a_run;
     self->threads = (int)size_min(most_threads, self->chunk_count);
+    self->is_large = bytes >= UNCACHED_BYTES;
     atomic_init(&self->next_chunk, 0);
     atomic_init(&self->status, BERTH_OK);
 }
@@ -66,12 +69,6 @@ static bool pull_chunk(chunked_copy *self, copy_shape *chunk) {
     chunk->width = size_min(self->piece_bytes, chunk->width - offset);
     chunk->count = size_min(self->runs_a_chunk, chunk->count - run);
     return true;
-}
-
-static void copy_runs(copy_shape shape) {
-    for (uint64_t run = 0; run < shape.count; run++)
-        memcpy((char *)shape.to + run * shape.to_pitch,
-               (const char *)shape.from + run * shape.from_pitch, shape.width);
 }
 
 static copy_shape into_slot(copy_shape chunk, const staging_slot *slot) {
@@ -108,7 +105,7 @@ static berth_status finish(chunked_copy *self, staging_slot *slot) {
 }
 
 static berth_status upload_chunk(chunked_copy *self, staging_slot *slot, copy_shape chunk) {
-    if (slot->memory) copy_runs(into_slot(chunk, slot));
+    if (slot->memory) copy_runs(into_slot(chunk, slot), self->is_large);
     TRY(send(self, slot, COPY_TO_DEVICE, slot->memory ? out_of_slot(chunk, slot) : chunk));
     return slot->memory ? BERTH_OK : finish(self, slot);
 }
@@ -154,7 +151,7 @@ static void download_chunks(void *shared, int64_t unused_index) {
         arrival next = request_chunk(self, false);
         berth_status status = finish(self, current.slot);
         if (status == BERTH_OK && current.slot->memory)
-            copy_runs(out_of_slot(current.chunk, current.slot));
+            copy_runs(out_of_slot(current.chunk, current.slot), self->is_large);
         note_outcome(self, status);
         staging_give(self->ring, current.slot);
         current = next.slot ? next : request_chunk(self, true);
@@ -175,7 +172,8 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
 
 static void copy_chunks_on_host(void *shared, int64_t unused_index) {
     (void)unused_index;
-    for (copy_shape chunk; pull_chunk(shared, &chunk);) copy_runs(chunk);
+    chunked_copy *self = shared;
+    for (copy_shape chunk; pull_chunk(self, &chunk);) copy_runs(chunk, self->is_large);
 }
 
 void transfer_on_host(int threads, const copy_shape *shape) {

@@ -184,7 +184,9 @@ static void write_run(writer *self, const scheduler *owner, const model_entry *e
     uint64_t gpu = 0;
     for (int i = owner->pool->context_count; i > 0; i--)
         if (owner->machine.gpus[i - 1].chip.id == entry->processor_id) gpu = (uint64_t)i;
-    if (!entry->family[0] || !entry->sample_count || (entry->processor_id && !gpu)) return;
+    if (!entry->family[0] || entry->work.foreign || !entry->sample_count ||
+        (entry->processor_id && !gpu))
+        return;
     const estimate *work = &entry->work;
     uint64_t numbers[RUN_NUMBERS] = {gpu,
                                      8 * (uint64_t)dtype_bytes(work->dtype),

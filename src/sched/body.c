@@ -95,6 +95,8 @@ berth_status body_read_on_host(body *self, rect part) {
 }
 
 berth_status body_write_on_host(body *self, bool keep_contents) {
+    store *all = self->storage.store;
+    while (self->recovering) pthread_cond_wait(&all->moved, &all->lock); /* for a mere waiter */
     if (keep_contents) TRY(body_read_on_host(self, storage_whole(&self->storage)));
     return storage_write_on_host(&self->storage, keep_contents);
 }

@@ -191,7 +191,7 @@ berth_status run_boxes(box_run *run) {
         timer_note(run->timer, self.lane, TIMER_ENDED);
     }
     if (status != BERTH_OK) run->progress->failed = true;
-    run->done = lane_mark(self.lane);
+    run->done = run->brief ? lane_promise(self.lane) : lane_mark(self.lane);
     give_buffer(self.workspace, run->done);
     for (int i = 0; i < owner->operand_count; i++)
         for (int slot = 0; slot < 2; slot++) give_buffer(self.feeds[i].slots[slot], run->done);

@@ -20,9 +20,10 @@ typedef struct box_run {
     progress *progress;
     berth_lease *lease;
     timer *timer; /* NULL if the run is not timed */
-    /* The results. */
-    bool ran;   /* the operation was run on at least one box */
-    fence done; /* after all that was queued, even on failure */
+    bool brief;   /* its work ends almost at once */
+                  /* The results. */
+    bool ran;     /* the operation was run on at least one box */
+    fence done;   /* after all that was queued, even on failure */
 } box_run;
 
 /* Pulls tiles until none is left. */

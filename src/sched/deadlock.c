@@ -9,7 +9,7 @@ typedef struct search {
 } search;
 
 static void reach(search *self, party *found) {
-    if (found->visit == self->visit) return;
+    if (found->visit == self->visit || found->kind == PARTY_TINY) return;
     found->visit = self->visit;
     found->next_visit = self->unexplored;
     self->unexplored = found;
@@ -36,7 +36,7 @@ static void reach_blockers(search *self, const claim *blocked) {
         ahead = ahead->prev;
         if (!ahead->writes && !blocked->writes) continue;
         reach(self, ahead->party);
-        if (ahead->writes && ahead->party->is_task) return;
+        if (ahead->writes && ahead->party->kind == PARTY_TASK) return;
     }
     for (const claim *other = subject->granted; other; other = other->next)
         if (claims_conflict(blocked, other) || claims_conflict(subject->waiting, other))
@@ -63,7 +63,7 @@ static bool holds_anyone_back(const scheduler *self, uint64_t thread) {
 static bool task_is_stuck(search *self, const task *found, place_set starved) {
     for (int i = 0; i < found->claim_count; i++)
         if (!found->claims[i].granted) reach_blockers(self, &found->claims[i]);
-    return !found->party.ungranted && starved >> found->decision.place & 1;
+    return !found->party.ungranted && starved & (place_bit(found->decision.place) | found->crew);
 }
 
 static bool hold_is_stuck(search *self, const hold *found, uint64_t me, place_set starved) {
@@ -86,8 +86,8 @@ bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease) {
     while (walk.unexplored) {
         party *found = walk.unexplored;
         walk.unexplored = found->next_visit;
-        if (found->is_task ? task_is_stuck(&walk, (task *)found, starved)
-                           : hold_is_stuck(&walk, (hold *)found, me->thread, starved))
+        if (found->kind == PARTY_TASK ? task_is_stuck(&walk, (task *)found, starved)
+                                      : hold_is_stuck(&walk, (hold *)found, me->thread, starved))
             return true;
     }
     return false;

@@ -13,6 +13,7 @@
 #include "sched/scheduler.h"
 #include "sched/wait.h"
 
+enum { SECOND_LOOK_NS = 100000 };
 enum { EXTRA_TRIES = 2 }; /* for forced work, after every context has had a turn */
 
 static berth_status bring_to_host(const task *placed) {
@@ -119,7 +120,30 @@ static berth_status run_somewhere(scheduler *self, task *placed) {
     }
 }
 
+/* The first use of a matrix is placed before its caller has submitted the next ones. If it is long,
+ * and on the CPU only for want of a move, a moment's pause may show that the move will pay. */
+static bool deserves_second_look(const scheduler *self, const task *placed) {
+    const decision *made = &placed->decision;
+    return made->reason == REASON_EARLIEST && made->place == HOST && made->pays_rent &&
+           1e9 * made->compute_seconds >= 50.0 * SECOND_LOOK_NS && !self->config->deterministic;
+}
+
+static bool has_more_readers(const task *placed) {
+    for (int i = 0; i < placed->claim_count; i++)
+        if (placed->claims[i].body->claimed_reads > 1) return true;
+    return false;
+}
+
 static berth_status settle_place(scheduler *self, task *placed) {
+    if (deserves_second_look(self, placed)) {
+        scheduler_unlock(self);
+        sleep_ns(SECOND_LOOK_NS);
+        scheduler_lock(self);
+        if (has_more_readers(placed)) {
+            place_unbook(self, placed);
+            placed->decision.reason = REASON_NONE;
+        }
+    }
     if (placed->decision.reason == REASON_START_PAYS) {
         place_unbook(self, placed);
         scheduler_unlock(self);

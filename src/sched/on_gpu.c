@@ -9,6 +9,7 @@
 #include "sched/place.h"
 #include "sched/scheduler.h"
 
+#define BRIEF_SECONDS 12e-6
 enum {
     STAND_IN_PATIENCE_MS = 2000, /* nobody searches for deadlocks through a task that stands in */
     TICKS_A_TASK = 2 * BERTH_MAX_OPERANDS
@@ -140,7 +141,9 @@ static berth_status take_lease(attempt *self, uint64_t bytes, int64_t deadline_n
                              .bytes = bytes,
                              .deadline_ns = deadline_ns,
                              .lane = preferred >= 0 ? preferred : context_idle_lane(self->context),
-                             .may_evict = self->may_wait};
+                             .may_evict = self->may_wait,
+                             .brief = self->run.brief,
+                             .holds_up = self->run.task->crew};
     berth_status status = lease_acquire(owner->pool, &request, &self->run.lease);
     if (status == BERTH_OK && !self->may_wait &&
         lane_is_full(self->run.lease->lane, TICKS_A_TASK)) {
@@ -270,6 +273,9 @@ berth_status run_on_gpu(scheduler *self, task *placed, bool may_wait, progress *
     if (!may_wait && would_wait(&trial)) return BERTH_ERR_TIMEOUT;
     if (!out->layout.all_resident) TRY(prepare_host(&trial));
 
+    trial.run.brief =
+        out->layout.all_resident && !placed->operation->foreign && !placed->timed &&
+        placed->decision.compute_seconds + placed->decision.transfer_seconds < BRIEF_SECONDS;
     berth_status status = admit(&trial);
     if (status == BERTH_OK) status = launch(&trial, helpers);
     unpin_all(&trial);

@@ -5,7 +5,8 @@
 #include "sched/scheduler.h"
 
 static const hold *as_host_hold(const claim *self) {
-    const hold *owner = self->party && !self->party->is_task ? (const hold *)self->party : NULL;
+    const hold *owner =
+        self->party && self->party->kind == PARTY_HOLD ? (const hold *)self->party : NULL;
     return owner && owner->on_host ? owner : NULL;
 }
 
@@ -35,7 +36,7 @@ static void grant(claim *self) {
 static void count(const claim *self, int change) {
     if (self->writes)
         self->body->claimed_writes += change;
-    else if (self->party->is_task)
+    else if (self->party->kind == PARTY_TASK)
         self->body->claimed_reads += change;
 }
 
@@ -72,7 +73,7 @@ void claim_leave(claim *self) {
         claim *next = subject->waiting;
         DL_DELETE(subject->waiting, next);
         grant(next);
-        if (--next->party->ungranted == 0 && next->party->is_task)
+        if (--next->party->ungranted == 0 && next->party->kind == PARTY_TASK)
             scheduler_dispatch(subject->scheduler, (task *)next->party);
     }
 }

@@ -6,9 +6,9 @@
 
 #include "sched/body.h"
 
-/* The first member of a task or a hold. */
+/* Who makes claims. It is the first member of a task or a hold; a tiny kernel has nothing more. */
 typedef struct party {
-    bool is_task;
+    enum { PARTY_HOLD, PARTY_TASK, PARTY_TINY } kind;
     int ungranted;
     uint64_t visit; /* for the search for deadlocks */
     struct party *next_visit;
@@ -50,7 +50,7 @@ bool claim_would_be_granted(const claim *self);
 /* Joins the queue, and counts as a use of the body. */
 void claim_join(claim *self, party *owner);
 
-/* Joins ahead of everyone who waits. Only for a read, where no writer is granted. */
+/* Joins ahead of everyone who waits. The caller has seen that no granted claim conflicts. */
 void claim_barge(claim *self, party *owner);
 
 /* Leaves the queue, and dispatches the tasks that were waiting only for this. The caller then drops

@@ -103,15 +103,21 @@ static bool inputs_are_on_host(const scheduler *self, const task *owner) {
     return true;
 }
 
+plan_reason too_small_reason(const scheduler *self) {
+    bool no_gpu = self->pool->started ? !self->pool->alive : !self->machine.contexts;
+    return no_gpu ? REASON_NO_GPU : REASON_TOO_SMALL;
+}
+
 /* The smallest work is not worth planning. */
 static bool place_if_too_small(const scheduler *self, task *ready) {
     bool has_choice = ready->allowed != HOST_BIT;
     if (!(ready->allowed & HOST_BIT) || (has_choice && self->config->policy != POLICY_COST) ||
-        !plan_is_too_small(&self->machine, &ready->work) || !inputs_are_on_host(self, ready))
+        !plan_is_too_small(&self->machine, ready->work.dtype, ready->work.flops,
+                           ready->work.bytes) ||
+        !inputs_are_on_host(self, ready))
         return false;
-    bool no_gpu = self->pool->started ? !self->pool->alive : !self->machine.contexts;
-    plan_reason reason = no_gpu ? REASON_NO_GPU : REASON_TOO_SMALL;
-    ready->decision = (decision){.reason = has_choice ? reason : ready->restriction,
+
+    ready->decision = (decision){.reason = has_choice ? too_small_reason(self) : ready->restriction,
                                  .place = HOST,
                                  .places = HOST_BIT,
                                  .estimate_bytes = ready->estimate_bytes,

@@ -14,6 +14,9 @@ berth_status place_explain(scheduler *self, const task *imagined, plan *out);
 /* Takes a task's predicted time off its place's queue. */
 void place_unbook(scheduler *self, task *placed);
 
+/* Why work that is too small to plan stays on the CPU. */
+plan_reason too_small_reason(const scheduler *self);
+
 /* Whether measurements go into the model. */
 bool scheduler_learns(const scheduler *self);
 

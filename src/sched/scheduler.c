@@ -19,6 +19,8 @@ void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas) {
     pthread_mutex_init(&self->store.lock, NULL);
     pthread_cond_init(&self->store.moved, NULL);
     crews_init(self);
+    self->has_short_way = config->policy == POLICY_COST && config->force == FORCE_NONE &&
+                          !config->deterministic && !report_wants_times(self);
     self->machine.cpu = describe_cpu(config->threads);
     self->machine.started = config->backend == BACKEND_NONE || config->max_gpus == 0;
     self->machine.contexts = self->machine.started ? 0 : place_bit(0);
@@ -53,7 +55,7 @@ void scheduler_close(scheduler *self) {
 static void reset_body(body *self) {
     for (int i = 0; i < 2; i++)
         for (const claim *other = i ? self->waiting : self->granted; other; other = other->next)
-            if (other->writes && other->party->is_task)
+            if (other->writes && other->party->kind != PARTY_HOLD)
                 body_mark_failed(self, fail(BERTH_ERR_SYSTEM,
                                             "the matrix was unfinished when the process forked"));
     self->granted = self->waiting = NULL;

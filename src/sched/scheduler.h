@@ -12,6 +12,7 @@ struct scheduler {
     berth_pool *pool;
     const berth_config *config;
     cpu_lane cpu;
+    bool has_short_way; /* no option needs to see the tiniest work as tasks */
 
     body *bodies;
     int64_t handle_count;

@@ -182,9 +182,9 @@ static void count_ending(counters *all, const task *ended, berth_status status) 
     counter kind = status != BERTH_OK              ? OPS_FAILED
                    : ended->decision.place == HOST ? OPS_CPU
                                                    : OPS_GPU;
-    counter_add(all, kind, 1);
-    if (kind == OPS_GPU && ended->was_split) counter_add(all, OPS_SPLIT, 1);
-    if (kind == OPS_GPU && ended->was_shared) counter_add(all, OPS_SHARED, 1);
+    counter_step(all, kind);
+    if (kind == OPS_GPU && ended->was_split) counter_step(all, OPS_SPLIT);
+    if (kind == OPS_GPU && ended->was_shared) counter_step(all, OPS_SHARED);
 }
 
 static void publish(scheduler *self, task *ended, berth_status status) {

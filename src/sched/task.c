@@ -8,7 +8,7 @@
 void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m, int64_t n,
                 int64_t k) {
     memset(self, 0, offsetof(task, own_name));
-    self->party.is_task = true;
+    self->party.kind = PARTY_TASK;
     self->operation = kind;
     self->name = kind->name;
     self->flags = flags;

@@ -75,16 +75,18 @@ typedef struct operation {
     void (*end)(const task *self, berth_status status);
 } operation;
 
+typedef struct map_formula {
+    map_kind kind;
+    double scalar;
+    int scalar_input; /* which input the scalar stands for; -1 if none */
+} map_formula;
+
 typedef union task_arguments {
     struct {
         double alpha, beta;
         kernel_triangle triangle;
     } product;
-    struct {
-        map_kind kind;
-        double scalar;
-        int scalar_input; /* which input the scalar stands for; -1 if none */
-    } map;
+    map_formula map;
     struct {
         berth_reduction kind;
         berth_axis axis;
@@ -131,6 +133,7 @@ struct task {
     bool stands_in; /* it runs in place of one whose result was lost */
     int failures;
     place_set failed_places;
+    place_set crew; /* whose worker runs it, even after a retry has moved it elsewhere */
     uint64_t sequence;
     berth_solve_report report;
     fence launched;

@@ -66,6 +66,7 @@ void crews_push(scheduler *self, task *ready) {
     crew *chosen = &self->crews[ready->decision.place];
     if (!chosen->size && hire(chosen) != BERTH_OK) chosen = &self->crews[HOST];
     ready->next_in_crew = NULL;
+    ready->crew = place_bit((int)(chosen - self->crews));
     if (chosen->first)
         chosen->last->next_in_crew = ready;
     else

@@ -57,6 +57,7 @@ void storage_invalidate(storage *self, place_set places) {
 
 void storage_keep_only(storage *self, int place) {
     self->blank = false;
+    self->written_while_filling = true;
     self->valid |= place_bit(place);
     storage_invalidate(self, ~place_bit(place));
 }

@@ -111,6 +111,7 @@ static berth_status fill_host(storage *self, int index, rect part) {
     self->host_part_count = 0;
     source from = source_on(self, index);
     self->host_filling = true;
+    self->written_while_filling = false;
 
     pthread_mutex_unlock(&self->store->lock);
     berth_status status = download_missing(&from, storage_block(self, HOST), part, had, count);
@@ -118,7 +119,7 @@ static berth_status fill_host(storage *self, int index, rect part) {
 
     self->host_filling = false;
     pthread_cond_broadcast(&self->store->moved);
-    bool still_current = self->valid >> index & 1;
+    bool still_current = self->valid >> index & 1 && !self->written_while_filling;
     if (still_current && status == BERTH_OK && whole) {
         storage_host_is_current(self);
     } else if (still_current && parts) {

@@ -45,6 +45,7 @@ typedef struct storage {
     bool blank;      /* never written, so zeros that can be made anywhere */
     bool wrapped;    /* the host memory is the user's */
     bool host_filling;
+    bool written_while_filling; /* so what arrives is stale */
     void *host;
     int64_t host_ld;
     rect *host_parts; /* current on the host, although the whole is not */

@@ -26,9 +26,7 @@ class Layout(unittest.TestCase):
 
     def test_every_struct_and_constant_is_listed(self):
         text = "".join(header.read_text() for header in HEADERS)
-        names = set(
-            re.findall(r"\bBERTH_[A-Z0-9_]+(?= =|,|\s*(?:/\*.*\*/)?\s*\})", text)
-        )
+        names = set(re.findall(r"\bBERTH_[A-Z0-9_]+(?= =|,|\s*(?:/\*.*\*/)?\s*\})", text))
         names |= set(re.findall(r"#define (BERTH_\w+) 0x", text))
         names |= set(re.findall(r"typedef struct (\w+) \{", text))
         self.assertEqual(names - set(re.findall(r"\w+", " ".join(LINES))), set())

@@ -80,9 +80,7 @@ class Trace(unittest.TestCase):
     def test_a_task_has_its_place_reason_prediction_and_time(self):
         products = [span for span in trace() if span["name"] == "matmul"]
         products.sort(key=lambda span: span["process"])
-        self.assertEqual(
-            [span["process"] for span in products], ["CPU", "context 0", "context 1"]
-        )
+        self.assertEqual([span["process"] for span in products], ["CPU", "context 0", "context 1"])
         for span in products:
             self.assertIn("forced", span["args"]["reason"])
             self.assertGreater(span["args"]["predicted_us"], 0)
@@ -105,9 +103,7 @@ class Trace(unittest.TestCase):
         valid = ['a "b" \\c\\', '"},{"x":"%s%n', "\x01\t\n\x1b\x7f", "é€\U0001d11e"]
         invalid = [b"\xff\x80", b"\xc0\xaf", b"\xed\xa0\x80", b"\xe2\x82"]
         spans = trace(*(name.encode() for name in valid), *invalid)
-        names = [
-            span["name"] for span in spans if span["name"] not in ("matmul", "copy")
-        ]
+        names = [span["name"] for span in spans if span["name"] not in ("matmul", "copy")]
         self.assertCountEqual(names, valid + ["\ufffd" * len(name) for name in invalid])
 
     def test_a_long_trace_is_whole(self):

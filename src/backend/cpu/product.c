@@ -7,6 +7,9 @@
 /* From here on a matrix-vector product is bound by memory, and worth waking berth's threads for. */
 enum { LARGE_GEMV_ELEMENTS = 1 << 19 };
 
+/* With every size below this, nothing else needs to be asked; the asking would show. */
+enum { PLAINLY_SMALL = 64 };
+
 static const char *trans_letter(const block *b) { return b->transposed ? "T" : "N"; }
 
 /* The stride of a block of one column. */
@@ -121,6 +124,11 @@ static bool is_large_gemv(const cpu_lane *lane, const multiplication *p) {
 
 berth_status cpu_gemm(const cpu_lane *lane, const kernel_call *call) {
     multiplication p = {call->out, call->a, call->b, call->alpha, call->beta};
+    int64_t sizes = p.out.rows | p.out.cols | p.a.cols, steps = p.out.ld | p.a.ld | p.b.ld;
+    if (sizes < PLAINLY_SMALL && (sizes | steps) <= lane->blas->int_limit / 4) {
+        call_by_shape(lane, &p);
+        return BERTH_OK;
+    }
     if (p.out.cols == 1 || p.out.rows == 1) {
         multiplication column = p.out.cols == 1 ? p : product_transposed(&p);
         if (is_large_gemv(lane, &column)) return cpu_weighted_sums(lane, &column);

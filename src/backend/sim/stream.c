@@ -93,10 +93,11 @@ static void *run_stream(void *argument) {
     return NULL;
 }
 
-static berth_status push(device_stream *stream, step head, const void *arguments, size_t bytes) {
+static berth_status push(device_stream *stream, const step *head, const void *arguments,
+                         size_t bytes) {
     step *queued = malloc(sizeof *queued + bytes);
     if (!queued) return fail_host_memory("a simulated stream");
-    *queued = head;
+    *queued = *head;
     if (bytes) memcpy(queued->arguments, arguments, bytes);
     pthread_mutex_lock(&stream->lock);
     while (stream->depth >= QUEUE_DEPTH) pthread_cond_wait(&stream->changed, &stream->lock);
@@ -108,12 +109,12 @@ static berth_status push(device_stream *stream, step head, const void *arguments
 
 berth_status sim_enqueue(device_stream *stream, sim_step_fn run, const void *arguments,
                          size_t argument_bytes) {
-    return push(stream, (step){.run = run}, arguments, argument_bytes);
+    return push(stream, &(step){.run = run}, arguments, argument_bytes);
 }
 
 berth_status sim_enqueue_function(device_stream *stream, void (*function)(void *arguments),
                                   const void *arguments, size_t argument_bytes) {
-    return push(stream, (step){.function = function}, arguments, argument_bytes);
+    return push(stream, &(step){.function = function}, arguments, argument_bytes);
 }
 
 static void stream_free(device_stream *stream) {
@@ -151,7 +152,7 @@ berth_status sim_stream_wait(device *gpu, device_stream *stream, device_event *e
     TRY(sim_check_alive(gpu));
     moment *latest = event_moment(event);
     if (!latest) return BERTH_OK;
-    berth_status status = push(stream, (step){.await = latest}, NULL, 0);
+    berth_status status = push(stream, &(step){.await = latest}, NULL, 0);
     if (status != BERTH_OK) moment_drop(latest);
     return status;
 }
@@ -177,7 +178,7 @@ berth_status sim_event_record(device *gpu, device_event *event, device_stream *s
     moment *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return fail_host_memory("a simulated event");
     fresh->references = 2;
-    berth_status status = push(stream, (step){.reach = fresh}, NULL, 0);
+    berth_status status = push(stream, &(step){.reach = fresh}, NULL, 0);
     if (status != BERTH_OK) {
         free(fresh);
         return status;

@@ -1,0 +1,71 @@
+#include "sched/tiny.h"
+
+#include "base/sizes.h"
+#include "sched/place.h"
+#include "sched/scheduler.h"
+#include "sched/wait.h"
+
+enum { MAX_VIEWS = 4 };
+
+static bool is_at_hand(const body *subject, bool writes) {
+    const storage *stored = &subject->storage;
+    if (subject->waiting || subject->failure) return false;
+    if (!writes) return stored->valid & HOST_BIT && !subject->granted_writers;
+    return stored->valid == HOST_BIT && !subject->granted && !stored->blank &&
+           !stored->host_filling;
+}
+
+static bool all_at_hand(const kernel_call *call, const window *views, int count) {
+    for (int i = 1; i < count; i++)
+        if (!is_at_hand(views[i].body, false) ||
+            (views[i].body == views[0].body &&
+             !(call->kind == KERNEL_MAP && windows_equal(views[i], views[0]))))
+            return false;
+    return is_at_hand(views[0].body, true);
+}
+
+static void publish(scheduler *owner, body *output, uint64_t bytes, berth_flags flags,
+                    berth_status status) {
+    plan_reason reason = flags ? REASON_FORCED_BY_FLAG : too_small_reason(owner);
+    body_note_write(output);
+    body_plan_use(output, HOST, true);
+    output->read_on_host = false;
+    output->decision =
+        (decision){reason, HOST, HOST_BIT, bytes, .budget_bytes = owner->machine.budget_bytes};
+    if (status != BERTH_OK) body_mark_failed(output, status);
+    counter_step(&owner->pool->counters, status == BERTH_OK ? OPS_CPU : OPS_FAILED);
+}
+
+bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, int count,
+                 double flops, berth_flags flags) {
+    scheduler *owner = views[0].body->scheduler;
+    uint64_t bytes = 0;
+    for (int i = 0; i < count; i++) bytes += size_aligned(window_bytes(views[i]));
+    if (!owner->has_short_way || flags & ~BERTH_FORCE_CPU ||
+        !plan_is_too_small(&owner->machine, window_dtype(views[0]), flops, (double)bytes))
+        return false;
+
+    scheduler_lock(owner);
+    if (!all_at_hand(call, views, count)) {
+        scheduler_unlock(owner);
+        return false;
+    }
+    party caller = {.kind = PARTY_TINY};
+    claim claims[MAX_VIEWS];
+    for (int i = 0; i < count; i++) {
+        claims[i].body = views[i].body;
+        claims[i].writes = i == 0;
+        claim_barge(&claims[i], &caller);
+        views[i].body->read_on_host = true;
+        *blocks[i] = window_block(views[i], HOST);
+    }
+    scheduler_unlock(owner);
+    berth_status status = cpu_kernels.launch(&owner->cpu, call);
+    scheduler_lock(owner);
+    publish(owner, views[0].body, bytes, flags, status);
+    for (int i = 0; i < count; i++) claim_leave(&claims[i]);
+    if (owner->waiters) scheduler_wake(owner);
+    for (int i = 0; i < count; i++) body_drop(views[i].body);
+    scheduler_unlock(owner);
+    return true;
+}

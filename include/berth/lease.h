@@ -1,5 +1,6 @@
 /* Leases: a lane of a context and a share of its memory, for the engine's own GPU work.
- * One thread uses a lease at a time. <berth/cuda.h> has its stream and handles. */
+ * A lease belongs to the thread that took it: only that thread releases it, and it is reclaimed if
+ * that thread ends. <berth/cuda.h> has its stream and handles. */
 #ifndef BERTH_LEASE_H
 #define BERTH_LEASE_H
 
@@ -37,7 +38,8 @@ BERTH_API berth_status berth_lease_copy(berth_lease *lease, void *to, const void
 BERTH_API berth_status berth_lease_wait(berth_lease *lease);
 
 /* Holds `matrix` on the lease's device until the lease is released, and orders the stream after
- * the work that made it. The memory has the matrix's layout, with leading dimension `*ld`. */
+ * the work that made it. The memory has the matrix's layout, with leading dimension `*ld`.
+ * To write one view of a matrix while using another, hold the matrix itself. */
 BERTH_API berth_status berth_lease_matrix(berth_lease *lease, berth_matrix *matrix,
                                           berth_access access, void **device, int64_t *ld);
 

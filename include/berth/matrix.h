@@ -63,7 +63,8 @@ BERTH_API berth_status berth_matrix_describe(berth_matrix *matrix, berth_matrix_
 
 /* Frees the handle, whatever it returns, and ends its acquires; submitted work still finishes.
  * For a handle made by wrap, and for the last view of one, it waits and leaves the buffer current,
- * or says why it could not. Otherwise it never waits. NULL is allowed. */
+ * or says why it could not; after BERTH_ERR_DEADLOCK the buffer is in use until the runtime has
+ * been waited for. Otherwise it never waits. NULL is allowed. */
 BERTH_API berth_status berth_matrix_destroy(berth_matrix *matrix);
 
 /* Frees the handle without waiting or writing back. Unless NULL, `done` is called once, on any

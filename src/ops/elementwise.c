@@ -165,7 +165,8 @@ berth_status berth_add_product(berth_matrix *out, berth_matrix *a, double s, ber
 
 berth_status berth_transpose(berth_matrix *out, berth_matrix *a, berth_flags flags) {
     TRY(check_matrices("transpose", (argument[]){{"out", out}, {"A", a}}, 2));
-    TRY(check_shape("transpose", "out", out->window, a->window.cols, a->window.rows));
+    if (check_shape("transpose", "out", out->window, a->window.cols, a->window.rows) != BERTH_OK)
+        return blame_shape_on("A", a->window);
     return submit_map((formula){"transpose", {MAP_COPY, 0, -1}},
                       (window[]){out->window, window_transposed(a->window)}, 2, flags);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/gate.h"
 #include "base/thread.h"
 #include "ops/common.h"
 
@@ -25,8 +26,15 @@ static berth_status call_on_gpu(const job *work, const berth_block *blocks) {
     return device_call_end(place, given->gpu(work->lease, blocks, work->workspace, given->user));
 }
 
-static berth_status run_foreign(const job *work) {
+static berth_status call_on_cpu(const job *work, const berth_block *blocks) {
     const berth_task *given = &work->task->arguments.foreign;
+    TRY(gate_enter(GATE_CPU)); /* it may well call BLAS */
+    berth_status status = given->cpu(blocks, work->workspace, given->user);
+    gate_leave(GATE_CPU);
+    return status;
+}
+
+static berth_status run_foreign(const job *work) {
     berth_block blocks[BERTH_MAX_OPERANDS] = {0};
     for (int i = 0; i < work->task->operand_count; i++) {
         block used = work->blocks[i];
@@ -36,8 +44,7 @@ static berth_status run_foreign(const job *work) {
     }
     fail(BERTH_OK, "its function failed and gave no message");
     thread_in_callback = true;
-    berth_status status =
-        work->lease ? call_on_gpu(work, blocks) : given->cpu(blocks, work->workspace, given->user);
+    berth_status status = work->lease ? call_on_gpu(work, blocks) : call_on_cpu(work, blocks);
     thread_in_callback = false;
     return status;
 }

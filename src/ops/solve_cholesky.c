@@ -4,6 +4,7 @@
  * the scaled condition number says that refinement must converge, and the steps show that it has.
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "ops/solve.h"
 
@@ -30,6 +31,7 @@ typedef struct refinement {
     block x;      /* for a wide A, the last step */
     block residual;
     block step_squares, answer_squares; /* for each right-hand side */
+    block probes;                       /* three columns */
     block figures;
     kernel_call factor;
     bool tall;
@@ -50,6 +52,7 @@ static refinement carve(arena *space, const task *self, sizer place) {
     carved.residual = arena_block(space, dtype, m, sides);
     carved.step_squares = arena_block(space, BERTH_F64, 1, sides);
     carved.answer_squares = arena_block(space, BERTH_F64, 1, sides);
+    carved.probes = arena_block(space, dtype, order, 3);
     carved.figures = arena_block(space, BERTH_F64, FIGURES, 1);
     carved.factor = (kernel_call){.kind = KERNEL_CHOLESKY, .out = carved.gram};
     carved.factor.workspace_bytes = place.workspace(place.device, &carved.factor);
@@ -92,6 +95,49 @@ static berth_status invert_gram(const job *work, const refinement *self) {
     TRY(launch_inverse(work, self->inverse, gram));
     TRY(launch_gram(work, gram, self->inverse));
     return launch_figure(work, self->figures, INVERSE_SQUARES, BERTH_SUM_SQ, gram);
+}
+
+static berth_status write_noise(const job *work, block column) {
+    block noise =
+        block_packed(malloc((size_t)column.rows * sizeof(double)), column.dtype, column.rows, 1);
+    if (!noise.data) return fail_host_memory("a solve");
+    for (int64_t i = 0; i < column.rows; i++) {
+        double value = sin((double)((i + 1) * (i + 1)));
+        if (column.dtype == BERTH_F64)
+            ((double *)noise.data)[i] = value;
+        else
+            ((float *)noise.data)[i] = (float)value;
+    }
+    berth_status status = job_write(work, column, noise);
+    free(noise.data);
+    return status;
+}
+
+/* Rounding in a long sum can make a singular Gram matrix look merely ill-conditioned, and
+ * refinement would not notice: a null direction leaves no residual. The inverse magnifies such a
+ * direction, so take what it makes of an arbitrary vector, and see that it comes back from a trip
+ * through A. */
+static berth_status check_inverse(const job *work, const refinement *self, bool *holds) {
+    int64_t order = self->gram.rows;
+    block factor = self->tall ? block_transposed(work->blocks[1]) : work->blocks[1];
+    block sent = block_part(self->probes, 0, 0, order, 1),
+          passing = block_part(self->probes, 0, 1, order, 1);
+    block returned = block_part(self->probes, 0, 2, order, 1);
+    block long_side = block_part(self->tall ? self->residual : self->x, 0, 0, factor.cols, 1);
+    TRY(write_noise(work, passing));
+    TRY(launch_product(work, sent, 1, self->gram, passing, 0));
+    TRY(divide(work, passing, sent, self->lengths));
+    TRY(launch_product(work, long_side, 1, block_transposed(factor), passing, 0));
+    TRY(launch_product(work, passing, 1, factor, long_side, 0));
+    TRY(divide(work, passing, passing, self->lengths));
+    TRY(launch_copy(work, returned, sent));
+    TRY(launch_product(work, returned, 1, self->gram, passing, -1));
+    TRY(launch_figure(work, self->figures, STEP, BERTH_SUM_SQ, returned));
+    TRY(launch_figure(work, self->figures, LEAST_ANSWER, BERTH_SUM_SQ, sent));
+    double figures[FIGURES];
+    TRY(read_figures(work, self, STEP, LEAST_ANSWER + 1, figures));
+    *holds = sqrt(figures[STEP] / figures[LEAST_ANSWER]) <= 4 * MOST_CONTRACTION;
+    return BERTH_OK;
 }
 
 static block current_x(const refinement *self) { return self->tall ? self->x : self->answer; }
@@ -173,7 +219,11 @@ berth_status solve_by_cholesky(const job *work, bool *solved) {
     if (!(figures[LEAST_LENGTH] >= least_safe_length(self.gram.dtype) &&
           condition_bound * dtype_epsilon(self.gram.dtype) <= MOST_CONTRACTION))
         return BERTH_OK;
-    TRY(refine(work, &self, condition_bound, solved));
+    double longer = (double)max_i64(work->blocks[1].rows, work->blocks[1].cols);
+    bool holds =
+        condition_bound * longer * dtype_epsilon(self.gram.dtype) < 0.25; /* at the very worst */
+    if (!holds) TRY(check_inverse(work, &self, &holds));
+    if (holds) TRY(refine(work, &self, condition_bound, solved));
     if (!*solved) return BERTH_OK;
 
     *work->report = (berth_solve_report){.rank = self.gram.rows, .method = BERTH_METHOD_CHOLESKY};

@@ -102,6 +102,9 @@ berth_status berth_lease_release(berth_lease *lease) {
     TRY(check_held("lease_release", lease));
     if (!lease->by_engine)
         return fail(BERTH_ERR_ARGUMENT, "lease_release: the lease belongs to a task");
+    if (lease->owner != thread_id())
+        return fail(BERTH_ERR_ARGUMENT,
+                    "lease_release: the lease is already released, or another thread took it");
     lease_release(lease);
     return BERTH_OK;
 }

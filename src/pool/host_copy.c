@@ -5,9 +5,9 @@
 #if defined(__SSE2__) && !defined(__SANITIZE_THREAD__)
 #include <emmintrin.h>
 
-/* A core reads faster from several pages abreast, as its own prefetcher stops at each page's end.
- */
-enum { LINE_BYTES = 64, LEAST_STREAMED_BYTES = 2048, ABREAST = 4, AHEAD_BYTES = 1024 };
+/* A core's own prefetcher stops at each page's end. On a Xeon host of an H200, these were the best
+ * of 1 to 8 parts abreast and 0 to 2048 bytes ahead. */
+enum { LINE_BYTES = 64, LEAST_STREAMED_BYTES = 2048, ABREAST = 2, AHEAD_BYTES = 2048 };
 
 static void stream_line(char *to, const char *from) {
     __builtin_prefetch(from + AHEAD_BYTES, 0, 2);

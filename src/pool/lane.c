@@ -83,7 +83,13 @@ static fence issue(lane *self, int most_promises) {
 }
 
 fence lane_mark(lane *self) { return issue(self, 0); }
-fence lane_promise(lane *self) { return issue(self, MAX_PROMISES); }
+fence lane_promise(lane *self) {
+    fence made = issue(self, MAX_PROMISES);
+    /* Nobody may be waiting, and the few tasks that are known to be in flight stay in the cache. */
+    if (made.tick == self->recorded && !fence_poll((fence){self, made.tick - 1}))
+        fence_poll((fence){self, (made.tick + self->passed) / 2});
+    return made;
+}
 
 void lane_keep_promise(lane *self) {
     if (self->recorded == self->issued) return;

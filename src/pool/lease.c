@@ -183,8 +183,7 @@ static void restore_thread_and_handles(berth_lease *lease) {
     if (lease->lent_handles && device_call_begin(self) == BERTH_OK &&
         device_call_end(self, self->table->lane_reset(lease->lane->handles)) != BERTH_OK)
         context_retire(self);
-    if (lease->entered && lease->owner == thread_id() && !self->pool->inherited &&
-        gate_enter(GATE_DEVICE) == BERTH_OK) {
+    if (lease->entered && !self->pool->inherited && gate_enter(GATE_DEVICE) == BERTH_OK) {
         self->table->leave(self->gpu, lease->previous);
         gate_leave(GATE_DEVICE);
     }

@@ -8,8 +8,9 @@
 
 enum {
     SMALL_SLOT_BYTES = 128 << 10, /* pinning costs 0.6 ms a MiB, which small programs are spared */
-    LARGE_SLOT_BYTES = 4 << 20,
-    MAX_COPY_THREADS = 12, /* 2, 4, 8 and 12 threads staged 13, 26, 44 and 46 GB/s */
+    LARGE_SLOT_BYTES = 1 << 20,   /* as fast as 4 MiB, and sooner pinned */
+    MAX_COPY_THREADS = 12,        /* 2, 4, 8 and 12 threads staged 13, 26, 44 and 46 GB/s */
+    MAX_DOWNLOAD_THREADS = 6,     /* these fill the bus, and more would slow an upload */
     MAX_SLOTS = 2 * MAX_COPY_THREADS
 };
 

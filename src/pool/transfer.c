@@ -162,7 +162,9 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
                           const copy_shape *shape) {
     if (!shape_bytes(shape)) return BERTH_OK;
     chunked_copy copy;
-    cut_into_chunks(&copy, shape, owner->pool->config.threads);
+    int threads = owner->pool->config.threads;
+    cut_into_chunks(&copy, shape,
+                    kind == COPY_TO_HOST ? (int)min_i64(threads, MAX_DOWNLOAD_THREADS) : threads);
     copy.ring = &owner->rings[kind == COPY_TO_HOST][shape_bytes(shape) > SMALL_SLOT_BYTES];
     copy.stream = stream;
     parallel_for(copy.threads, copy.threads, kind == COPY_TO_HOST ? download_chunks : upload_chunks,

@@ -14,7 +14,8 @@
 #include "sched/wait.h"
 
 enum { SECOND_LOOK_NS = 100000 };
-enum { EXTRA_TRIES = 2 }; /* for forced work, after every context has had a turn */
+enum { MAX_RECOVERY_DEPTH = 32 }; /* each lost input costs the caller's stack 2 KiB more */
+enum { EXTRA_TRIES = 2 };         /* for forced work, after every context has had a turn */
 
 static berth_status bring_to_host(const task *placed) {
     for (const operand *used = placed->operands; used < placed->operands + placed->operand_count;
@@ -92,6 +93,9 @@ static berth_status run_somewhere(scheduler *self, task *placed);
 
 /* Tiles that reached the host stay as they are, so that no update is applied twice. */
 static berth_status run_remaining_tiles(scheduler *self, task *placed, const progress *so_far) {
+    /* An output that is being overwritten whole has lost its old mark with its first tile. */
+    for (int i = 0; i < placed->claim_count; i++)
+        if (!placed->claims[i].needs_old) body_clear_failure(placed->claims[i].body);
     for (int64_t tile = 0; tile < so_far->layout.tile_count; tile++) {
         if (so_far->committed[tile]) continue;
         box part = layout_tile(&so_far->layout, placed, tile);
@@ -223,7 +227,9 @@ berth_status recover(body *lost) {
     while (lost->recovering || stored->host_filling)
         pthread_cond_wait(&stored->store->moved, &stored->store->lock);
     if (storage_places(stored)) return BERTH_OK;
-    if (!lost->producer || !inputs_still_exist(lost->producer)) return storage_fail_lost(stored);
+    static _Thread_local int depth;
+    if (depth == MAX_RECOVERY_DEPTH || !lost->producer || !inputs_still_exist(lost->producer))
+        return storage_fail_lost(stored);
     TRY(storage_allocate_host(stored));
 
     task *again = malloc(sizeof *again); /* not on the stack, as its inputs may be lost too */
@@ -232,7 +238,9 @@ berth_status recover(body *lost) {
     lost->producer = NULL;
     lost->recovering = true;
     for (int i = 1; i < again->claim_count; i++) claim_barge(&again->claims[i], &again->party);
+    depth++;
     berth_status status = run_again(lost, again);
+    depth--;
     if (status == BERTH_OK) storage_host_is_current(stored);
     lost->recovering = false;
     pthread_cond_broadcast(&stored->store->moved);

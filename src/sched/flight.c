@@ -116,7 +116,7 @@ static bool can_run_again(const task *launched) {
 
 void flight_prepare(scheduler *self, task *launched) {
     int64_t *busy_until_ns = &self->busy_until_ns[launched->launched.lane->context->index];
-    if (!fence_known_passed(launched->launched))
+    if (launched->decision.compute_seconds > 0 && !fence_known_passed(launched->launched))
         *busy_until_ns = max_i64(*busy_until_ns, clock_ns()) +
                          (int64_t)(1e9 * launched->decision.compute_seconds);
     for (claim *used = launched->claims; used < launched->claims + launched->claim_count; used++) {

@@ -157,9 +157,11 @@ static berth_status take_lease(attempt *self, uint64_t bytes, int64_t deadline_n
 
 static void return_lease(attempt *self) {
     if (!self->run.lease) return;
-    scheduler_unlock(self->run.scheduler);
+    bool calls_out =
+        self->run.task->operation->foreign; /* only the engine leaves anything to undo */
+    if (calls_out) scheduler_unlock(self->run.scheduler);
     lease_release(self->run.lease);
-    scheduler_lock(self->run.scheduler);
+    if (calls_out) scheduler_lock(self->run.scheduler);
     self->run.lease = NULL;
 }
 
@@ -213,6 +215,16 @@ static berth_status fetch(attempt *self) {
     return BERTH_OK;
 }
 
+/* Whether a run that failed may have overwritten what another would have to read. */
+static bool spoils(const task *failed, int index) {
+    if (failed->operation->all_or_nothing) return false;
+    for (const operand *used = failed->operands; used < failed->operands + failed->operand_count;
+         used++)
+        if (used->claim == index && used->access == BERTH_READ_WRITE) return true;
+    return failed->operation->foreign && failed->claims[index].writes &&
+           failed->claims[index].reads;
+}
+
 static void record_effects(const attempt *self, bool succeeded) {
     const task *placed = self->run.task;
     int place = self->context->index;
@@ -224,7 +236,7 @@ static void record_effects(const attempt *self, bool succeeded) {
         buffer_note_use(copy_of(self, i)->buffer, self->run.done, used->writes);
         if (used->writes && succeeded)
             storage_keep_only(storage_of(self, i), place);
-        else if (used->writes && used->reads && self->run.ran && !placed->operation->all_or_nothing)
+        else if (self->run.ran && spoils(placed, i))
             storage_invalidate(storage_of(self, i), place_bit(place));
     }
 }

@@ -92,13 +92,13 @@ static void describe_task(scheduler *self, const task *owner, plan_request *out)
     }
 }
 
-static bool inputs_are_on_host(const scheduler *self, const task *owner) {
+static bool inputs_are_in(const scheduler *self, const task *owner, int place) {
     for (const claim *used = owner->claims; used < owner->claims + owner->claim_count; used++) {
         const body *subject = used->body;
-        bool on_host = self->config->deterministic
-                           ? !subject->planned || subject->planned & HOST_BIT
-                           : subject->storage.valid & HOST_BIT || subject->storage.blank;
-        if (used->needs_old && !on_host) return false;
+        bool is_there = self->config->deterministic
+                            ? !subject->planned || subject->planned >> place & 1
+                            : subject->storage.valid >> place & 1 || subject->storage.blank;
+        if (used->needs_old && !is_there) return false;
     }
     return true;
 }
@@ -108,20 +108,24 @@ plan_reason too_small_reason(const scheduler *self) {
     return no_gpu ? REASON_NO_GPU : REASON_TOO_SMALL;
 }
 
-/* The smallest work is not worth planning. */
+/* The smallest work is not worth planning if its inputs are on the host, or if it has no choice and
+ * they are where it must go. */
 static bool place_if_too_small(const scheduler *self, task *ready) {
-    bool has_choice = ready->allowed != HOST_BIT;
-    if (!(ready->allowed & HOST_BIT) || (has_choice && self->config->policy != POLICY_COST) ||
-        !plan_is_too_small(&self->machine, ready->work.dtype, ready->work.flops,
-                           ready->work.bytes) ||
-        !inputs_are_on_host(self, ready))
+    const estimate *work = &ready->work;
+    if (!plan_is_too_small(&self->machine, work->dtype, work->flops, work->bytes)) return false;
+    place_set places = ready->allowed & (self->pool->alive | HOST_BIT);
+    int place = places & HOST_BIT || !places ? HOST : first_place(places);
+    bool is_settled =
+        ready->restriction ? places == place_bit(place) : self->config->policy == POLICY_COST;
+    if (!is_settled || (place != HOST && !self->machine.started) ||
+        !inputs_are_in(self, ready, place))
         return false;
-
-    ready->decision = (decision){.reason = has_choice ? too_small_reason(self) : ready->restriction,
-                                 .place = HOST,
-                                 .places = HOST_BIT,
-                                 .estimate_bytes = ready->estimate_bytes,
-                                 .budget_bytes = self->machine.budget_bytes};
+    ready->decision =
+        (decision){.reason = ready->restriction ? ready->restriction : too_small_reason(self),
+                   .place = place,
+                   .places = place_bit(place),
+                   .estimate_bytes = ready->estimate_bytes,
+                   .budget_bytes = self->machine.budget_bytes};
     return true;
 }
 

@@ -160,6 +160,33 @@ static void nearly_equal_columns_are_left_to_qr(void **state) {
     free_problem(&p);
 }
 
+/* In float32 the Gram matrix of so many rows rounds to one that is not singular. */
+static void a_constant_column_beside_an_intercept_is_found_among_a_million_rows(void **state) {
+    enum { ROWS = 1000000 };
+    place alone = *(const place *)*state;
+    if (alone.limit_bytes) skip();
+    berth_runtime *runtime = make_runtime_for(&alone, "THREADS=1");
+    berth_matrix *a, *b, *x, *second;
+    assert_ok(berth_matrix_create(runtime, BERTH_F32, BERTH_COL_MAJOR, ROWS, 2, &a));
+    assert_ok(berth_matrix_create(runtime, BERTH_F32, BERTH_COL_MAJOR, ROWS, 1, &b));
+    assert_ok(berth_matrix_create(runtime, BERTH_F32, BERTH_COL_MAJOR, 2, 1, &x));
+    assert_ok(berth_matrix_view(a, 0, 1, ROWS, 1, &second));
+    assert_ok(berth_fill(a, 1, alone.flags));
+    assert_ok(berth_fill(b, 1, alone.flags));
+    const double constants[] = {2.70894, 0.3, 1.1, 0.013};
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        berth_solve_report report = {.size = sizeof report};
+        double intercept = 0;
+        assert_ok(berth_fill(second, constants[i], alone.flags));
+        assert_ok(berth_solve(x, a, b, &report, alone.flags));
+        assert_int_equal(report.rank, 1);
+        assert_ok(berth_matrix_get(x, 0, 0, &intercept));
+        assert_close(intercept, 1 / (1 + constants[i] * constants[i]), 1e-3);
+    }
+    destroy_matrices(a, b, x, second);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 static void the_solve_option_can_demand_qr(void **state) {
     place only_qr = *(const place *)*state;
     only_qr.runtime = make_runtime_for(&only_qr, "SOLVE=qr");
@@ -271,6 +298,7 @@ int main(void) {
         cmocka_unit_test(a_problem_several_times_the_memory_limit_is_solved),
         cmocka_unit_test(cholesky_serves_only_where_one_side_is_twice_the_other),
         cmocka_unit_test(nearly_equal_columns_are_left_to_qr),
+        cmocka_unit_test(a_constant_column_beside_an_intercept_is_found_among_a_million_rows),
         cmocka_unit_test(the_solve_option_can_demand_qr),
         cmocka_unit_test(any_rank_gives_the_shortest_solution),
         cmocka_unit_test(a_repeated_or_zero_column_shares_the_weight_by_length),

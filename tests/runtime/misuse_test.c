@@ -183,6 +183,17 @@ static void a_second_release_is_refused(void **state) {
     tear_down(runtime, a);
 }
 
+static berth_status release_lease(void *lease) { return berth_lease_release(lease); }
+
+static void only_the_thread_that_took_a_lease_releases_it(void **state) {
+    (void)state;
+    berth_runtime *runtime = small_runtime();
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    assert_int_equal(call_aside(release_lease, lease), BERTH_ERR_ARGUMENT);
+    assert_ok(berth_lease_release(lease));
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 static void a_runtime_in_use_is_not_destroyed_and_stays_usable(void **state) {
     (void)state;
     berth_runtime *runtime = small_runtime();
@@ -245,6 +256,7 @@ int main(void) {
         cmocka_unit_test(a_malformed_task_is_refused),
         cmocka_unit_test(a_read_only_wrap_is_never_an_output),
         cmocka_unit_test(a_second_release_is_refused),
+        cmocka_unit_test(only_the_thread_that_took_a_lease_releases_it),
         cmocka_unit_test(a_runtime_in_use_is_not_destroyed_and_stays_usable),
         cmocka_unit_test(two_runtimes_share_no_matrix_and_no_counter),
         cmocka_unit_test(each_thread_has_its_own_last_error),

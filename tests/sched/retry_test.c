@@ -182,6 +182,74 @@ static void a_failed_download_loses_nothing(void **state) {
     tear_down(runtime, a);
 }
 
+static void a_failure_in_one_view_spares_the_input_beside_it(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "kernel:2");
+    berth_matrix *whole = constant_matrix(runtime, SIDE, 8, 0), *in, *out;
+    assert_ok(berth_matrix_view(whole, 0, 0, SIDE, 7, &in));
+    assert_ok(berth_matrix_view(whole, 0, 7, SIDE, 1, &out));
+    assert_ok(berth_fill(whole, 1, BERTH_FORCE_GPU));
+    assert_ok(berth_reduce(out, BERTH_SUM, BERTH_EACH_ROW, in, BERTH_FORCE_GPU));
+    assert_true(holds_constant(in, 1) && holds_constant(out, 7));
+    assert_int_equal(settled_counter(runtime, "fallbacks"), 1);
+    tear_down(runtime, whole, in, out);
+}
+
+static berth_status refuse(const berth_block *blocks, void *workspace, void *user) {
+    (void)blocks, (void)workspace, (void)user;
+    return berth_task_fail(BERTH_ERR_SYSTEM, "the old cause");
+}
+
+static void an_overwrite_that_is_split_and_retried_clears_the_mark(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("128K", "kernel:5");
+    berth_matrix *a = constant_matrix(runtime, 256, 256, 0);
+    berth_task failing = {sizeof failing, "failing", &(berth_operand){a, BERTH_WRITE}, 1,
+                          .cpu = refuse};
+    assert_ok(berth_submit(runtime, &failing, BERTH_AUTO));
+    assert_error(berth_matrix_wait(a, -1), BERTH_ERR_SYSTEM, "failing: the old cause");
+    assert_ok(berth_fill(a, 2, BERTH_FORCE_GPU));
+    assert_true(holds_constant(a, 2));
+    assert_int_equal(settled_counter(runtime, "fallbacks"), 1);
+    tear_down(runtime, a);
+}
+
+/* The GPU is lost while the whole chain is queued behind a kernel that does not end. */
+static berth_status lose_a_chain(int length, bool *right) {
+    char faults[32];
+    snprintf(faults, sizeof faults, "lost:%d", length + 3);
+    berth_runtime *runtime = runtime_from(
+        make_config("POLICY=budget LANES=1 LOG=off SIM_DEVICES=1G SIM_FAULTS=%s", faults));
+    berth_matrix **links = calloc((size_t)length + 1, sizeof(berth_matrix *));
+    blocker held;
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    block_stream(&held, lease);
+    assert_ok(berth_lease_release(lease));
+    links[0] = constant_matrix(runtime, 2, 2, 0);
+    for (int i = 1; i <= length; i++) {
+        links[i] = constant_matrix(runtime, 2, 2, 0);
+        assert_ok(berth_binary_scalar(links[i], links[i - 1], BERTH_ADD, 1, BERTH_AUTO));
+    }
+    berth_matrix *last_straw = constant_matrix(runtime, 2, 2, 0);
+    assert_ok(berth_fill(last_straw, 1, BERTH_AUTO));
+    assert_true(holds_constant(last_straw, 1));
+    assert_int_equal(read_counter(runtime, "devices_lost"), 1);
+    berth_status status = compare_with_constant(links[length], length, right);
+    blocker_open(&held);
+    for (int i = 0; i <= length; i++) destroy_matrices(links[i]);
+    free(links);
+    tear_down(runtime, last_straw);
+    return status;
+}
+
+static void work_in_flight_on_a_lost_gpu_runs_again_up_to_a_depth(void **state) {
+    (void)state;
+    bool right = false;
+    assert_ok(lose_a_chain(20, &right));
+    assert_true(right);
+    assert_int_equal(lose_a_chain(900, &right), BERTH_ERR_DEVICE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(free_work_falls_back_to_the_cpu_counted_each_time_and_logged_once),
@@ -195,6 +263,9 @@ int main(void) {
         cmocka_unit_test(with_every_gpu_lost_free_work_goes_on_and_forced_work_fails),
         cmocka_unit_test(a_lease_holder_never_hangs_behind_a_retry_that_needs_its_lease),
         cmocka_unit_test(a_failed_download_loses_nothing),
+        cmocka_unit_test(a_failure_in_one_view_spares_the_input_beside_it),
+        cmocka_unit_test(an_overwrite_that_is_split_and_retried_clears_the_mark),
+        cmocka_unit_test(work_in_flight_on_a_lost_gpu_runs_again_up_to_a_depth),
     };
     return run_on_backend(tests);
 }

@@ -3,10 +3,6 @@
 
 namespace {
 
-/* Several times what a multiprocessor holds at once, so that the last groups to finish are short.
- */
-constexpr int GROUPS_PER_MULTIPROCESSOR = 32;
-
 /* A part is worth its merge from this many batches a thread, so under 128 KiB is one launch. */
 constexpr int MIN_PART_BATCHES = 4;
 
@@ -63,7 +59,7 @@ int row_shift_going_across(const reduce_source &source) {
 }
 
 /* Chooses the source's row shift and part length, and returns the grid. */
-grid_shape lay_out(const device *gpu, bool across, int64_t most_parts, reduce_source *source) {
+grid_shape lay_out(int64_t wanted_groups, bool across, int64_t most_parts, reduce_source *source) {
     int down_shift = across ? row_shift_going_across(*source) : row_shift_going_down(*source);
     int across_shift = GROUP_SHIFT - down_shift;
     int64_t groups =
@@ -72,7 +68,6 @@ grid_shape lay_out(const device *gpu, bool across, int64_t most_parts, reduce_so
     int64_t batch_length = int64_t(BATCH_LOADS) << (across ? across_shift : down_shift);
     int64_t batches = ceil_div(length, batch_length);
 
-    int64_t wanted_groups = int64_t(gpu->multiprocessors) * GROUPS_PER_MULTIPROCESSOR;
     if (source->whole) {
         int64_t worthwhile = ceil_div(groups * batches, MIN_PART_BATCHES);
         groups = std::min({groups, wanted_groups, worthwhile});
@@ -91,7 +86,9 @@ berth_status run_packed(device_lane *lane, const sweep &work, reduce_target targ
         a.data, a.rows / WIDTH,        a.cols, a.ld, work.weights, work.weight_step, 0,
         0,      work.axis == BERTH_ALL};
     int64_t most_parts = PARTIALS_BYTES / sizeof(typename R::state) / target.count;
-    grid_shape groups = lay_out(lane->gpu, across, most_parts, &source);
+    /* As many as the GPU holds at once. On an H200, 8 times that cost a variance up to 10%. */
+    int64_t wanted_groups = int64_t(lane->gpu->multiprocessors) * resident_groups<WIDTH>;
+    grid_shape groups = lay_out(wanted_groups, across, most_parts, &source);
     target.partials = lane->scratch->partials;
     target.parts = int(source.whole ? groups.x * groups.y : groups.y);
 

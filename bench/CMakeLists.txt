@@ -2,7 +2,8 @@ add_executable(berth-bench
   array.c baseline.c bench.c cell.c check.c main.c nvblas.c operations.c programs.c
   report.c report_json.c report_table.c scope.c timing.c work.c
   suites.c suite_bandwidth.c suite_matmul.c suite_overhead.c suite_placement.c suite_scaling.c
-  suite_solve.c suite_split.c)
+  child.c suite_shim.c suite_solve.c suite_split.c)
+add_dependencies(berth-bench berth-blas)
 target_link_libraries(berth-bench PRIVATE berth berth-json Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(BERTH_HAVE_CUDA)

@@ -177,7 +177,7 @@ contender cusolver_qr(const work *w) {
     return on_device(b, restore_on_device, call_qr);
 }
 
-static void *openblas_routine(const char *name) {
+void *openblas_routine(const char *name) {
     static void *library;
     if (!library) library = dlopen(OPENBLAS_FILE, RTLD_NOW | RTLD_LOCAL);
     return library ? dlsym(library, name) : NULL;

@@ -25,6 +25,9 @@ const array *baseline_result(const contender *c);
 /* The device's copy rate, as the time to move one byte. Reads and writes both count. */
 timing time_device_byte(bench *run, int64_t elements);
 
+/* One of OpenBLAS's own routines, whatever is preloaded; or NULL. */
+void *openblas_routine(const char *name);
+
 /* The file that OpenBLAS was loaded from, or NULL. */
 const char *openblas_path(void);
 

@@ -51,13 +51,17 @@ berth_status bench_create_runtime(const bench *run, const char *const *settings,
     return status;
 }
 
-const cuda_baselines *bench_load_cuda(bench *run) {
+void bench_library_path(const char *file, char path[PATH_MAX]) {
     Dl_info library = {.dli_fname = ""};
     dladdr((void *)berth_version, &library);
     const char *name = strrchr(library.dli_fname, '/');
     int folder_length = name ? (int)(name + 1 - library.dli_fname) : 0;
+    snprintf(path, PATH_MAX, "%.*s%s", folder_length, library.dli_fname, file);
+}
+
+const cuda_baselines *bench_load_cuda(bench *run) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", folder_length, library.dli_fname, CUDA_BASELINES_FILE);
+    bench_library_path(CUDA_BASELINES_FILE, path);
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const cuda_baselines *table = module ? dlsym(module, CUDA_BASELINES_SYMBOL) : NULL;
     if (!table) snprintf(run->cuda_problem, sizeof run->cuda_problem, "%s", dlerror());

@@ -61,6 +61,9 @@ void bench_stop(bench *run);
 berth_status bench_create_runtime(const bench *run, const char *const *settings,
                                   berth_runtime **out);
 
+/* The path of a file that lies beside libberth. */
+void bench_library_path(const char *file, char path[PATH_MAX]);
+
 /* Loads the CUDA baselines from beside libberth. NULL, with `cuda_problem`, if it cannot. */
 const cuda_baselines *bench_load_cuda(bench *run);
 

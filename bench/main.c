@@ -31,6 +31,7 @@ static const suite suites[] = {
     {"solve", "", true, suite_solve, "least squares, against cuSOLVER"},
     {"gemv", "", true, suite_gemv, "tall, thin matrices times vectors, against cuBLAS"},
     {"cpu", "", false, suite_cpu, "reductions and least squares on the CPU"},
+    {"shim", "", false, suite_shim, "dgemm under libberth-blas, against OpenBLAS and NVBLAS"},
     {"grid", "placement", false, suite_grid, "each policy's regret, calibrated"},
     {"offgrid", "placement", false, suite_offgrid, "the same on other shapes, uncalibrated"},
     {"programs", "placement", false, suite_programs, "ridge, covariance, and mixed threads"},
@@ -142,6 +143,9 @@ static void run_suite(bench *run, const suite *chosen) {
 int main(int count, char **arguments) {
     if (count == 4 && strcmp(arguments[1], NVBLAS_CHILD_FLAG) == 0) {
         return nvblas_child(arguments[2], arguments[3]);
+    }
+    if (count >= 3 && strcmp(arguments[1], SHIM_CHILD_FLAG) == 0) {
+        return shim_child(arguments[2], count > 3);
     }
     bench run = {0};
     bool chosen[COUNT_OF(suites)];

@@ -1,15 +1,13 @@
 #include "nvblas.h"
 
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "baseline.h"
 #include "check.h"
+#include "child.h"
 #include "report.h"
 
 /* Time for two or three products at the standard size. */
@@ -79,27 +77,12 @@ static bool write_config(const bench *run, const files *paths, const trial *t) {
     return fclose(file) == 0;
 }
 
-/* The child's environment is ours, after a setting that hides any of the same name. */
 static bool run_child(bench *run, files *paths, int64_t n) {
     char setting[PATH_MAX + 32];
     snprintf(setting, sizeof setting, "NVBLAS_CONFIG_FILE=%s", paths->config);
-    int inherited = 0;
-    while (environ[inherited]) inherited++;
-    scope s = scope_open(run);
-    char **environment = scope_host_memory(&s, inherited + 2, sizeof(char *));
-    int status = -1;
-    if (environment) {
-        environment[0] = setting;
-        memcpy(environment + 1, environ, (size_t)(inherited + 1) * sizeof(char *));
-        label side = make_label("%" PRId64, n);
-        char *arguments[] = {"berth-bench", NVBLAS_CHILD_FLAG, side.text, paths->timing, NULL};
-        pid_t process = 0;
-        if (posix_spawn(&process, "/proc/self/exe", NULL, NULL, arguments, environment) == 0) {
-            waitpid(process, &status, 0);
-        }
-    }
-    scope_close(&s);
-    return status == 0;
+    label side = make_label("%" PRId64, n);
+    char *arguments[] = {"berth-bench", NVBLAS_CHILD_FLAG, side.text, paths->timing, NULL};
+    return child_run(run, setting, arguments);
 }
 
 /* NVBLAS falls back to the CPU without a word, except in its trace. */

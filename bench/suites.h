@@ -14,9 +14,14 @@ void suite_gram(bench *run);
 void suite_solve(bench *run);
 void suite_gemv(bench *run);
 void suite_cpu(bench *run);
+void suite_shim(bench *run);
 void suite_grid(bench *run);
 void suite_offgrid(bench *run);
 void suite_programs(bench *run);
+
+/* The main function of the child process that suite_shim starts. */
+#define SHIM_CHILD_FLAG "--shim-child"
+int shim_child(const char *sheet_path, bool quick);
 
 /* Every reduction on every axis, forced to one place. */
 void time_reductions(bench *run, berth_flags flags);

@@ -11,6 +11,7 @@ berth_relative_path(lib_to_include LIBDIR INCLUDEDIR)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/berth TYPE INCLUDE)
 install(TARGETS berth EXPORT berth)
+install(TARGETS berth-blas)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/berth)
 
 # libberth opens the plugin from its own folder. The toolkit's folder is seldom on the loader's path.

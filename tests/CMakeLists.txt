@@ -1,4 +1,4 @@
 # The folders mirror src/.
-foreach(folder support base backend pool plan sched ops runtime io cli package fuzz)
+foreach(folder support base backend pool plan sched ops runtime io cli blas package fuzz)
   add_subdirectory(${folder})
 endforeach()

@@ -45,6 +45,10 @@ typedef struct berth_task {
  * output. */
 BERTH_API berth_status berth_task_fail(berth_status status, const char *message);
 
+/* Whether berth is running a CPU kernel, or one of a task's functions, on the calling thread. A
+ * library that stands in for BLAS passes such a thread's calls straight on. */
+BERTH_API int berth_in_operation(void);
+
 /* Queues the task. It is never split, so on a GPU its operands and workspace must fit together. */
 BERTH_API berth_status berth_submit(berth_runtime *runtime, const berth_task *task,
                                     berth_flags flags);

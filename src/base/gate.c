@@ -1,5 +1,6 @@
 #include "base/gate.h"
 
+#include <berth/task.h>
 #include <limits.h>
 #include <stdatomic.h>
 
@@ -42,6 +43,8 @@ berth_status gate_enter(gate_kind kind) {
 void gate_leave(gate_kind kind) {
     if (--depth[kind] == 0) gates[kind].inside--;
 }
+
+int berth_in_operation(void) { return depth[GATE_CPU] > 0 || thread_in_callback; }
 
 static void wait_for_others(gate_kind kind) {
     while (gates[kind].inside > (depth[kind] > 0)) sleep_ns(POLL_NS);

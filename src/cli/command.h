@@ -47,6 +47,6 @@ typedef struct command {
 } command;
 
 extern const command info_command, features_command, options_command, explain_command,
-    solve_command, matmul_command, reduce_command, calibrate_command, check_command;
+    solve_command, matmul_command, reduce_command, calibrate_command, check_command, run_command;
 
 #endif

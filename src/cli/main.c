@@ -8,7 +8,7 @@
 
 static const command *const commands[] = {
     &info_command,   &features_command, &options_command,   &explain_command, &solve_command,
-    &matmul_command, &reduce_command,   &calibrate_command, &check_command,
+    &matmul_command, &reduce_command,   &calibrate_command, &check_command,   &run_command,
 };
 
 static void print_help(FILE *stream) {

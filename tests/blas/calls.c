@@ -1,0 +1,172 @@
+/* A program that knows BLAS and LAPACK but not berth, and checks their contracts by plain loops.
+ * shim_test.py starts it under the shim. Its argument, if any, is a pattern that picks tests. */
+#include <fenv.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "blas/routines.h"
+#include "support/support.h"
+
+enum { LONG = 150, SHORT = 70, FEW = 3, LD = LONG + 3, COUNT = LD * LONG, WORK = 64 * LONG };
+enum { ROW_MAJOR = 101, TRANS = 112, UPPER = 121 };
+#define TOLERANCE 1e-11
+
+static const int ld = LD, work_count = WORK, few = FEW;
+static double a[COUNT], b[COUNT], c[COUNT], old_a[COUNT], old_b[COUNT], old_c[COUNT], work[WORK];
+static int complaints, complained_of;
+
+__attribute__((visibility("default"))) void xerbla_(const char *name, const int *parameter,
+                                                    size_t length) {
+    (void)name, (void)length;
+    complaints++;
+    complained_of = *parameter;
+}
+
+static void refill(void) {
+    static generator random = {7};
+    for (int i = 0; i < COUNT; i++) {
+        old_a[i] = a[i] = random_between(&random, -1, 1);
+        old_b[i] = b[i] = random_between(&random, -1, 1);
+        old_c[i] = c[i] = random_between(&random, -1, 1);
+    }
+}
+
+static long double dot(int count, const double *x, int x_step, const double *y, int y_step) {
+    long double sum = 0;
+    for (long i = 0; i < count; i++) sum += (long double)x[i * x_step] * y[i * y_step];
+    return sum;
+}
+
+static void gemm_sees_new_values_at_old_addresses_and_applies_beta_once(void **state) {
+    (void)state;
+    const int m = LONG, n = LONG - 1, k = SHORT;
+    const double alpha = 0.5, betas[] = {-2, 0, 1};
+    for (size_t turn = 0; turn < COUNT_OF(betas); turn++) {
+        refill();
+        if (betas[turn] == 0) c[0] = NAN;
+        dgemm_("n", "T", &m, &n, &k, &alpha, a, &ld, b, &ld, &betas[turn], c, &ld, 1, 1);
+        for (int i = 0; i < COUNT; i++) {
+            int row = i % LD, col = i / LD;
+            if (row >= m || col >= n)
+                assert_true(c[i] == old_c[i]);
+            else
+                assert_close(c[i],
+                             alpha * dot(k, a + row, LD, b + col, LD) + betas[turn] * old_c[i],
+                             TOLERANCE);
+        }
+    }
+}
+
+static void row_major_syrk_keeps_the_other_triangle_and_raises_no_flag(void **state) {
+    (void)state;
+    refill();
+    feclearexcept(FE_ALL_EXCEPT);
+    cblas_dsyrk(ROW_MAJOR, UPPER, TRANS, LONG, SHORT, 2, a, LD, 3, c, LD);
+    assert_false(fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW));
+    for (int i = 0; i < COUNT; i++) {
+        int row = i / LD, col = i % LD;
+        if (col < row || col >= LONG)
+            assert_true(c[i] == old_c[i]);
+        else
+            assert_close(c[i], 2 * dot(SHORT, a + row, LD, a + col, LD) + 3 * old_c[i], TOLERANCE);
+    }
+}
+
+/* Multiplies out the reflectors and R, which must give the old A. The steps lead along A's longer
+ * and its shorter side, so LQ factors are checked as the QR factors of the transpose. A reflector
+ * is orthogonal only if its scalar is 2 / v'v, so `tau` is optional. */
+static void assert_factors(int long_step, int short_step, const double *tau) {
+    for (long col = 0; col < SHORT; col++) {
+        double x[LONG];
+        for (long i = 0; i < LONG; i++) x[i] = i <= col ? a[i * long_step + col * short_step] : 0;
+        for (long j = col; j >= 0; j--) {
+            const double *v = a + (j + 1) * long_step + j * short_step;
+            int count = LONG - 1 - (int)j;
+            long double scalar = tau ? tau[j] : 2 / (1 + dot(count, v, long_step, v, long_step));
+            double share = (double)(scalar * (x[j] + dot(count, v, long_step, x + j + 1, 1)));
+            x[j] -= share;
+            for (long i = 0; i < count; i++) x[j + 1 + i] -= share * v[i * long_step];
+        }
+        for (long i = 0; i < LONG; i++)
+            assert_close(x[i], old_a[i * long_step + col * short_step], TOLERANCE);
+    }
+}
+
+static void geqrf_answers_a_query_and_then_leaves_its_factors(void **state) {
+    (void)state;
+    const int m = LONG, n = SHORT, query = -1;
+    double tau[SHORT], best = 0;
+    int info = 1;
+    refill();
+    dgeqrf_(&m, &n, a, &ld, tau, &best, &query, &info);
+    assert_memory_equal(a, old_a, sizeof a);
+    assert_true(info == 0 && best >= n);
+    info = 1;
+    work[0] = 0;
+    dgeqrf_(&m, &n, a, &ld, tau, work, &work_count, &info);
+    assert_true(info == 0 && work[0] >= n);
+    assert_factors(1, LD, tau);
+}
+
+/* The residual is orthogonal to op(A)'s columns, and the rows below the solution hold its norm. */
+static void assert_solution(int equations, int unknowns, int row_step, int col_step) {
+    for (long side = 0; side < FEW; side++) {
+        const double *x = b + side * LD;
+        double residual[LONG];
+        for (long i = 0; i < equations; i++)
+            residual[i] = (double)(old_b[side * LD + i] -
+                                   dot(unknowns, old_a + i * row_step, col_step, x, 1));
+        for (long j = 0; j < unknowns; j++)
+            assert_close(dot(equations, old_a + j * col_step, row_step, residual, 1), 0, TOLERANCE);
+        assert_close(dot(equations, residual, 1, residual, 1),
+                     dot(equations - unknowns, x + unknowns, 1, x + unknowns, 1), TOLERANCE);
+    }
+}
+
+static void gels_solves_each_of_its_four_problems_and_leaves_its_factors(void **state) {
+    (void)state;
+    for (int problem = 0; problem < 4; problem++) {
+        bool tall = problem & 1, transposed = problem & 2;
+        int m = tall ? LONG : SHORT, n = tall ? SHORT : LONG, info = 1;
+        refill();
+        dgels_(transposed ? "T" : "N", &m, &n, &few, a, &ld, b, &ld, work, &work_count, &info, 1);
+        assert_int_equal(info, 0);
+        assert_factors(tall ? 1 : LD, tall ? LD : 1, NULL);
+        if (transposed)
+            assert_solution(n, m, LD, 1);
+        else
+            assert_solution(m, n, 1, LD);
+    }
+}
+
+static void gels_names_a_column_of_zeros(void **state) {
+    (void)state;
+    int m = LONG, n = SHORT, info = 0;
+    refill();
+    memset(&a[4L * LD], 0, LD * sizeof(double));
+    dgels_("N", &m, &n, &few, a, &ld, b, &ld, work, &work_count, &info, 1);
+    assert_int_equal(info, 5);
+}
+
+static void the_hosts_xerbla_hears_once_of_a_negative_size(void **state) {
+    (void)state;
+    const int m = -1;
+    const double one = 1;
+    dgemm_("N", "N", &m, &few, &few, &one, a, &ld, b, &ld, &one, c, &ld, 1, 1);
+    assert_int_equal(complaints, 1);
+    assert_int_equal(complained_of, 3);
+}
+
+int main(int count, char **arguments) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gemm_sees_new_values_at_old_addresses_and_applies_beta_once),
+        cmocka_unit_test(row_major_syrk_keeps_the_other_triangle_and_raises_no_flag),
+        cmocka_unit_test(geqrf_answers_a_query_and_then_leaves_its_factors),
+        cmocka_unit_test(gels_solves_each_of_its_four_problems_and_leaves_its_factors),
+        cmocka_unit_test(gels_names_a_column_of_zeros),
+        cmocka_unit_test(the_hosts_xerbla_hears_once_of_a_negative_size),
+    };
+    if (count > 1) cmocka_set_test_filter(arguments[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -27,9 +27,10 @@ static const shape_list standard_sizes = {10,
                                            {16, 16}}};
 
 enum {
-    NVBLAS_FROM_SIDE = 2048, /* below this OpenBLAS is the faster, and each trial takes seconds */
-    HEADLINE_SIDE = 8192,    /* from here on, OpenBLAS takes 8 times as long as NVBLAS */
-    BATCH_SIDE = 256         /* a batch has about the work of one product of this side */
+    MAY_MOVE_FROM_SIDE = 630, /* the shim keeps smaller products on the host */
+    NVBLAS_FROM_SIDE = 2048,  /* below this OpenBLAS is the faster, and each trial takes seconds */
+    HEADLINE_SIDE = 8192,     /* from here on, OpenBLAS takes 8 times as long as NVBLAS */
+    BATCH_SIDE = 256          /* a batch has about the work of one product of this side */
 };
 
 #define MOST_TIME_RATIO 1.1
@@ -69,8 +70,10 @@ static void time_size(scope *s, sheet *times, int index) {
     blas_product product = {false, n, n, n, a.data, b.data, 0, c.data};
     caller openblas = {(fortran_dgemm *)openblas_routine("dgemm_"), product};
     caller shim = {(fortran_dgemm *)dlsym(RTLD_DEFAULT, "dgemm_"), product};
-    if (!openblas.dgemm || !shim.dgemm) scope_fail(s, "OpenBLAS or libberth-blas is missing");
-    if (!scope_ok(s)) return;
+    if (!scope_ok(s) || !openblas.dgemm || !shim.dgemm) {
+        scope_fail(s, "OpenBLAS or libberth-blas is missing");
+        return;
+    }
 
     call(&shim);
     check_product(s, &c, 1, &a, &b);
@@ -113,6 +116,7 @@ static void fill_in(scope *s, sheet *times) {
 static void report_size(const scope *s, const sheet *times, int index) {
     int64_t n = times->sizes.items[index].rows;
     row outcome = {.name = make_label("dgemm %" PRId64 ", preloaded", n),
+                   .on_gpu = s->run->hardware.contexts > 0 && n >= MAY_MOVE_FROM_SIDE,
                    .berth = times->shim[index],
                    .baseline = times->openblas[index],
                    .baseline_name = {"OpenBLAS"},

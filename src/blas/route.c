@@ -53,8 +53,9 @@ const settings *route_settings(void) {
 }
 
 static bool repays_start(double flops) {
-    if (flops >= (double)START_FLOPS) large_flops = START_FLOPS;
-    return large_flops >= START_FLOPS || (large_flops += (uint64_t)flops) >= START_FLOPS;
+    if (large_flops < START_FLOPS)
+        atomic_fetch_add(&large_flops, flops < (double)START_FLOPS ? (uint64_t)flops : START_FLOPS);
+    return large_flops >= START_FLOPS;
 }
 
 route route_screen(bool valid, double flops, double bytes) {

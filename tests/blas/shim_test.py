@@ -91,7 +91,14 @@ class Package(ShimTest):
     def test_only_the_routines_are_exported(self):
         """So a BLAS with 64-bit integers keeps its names, such as dgemm_64_."""
         listing = self.start("nm", "--dynamic", "--defined-only", SHIM).stdout
-        forms = "{}gemm_ {}syrk_ {}geqrf_ {}gels_ cblas_{}gemm cblas_{}syrk".split()
+        forms = [
+            "{}gemm_",
+            "{}syrk_",
+            "{}geqrf_",
+            "{}gels_",
+            "cblas_{}gemm",
+            "cblas_{}syrk",
+        ]
         self.assertEqual(
             {line.split()[-1] for line in listing.splitlines()},
             {form.format(letter) for form in forms for letter in "sd"},

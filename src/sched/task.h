@@ -65,7 +65,7 @@ typedef struct operation {
     bool all_or_nothing; /* if `run` fails, the output is as it was */
     bool waits;          /* on a GPU, `run` waits for its own kernels */
     bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
-    bool is_hint;        /* only moves its operand; not counted, and never an error */
+    bool is_hint;        /* only moves its operand, and is never retried */
     /* Fills in family, variant, flops and launches. It may correct bytes. */
     void (*estimate)(const task *self, estimate *out);
     /* For boxes up to `size`; NULL if there is none. */
@@ -75,16 +75,18 @@ typedef struct operation {
     void (*end)(const task *self, berth_status status);
 } operation;
 
+typedef struct map_formula {
+    map_kind kind;
+    double scalar;
+    int scalar_input; /* which input the scalar stands for; -1 if none */
+} map_formula;
+
 typedef union task_arguments {
     struct {
         double alpha, beta;
         kernel_triangle triangle;
     } product;
-    struct {
-        map_kind kind;
-        double scalar;
-        int scalar_input; /* which input the scalar stands for; -1 if none */
-    } map;
+    map_formula map;
     struct {
         berth_reduction kind;
         berth_axis axis;
@@ -118,6 +120,7 @@ struct task {
     place_set allowed;
     int operand_count, claim_count;
     outcome *outcome;
+    bool uncounted; /* it is no call of the user's */
 
     /* Set by the scheduler. */
     plan_reason restriction;
@@ -130,6 +133,7 @@ struct task {
     bool stands_in; /* it runs in place of one whose result was lost */
     int failures;
     place_set failed_places;
+    place_set crew; /* whose worker runs it, even after a retry has moved it elsewhere */
     uint64_t sequence;
     berth_solve_report report;
     fence launched;

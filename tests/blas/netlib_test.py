@@ -34,9 +34,7 @@ T
 class Blas(ShimTest):
     def check(self, program, settings, passes, variables=None):
         stdin = self.needs(NETLIB / "blas" / settings).read_text()
-        run = self.shimmed(
-            NETLIB / "blas" / program, stdin=stdin, variables=variables, force="gpu"
-        )
+        run = self.shimmed(NETLIB / "blas" / program, stdin=stdin, variables=variables, force="gpu")
         report = run.stdout + "".join(f.read_text() for f in self.folder.glob("*.out"))
         self.assertNotRegex(report, r"FAIL|FATAL|SUSPECT|\*\*\*")
         self.assertIn("END OF TESTS", report)

@@ -61,9 +61,7 @@ class Routes(ShimTest):
         self.assertEqual(run.total["no_gpu"], 10)
 
     def test_a_bad_option_is_named_and_the_answers_are_right(self):
-        run = self.start(
-            "env", f"LD_PRELOAD={SHIM}", "BERTH_FORCE=maybe", CALLS, "*_beta_*"
-        )
+        run = self.start("env", f"LD_PRELOAD={SHIM}", "BERTH_FORCE=maybe", CALLS, "*_beta_*")
         self.assertEqual(run.stderr.count("BERTH_FORCE is 'maybe'"), 1)
 
     def test_a_local_blas_is_found_and_its_inner_call_is_not_counted(self):

@@ -24,14 +24,11 @@ class Run:
         lines = [line.split() for line in result.stderr.splitlines()]
         table = [words[1:] for words in lines if words[:1] == ["berth-blas:"]][-5:]
         self.routes = {
-            name: +Counter(dict(zip(table[0][1:], map(int, counts))))
-            for name, *counts in table[1:]
+            name: +Counter(dict(zip(table[0][1:], map(int, counts)))) for name, *counts in table[1:]
         }
         self.total = sum(self.routes.values(), Counter())
         self.counters = {
-            words[-2]: int(words[-1])
-            for words in lines
-            if len(words) == 3 and words[2].isdigit()
+            words[-2]: int(words[-1]) for words in lines if len(words) == 3 and words[2].isdigit()
         }
 
 

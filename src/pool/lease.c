@@ -145,6 +145,7 @@ berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth
     pthread_mutex_unlock(&pool->lock);
     if (!lease) return status;
 
+    if (!request->brief) lane_keep_promise(lease->lane);
     status = lane_follow_all(lease->lane, lease->lane->stream, after);
     if (status == BERTH_OK)
         *out = lease;
@@ -182,8 +183,7 @@ static void restore_thread_and_handles(berth_lease *lease) {
     if (lease->lent_handles && device_call_begin(self) == BERTH_OK &&
         device_call_end(self, self->table->lane_reset(lease->lane->handles)) != BERTH_OK)
         context_retire(self);
-    if (lease->entered && lease->owner == thread_id() && !self->pool->inherited &&
-        gate_enter(GATE_DEVICE) == BERTH_OK) {
+    if (lease->entered && !self->pool->inherited && gate_enter(GATE_DEVICE) == BERTH_OK) {
         self->table->leave(self->gpu, lease->previous);
         gate_leave(GATE_DEVICE);
     }
@@ -250,7 +250,7 @@ uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
             waiter->request->deadline_ns != NO_DEADLINE || wanted & ~parked)
             parked &= ~wanted; /* it may yet move, and those behind it with it */
         else if (!thread || waiter->thread == thread)
-            starved |= wanted;
+            starved |= wanted | waiter->request->holds_up;
     }
     pthread_mutex_unlock(&pool->lock);
     return starved;
@@ -259,6 +259,7 @@ uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
 void leases_reset_after_fork(context *self) {
     for (int i = 0; i < self->lane_count; i++) {
         berth_lease *lease = &self->leases[i];
+        pthread_mutex_init(&self->lanes[i].mark_lock, NULL);
         if (lease->owner && lease->owner != thread_id()) vacate(lease);
     }
 }

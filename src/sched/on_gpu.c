@@ -9,6 +9,7 @@
 #include "sched/place.h"
 #include "sched/scheduler.h"
 
+#define BRIEF_SECONDS 12e-6
 enum {
     STAND_IN_PATIENCE_MS = 2000, /* nobody searches for deadlocks through a task that stands in */
     TICKS_A_TASK = 2 * BERTH_MAX_OPERANDS
@@ -142,7 +143,9 @@ static berth_status take_lease(attempt *self, uint64_t bytes, int64_t deadline_n
                              .bytes = bytes,
                              .deadline_ns = deadline_ns,
                              .lane = preferred >= 0 ? preferred : context_idle_lane(self->context),
-                             .may_evict = self->may_wait};
+                             .may_evict = self->may_wait,
+                             .brief = self->run.brief,
+                             .holds_up = self->run.task->crew};
     berth_status status = lease_acquire(owner->pool, &request, &self->run.lease);
     if (status == BERTH_OK && !self->may_wait &&
         lane_is_full(self->run.lease->lane, TICKS_A_TASK)) {
@@ -156,9 +159,11 @@ static berth_status take_lease(attempt *self, uint64_t bytes, int64_t deadline_n
 
 static void return_lease(attempt *self) {
     if (!self->run.lease) return;
-    scheduler_unlock(self->run.scheduler);
+    bool calls_out =
+        self->run.task->operation->foreign; /* only the engine leaves anything to undo */
+    if (calls_out) scheduler_unlock(self->run.scheduler);
     lease_release(self->run.lease);
-    scheduler_lock(self->run.scheduler);
+    if (calls_out) scheduler_lock(self->run.scheduler);
     self->run.lease = NULL;
 }
 
@@ -212,6 +217,16 @@ static berth_status fetch(attempt *self) {
     return BERTH_OK;
 }
 
+/* Whether a run that failed may have overwritten what another would have to read. */
+static bool spoils(const task *failed, int index) {
+    if (failed->operation->all_or_nothing) return false;
+    for (const operand *used = failed->operands; used < failed->operands + failed->operand_count;
+         used++)
+        if (used->claim == index && used->access == BERTH_READ_WRITE) return true;
+    return failed->operation->foreign && failed->claims[index].writes &&
+           failed->claims[index].reads;
+}
+
 static void record_effects(const attempt *self, bool succeeded) {
     const task *placed = self->run.task;
     int place = self->context->index;
@@ -223,7 +238,7 @@ static void record_effects(const attempt *self, bool succeeded) {
         buffer_note_use(copy_of(self, i)->buffer, self->run.done, used->writes);
         if (used->writes && succeeded)
             storage_keep_only(storage_of(self, i), place);
-        else if (used->writes && used->reads && self->run.ran && !placed->operation->all_or_nothing)
+        else if (self->run.ran && spoils(placed, i))
             storage_invalidate(storage_of(self, i), place_bit(place));
     }
 }
@@ -272,6 +287,9 @@ berth_status run_on_gpu(scheduler *self, task *placed, bool may_wait, progress *
     if (!may_wait && would_wait(&trial)) return BERTH_ERR_TIMEOUT;
     if (!out->layout.all_resident) TRY(prepare_host(&trial));
 
+    trial.run.brief =
+        out->layout.all_resident && !placed->operation->foreign && !placed->timed &&
+        placed->decision.compute_seconds + placed->decision.transfer_seconds < BRIEF_SECONDS;
     berth_status status = admit(&trial);
     if (status == BERTH_OK) status = launch(&trial, helpers);
     unpin_all(&trial);

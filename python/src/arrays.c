@@ -6,6 +6,14 @@
 
 #include "binding.h"
 
+#define PLAIN_NAME "dltensor"
+#define VERSIONED_NAME "dltensor_versioned"
+#ifdef DLPACK_MAJOR_VERSION
+enum { HAS_VERSIONS = true };
+#else
+enum { HAS_VERSIONS = false };
+#endif
+
 /* The protocol's numbers for streams. Those above are handles. */
 enum { NO_SYNCHRONISATION = -1, LEGACY_DEFAULT_STREAM = 1 };
 
@@ -79,30 +87,37 @@ static bool read_device_type(PyObject *array, int *type) {
 }
 
 /* The producer orders the default stream after its work, and berth then follows that stream. */
-static PyObject *ask_for_capsule(PyObject *array, int device_type) {
+static PyObject *ask_for_capsule(PyObject *array, int device_type, bool versioned) {
     PyObject *export = PyObject_GetAttrString(array, "__dlpack__");
     PyObject *nothing = export ? PyTuple_New(0) : NULL;
-    if (!nothing) {
-        Py_XDECREF(export);
-        return NULL;
-    }
-    PyObject *keywords = device_type == kDLCUDA
-                             ? Py_BuildValue("{si}", "stream", LEGACY_DEFAULT_STREAM)
-                             : PyDict_New();
+    PyObject *stream =
+        device_type == kDLCUDA ? PyLong_FromLong(LEGACY_DEFAULT_STREAM) : Py_NewRef(Py_None);
+    PyObject *keywords = nothing ? Py_BuildValue(versioned ? "{sOs(ii)}" : "{sO}", "stream", stream,
+                                                 "max_version", 1, 0)
+                                 : NULL;
     PyObject *capsule = keywords ? PyObject_Call(export, nothing, keywords) : NULL;
     Py_XDECREF(keywords);
-    Py_DECREF(nothing);
-    Py_DECREF(export);
-    return capsule;
+    Py_XDECREF(stream);
+    Py_XDECREF(nothing);
+    Py_XDECREF(export);
+    if (capsule || !versioned || !PyErr_ExceptionMatches(PyExc_TypeError)) return capsule;
+    PyErr_Clear(); /* the producer is older than versions */
+    return ask_for_capsule(array, device_type, false);
 }
 
 static bool import_capsule(berth_runtime *runtime, PyObject *array, int device_type,
                            berth_matrix **out) {
-    PyObject *capsule = ask_for_capsule(array, device_type);
-    DLManagedTensor *tensor = capsule ? PyCapsule_GetPointer(capsule, "dltensor") : NULL;
-    bool imported = tensor && CALL(berth_dlpack_import(runtime, tensor, BERTH_READ, NULL, out));
-    if (imported) PyCapsule_SetName(capsule, "used_dltensor");
-    Py_XDECREF(capsule);
+    PyObject *capsule = ask_for_capsule(array, device_type, HAS_VERSIONS);
+    if (!capsule) return false;
+    bool versioned = PyCapsule_IsValid(capsule, VERSIONED_NAME);
+    void *tensor = PyCapsule_GetPointer(capsule, versioned ? VERSIONED_NAME : PLAIN_NAME);
+    bool imported =
+        tensor &&
+        CALL(versioned ? berth_dlpack_import_versioned(runtime, tensor, BERTH_READ, NULL, out)
+                       : berth_dlpack_import(runtime, tensor, BERTH_READ, NULL, out));
+    if (imported)
+        PyCapsule_SetName(capsule, versioned ? "used_" VERSIONED_NAME : "used_" PLAIN_NAME);
+    Py_DECREF(capsule);
     return imported;
 }
 
@@ -125,18 +140,39 @@ matrix_object *as_matrix(PyObject *object) {
     return runtime && import_array(runtime, object, &handle) ? matrix_adopt(handle) : NULL;
 }
 
-static void end_export(DLManagedTensor *tensor) {
+static void end_export(void *tensor, bool versioned) {
     PyObject *kind, *value, *traceback;
     PyErr_Fetch(&kind, &value, &traceback);
     call_begin();
-    tensor->deleter(tensor);
+#ifdef DLPACK_MAJOR_VERSION
+    if (versioned) ((struct DLManagedTensorVersioned *)tensor)->deleter(tensor);
+#endif
+    if (!versioned) ((DLManagedTensor *)tensor)->deleter(tensor);
     call_end(BERTH_OK);
     PyErr_Restore(kind, value, traceback);
 }
 
+/* A consumer that takes the tensor renames the capsule. */
 static void destroy_capsule(PyObject *capsule) {
-    if (PyCapsule_IsValid(capsule, "dltensor"))
-        end_export(PyCapsule_GetPointer(capsule, "dltensor"));
+    bool versioned = PyCapsule_IsValid(capsule, VERSIONED_NAME);
+    if (versioned || PyCapsule_IsValid(capsule, PLAIN_NAME))
+        end_export(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)), versioned);
+}
+
+/* The consumer's stream may be gone when the deleter runs, so berth then follows the default. */
+static PyObject *make_capsule(berth_matrix *handle, berth_flags flags, void *stream,
+                              bool versioned) {
+    DLManagedTensor *plain = NULL;
+    struct DLManagedTensorVersioned *newer = NULL;
+    if (!CALL(versioned
+                  ? berth_dlpack_export_versioned(handle, BERTH_READ, flags, stream, NULL, &newer)
+                  : berth_dlpack_export(handle, BERTH_READ, flags, stream, NULL, &plain)))
+        return NULL;
+    void *tensor = versioned ? (void *)newer : plain;
+    PyObject *capsule =
+        PyCapsule_New(tensor, versioned ? VERSIONED_NAME : PLAIN_NAME, destroy_capsule);
+    if (!capsule) end_export(tensor, versioned);
+    return capsule;
 }
 
 /* A consumer picks its stream by the answer, so the export must then keep to it. */
@@ -159,11 +195,9 @@ static bool read_stream(PyObject *given, int32_t device_type, void **out) {
     return !PyErr_Occurred();
 }
 
-/* The consumer's stream may be gone when the deleter runs, so berth then follows the default one.
- */
 PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
-    PyObject *stream = Py_None, *max_version, *wanted = Py_None;
+    PyObject *stream = Py_None, *max_version = Py_None, *wanted = Py_None;
     int copy = 0;
     matrix_object *matrix = (matrix_object *)self;
     int32_t type, id;
@@ -180,13 +214,10 @@ PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords)
 
     berth_flags flags = wanted_type == kDLCPU ? BERTH_FORCE_CPU : BERTH_FORCE_GPU;
     void *first_stream;
-    DLManagedTensor *tensor;
-    if (!read_stream(stream, wanted_type, &first_stream) ||
-        !CALL(berth_dlpack_export(matrix->handle, BERTH_READ, flags, first_stream, NULL, &tensor)))
-        return NULL;
-    PyObject *capsule = PyCapsule_New(tensor, "dltensor", destroy_capsule);
-    if (!capsule) end_export(tensor);
-    return capsule;
+    int major = 0, minor;
+    if (max_version != Py_None && !PyArg_Parse(max_version, "(ii)", &major, &minor)) return NULL;
+    if (!read_stream(stream, wanted_type, &first_stream)) return NULL;
+    return make_capsule(matrix->handle, flags, first_stream, HAS_VERSIONS && major >= 1);
 }
 
 typedef struct lent_buffer {
@@ -238,6 +269,6 @@ int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags) {
 
 void matrix_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *view) {
     lent_buffer *lent = view->internal;
-    end_export(lent->tensor);
+    end_export(lent->tensor, false);
     free(lent);
 }

@@ -76,9 +76,13 @@ static berth_status read_tensor(const DLTensor *tensor, matrix_recipe *out) {
 }
 
 static berth_status check_call(const char *call, bool has_pointers, berth_access access) {
-    if (!has_pointers) return fail(BERTH_ERR_ARGUMENT, "%s: an argument is NULL", call);
-    if (access >= BERTH_READ && access <= BERTH_READ_WRITE) return BERTH_OK;
-    return fail(BERTH_ERR_ARGUMENT, "%s: %d is not a berth_access", call, (int)access);
+    if (!has_pointers)
+        fail(BERTH_ERR_ARGUMENT, "%s: an argument is NULL", call);
+    else if (access < BERTH_READ || access > BERTH_READ_WRITE)
+        fail(BERTH_ERR_ARGUMENT, "%s: %d is not a berth_access", call, (int)access);
+    else
+        return BERTH_OK;
+    return BERTH_ERR_ARGUMENT;
 }
 
 static berth_status import_tensor(berth_runtime *runtime, const DLTensor *tensor, bool read_only,

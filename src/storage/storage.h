@@ -113,14 +113,14 @@ void storage_unpin(storage *self, int context);
 
 /* Makes the user's device buffer the only copy. It is never evicted, and is not in the pool's
  * books. */
-berth_status storage_borrow(storage *self, int context, void *memory, int64_t ld);
+berth_status storage_borrow(storage *self, int index, void *memory, int64_t ld);
 
 /* Forgets that buffer once no queued work uses it. Waits. */
 void storage_end_borrow(storage *self);
 
 /* Turns the caller's pin on a valid copy into one that may last, and ends such a pin. */
-void storage_anchor(storage *self, int context);
-void storage_unanchor(storage *self, int context);
+void storage_anchor(storage *self, int index);
+void storage_unanchor(storage *self, int index);
 
 /* These are for a pinned copy, on the lease's context. */
 

@@ -70,9 +70,7 @@ class Values(unittest.TestCase):
         np.testing.assert_allclose(found, a @ a + a, rtol=1e-5, strict=True)
 
     def test_empty_matrices_pass_through(self):
-        assert_close(
-            berth.asmatrix(np.ones((3, 0))) @ np.ones((0, 2)), np.zeros((3, 2))
-        )
+        assert_close(berth.asmatrix(np.ones((3, 0))) @ np.ones((0, 2)), np.zeros((3, 2)))
         assert_close(berth.zeros(0, 2) + 1, np.zeros((0, 2)))
 
 

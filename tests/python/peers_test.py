@@ -17,9 +17,7 @@ DELAY_CYCLES = 100_000_000
 
 
 def bytes_moved():
-    return {
-        name: n for name, n in berth.counters().items() if name.startswith("bytes_")
-    }
+    return {name: n for name, n in berth.counters().items() if name.startswith("bytes_")}
 
 
 class Peers(unittest.TestCase):

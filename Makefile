@@ -5,7 +5,7 @@ CUDA_ARCH ?=
 CMAKE_FLAGS ?=
 
 PACKAGES = gcc libc6-dev cmake pkg-config libopenblas-dev uthash-dev
-TEST_PACKAGES = g++ libcmocka-dev locales python3
+TEST_PACKAGES = g++ libopenmpi-dev openmpi-bin libcmocka-dev locales python3
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:

@@ -27,6 +27,13 @@ foreach(program berth-cli berth-bench)
   endif()
 endforeach()
 
+# Outside the exported package, so that finding berth never needs MPI.
+if(TARGET berth-mpi)
+  set_target_properties(berth-mpi berth-mpi-cli PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS berth-mpi berth-mpi-cli)
+endif()
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
 install(EXPORT berth NAMESPACE berth:: FILE berthConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/berthConfigVersion.cmake

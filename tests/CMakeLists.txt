@@ -2,3 +2,6 @@
 foreach(folder support base backend pool plan sched ops runtime io cli package fuzz)
   add_subdirectory(${folder})
 endforeach()
+if(TARGET berth-mpi)
+  add_subdirectory(mpi)
+endif()

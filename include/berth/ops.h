@@ -118,4 +118,10 @@ BERTH_API berth_status berth_qr(berth_matrix *out, berth_matrix *tau, berth_matr
 BERTH_API berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
                                    berth_solve_report *report, berth_flags flags);
 
+/* The same for a problem of `original_rows` rows that orthogonal steps, such as berth_qr, have
+ * reduced to A and B. The rank is judged as berth_solve would judge the original's. */
+BERTH_API berth_status berth_solve_reduced(berth_matrix *x, berth_matrix *a, berth_matrix *b,
+                                           int64_t original_rows, berth_solve_report *report,
+                                           berth_flags flags);
+
 #endif

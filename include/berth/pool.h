@@ -43,6 +43,7 @@ typedef struct berth_pool_info {
     /* What helps to find a missing card. A variable that is not set reads "(unset)". */
     char cuda_visible_devices[256], nvidia_visible_devices[256];
     char device_nodes[256]; /* the /dev/nvidia* files, apart by spaces */
+    int visible_count;      /* cards that the process can see, selected or not */
 } berth_pool_info;
 
 /* A pool with no runtime. A NULL config means the defaults, then the environment. */

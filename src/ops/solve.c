@@ -69,8 +69,9 @@ static berth_status solve_empty(window x, berth_matrix *b, berth_solve_report *r
     return give_struct(report, &made, sizeof made);
 }
 
-berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
-                         berth_solve_report *report, berth_flags flags) {
+static berth_status submit_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
+                                 int64_t original_rows, berth_solve_report *report,
+                                 berth_flags flags) {
     TRY(check_matrices(solve.name, (argument[]){{"X", x}, {"A", a}, {"B", b}}, 3));
     window left = a->window, right = b->window;
     if (left.rows != right.rows)
@@ -87,11 +88,28 @@ berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
     task solving;
     task_begin(&solving, &solve, flags, left.cols, right.cols, left.rows);
     solving.arguments.solve.reports = report != NULL;
-    solving.arguments.solve.only_qr = left.body->scheduler->config->solve == SOLVE_QR;
+    solving.arguments.solve.original_rows = original_rows;
+    solving.arguments.solve.only_qr =
+        original_rows || left.body->scheduler->config->solve == SOLVE_QR;
     solving.outcome = report && !(flags & BERTH_EXPLAIN) ? &ended : NULL;
     task_add(&solving, x->window, BERTH_WRITE, AXIS_M, AXIS_N);
     task_add(&solving, left, BERTH_READ, AXIS_K, AXIS_M);
     task_add(&solving, right, BERTH_READ, AXIS_K, AXIS_N);
     TRY(submit_operation(&solving));
     return solving.outcome ? give_struct(report, &ended.report, sizeof ended.report) : BERTH_OK;
+}
+
+berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
+                         berth_solve_report *report, berth_flags flags) {
+    return submit_solve(x, a, b, 0, report, flags);
+}
+
+berth_status berth_solve_reduced(berth_matrix *x, berth_matrix *a, berth_matrix *b,
+                                 int64_t original_rows, berth_solve_report *report,
+                                 berth_flags flags) {
+    if (original_rows < 1)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "solve_reduced: original_rows is %lld; it must be at least 1",
+                    (long long)original_rows);
+    return submit_solve(x, a, b, original_rows, report, flags);
 }

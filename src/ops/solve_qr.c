@@ -38,7 +38,9 @@ uint64_t qr_solve_workspace(const task *self, const int64_t size[AXIS_COUNT], si
 /* Singular values of the column-scaled A up to this share of the largest count as zero. It keeps
  * NIST's Filip problem whole, and finds a repeated column among a million rows. */
 static double rank_cut(const task *self) {
-    double longer = (double)max_i64(self->extent[AXIS_K], self->extent[AXIS_M]);
+    int64_t original_rows = self->arguments.solve.original_rows;
+    double longer =
+        (double)max_i64(original_rows ? original_rows : self->extent[AXIS_K], self->extent[AXIS_M]);
     return 4 * sqrt(longer) * dtype_epsilon(window_dtype(self->operands[0].window));
 }
 

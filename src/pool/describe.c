@@ -43,6 +43,7 @@ berth_status berth_pool_describe(berth_pool *pool, berth_pool_info *out) {
     berth_pool_info info = {.driver_version = pool->survey.driver_version,
                             .runtime_version = pool->survey.runtime_version,
                             .same_compute_capability = 1,
+                            .visible_count = pool->survey.device_count,
                             .threads = pool->config.threads};
     snprintf(info.backend, sizeof info.backend, "%s", count ? pool->backend->name : "none");
     snprintf(info.problem, sizeof info.problem, "%s",

@@ -93,6 +93,7 @@ typedef union task_arguments {
     } reduce;
     struct {
         bool reports, only_qr;
+        int64_t original_rows; /* 0 unless the problem is a reduced one */
     } solve;
     berth_task foreign;
 } task_arguments;

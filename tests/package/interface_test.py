@@ -12,7 +12,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "include"
-HEADERS = sorted((INCLUDE / "berth").glob("*.h"))
+# mpi.h belongs to libberth-mpi.
+HEADERS = sorted(set(INCLUDE.glob("berth/*.h")) - {INCLUDE / "berth/mpi.h"})
 
 
 def output_of(*command):

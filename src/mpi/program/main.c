@@ -1,0 +1,80 @@
+/* berth-mpi: the command line, and the life of the job. */
+#include <stdio.h>
+#include <string.h>
+
+#include "mpi/program/program.h"
+
+enum { EXIT_OK, EXIT_FAILED, EXIT_BAD_INPUT };
+
+static const char usage[] =
+    "usage: mpirun berth-mpi check [--json] [--staged]\n"
+    "       mpirun berth-mpi solve A.npy B.npy [-o FILE]\n"
+    "\n"
+    "check     List the ranks' GPUs, then time and verify messages between them\n"
+    "solve     Find the shortest X that minimises |AX - B|; each rank reads its own rows\n"
+    "--json    Print the findings as JSON\n"
+    "--staged  Send through host memory, even if MPI is CUDA-aware\n"
+    "-o FILE   Write X to a file rather than to standard output\n";
+
+static int reject(const program *self, const char *complaint, const char *word) {
+    if (self->rank == SPEAKER) fprintf(stderr, "berth-mpi: %s%s\n%s", complaint, word, usage);
+    return EXIT_BAD_INPUT;
+}
+
+static int parse(program *self, bool solves, char **words) {
+    command_line *line = &self->line;
+    for (; *words; words++) {
+        if (!solves && strcmp(*words, "--json") == 0) {
+            line->json = true;
+        } else if (!solves && strcmp(*words, "--staged") == 0) {
+            line->staged = true;
+        } else if (solves && strcmp(*words, "-o") == 0) {
+            line->output = *++words;
+            if (!line->output) return reject(self, "-o needs a file name", "");
+        } else if (solves && **words != '-' && line->file_count < MAX_FILES) {
+            line->files[line->file_count++] = *words;
+        } else {
+            return reject(self, "unexpected argument: ", *words);
+        }
+    }
+    return solves && line->file_count < MAX_FILES ? reject(self, "solve needs two files", "")
+                                                  : EXIT_OK;
+}
+
+static int run_in_job(program *self, berth_status (*command)(const program *self)) {
+    berth_status status = berth_mpi_create(MPI_COMM_WORLD, NULL, &self->job);
+    if (status == BERTH_OK) status = command(self);
+    if (status != BERTH_OK && self->rank == SPEAKER)
+        fprintf(stderr, "berth-mpi: %s\n", berth_last_error());
+    berth_mpi_destroy(self->job);
+    if (status == BERTH_ERR_ARGUMENT || status == BERTH_ERR_CONFIG) return EXIT_BAD_INPUT;
+    return status == BERTH_OK ? EXIT_OK : EXIT_FAILED;
+}
+
+static int run(program *self, int count, char **words) {
+    if (count < 2) return reject(self, "name a command", "");
+    if (strcmp(words[count - 1], "--help") == 0) {
+        if (self->rank == SPEAKER) fputs(usage, stdout);
+        return EXIT_OK;
+    }
+    bool solves = strcmp(words[1], "solve") == 0;
+    if (!solves && strcmp(words[1], "check") != 0)
+        return reject(self, "there is no command ", words[1]);
+    int outcome = parse(self, solves, words + 2);
+    return outcome == EXIT_OK ? run_in_job(self, solves ? run_solve : run_check) : outcome;
+}
+
+int main(int count, char **words) {
+    program self = {0};
+    int threading;
+    MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &threading);
+    MPI_Comm_rank(MPI_COMM_WORLD, &self.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &self.rank_count);
+    int outcome = run(&self, count, words);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("berth-mpi: cannot write to standard output");
+        outcome = EXIT_FAILED;
+    }
+    MPI_Finalize();
+    return outcome;
+}

@@ -1,0 +1,257 @@
+/* The operations over unequal shares of rows, against one process and against certified values. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "io/io.h"
+#include "mpi/ranks.h"
+
+/* The job of the running test. Rank 2 has no GPU; the others use theirs. */
+static berth_mpi_job *job;
+
+static int start_job(void **state) {
+    (void)state;
+    job = make_job(own_rank() == 2 ? "BACKEND=none" : "POLICY=budget");
+    return 0;
+}
+
+static int end_job(void **state) {
+    (void)state;
+    return (int)berth_mpi_destroy(job);
+}
+
+static berth_matrix *zeros(berth_dtype dtype, int64_t rows, int64_t cols) {
+    return make_matrix(berth_mpi_runtime(job), dtype, BERTH_ROW_MAJOR, rows, cols, NULL);
+}
+
+static berth_matrix *random_matrix(berth_dtype dtype, int64_t rows, int64_t cols, double centre) {
+    berth_matrix *made = zeros(dtype, rows, cols);
+    fill_random(made, &(generator){(uint64_t)(rows * 100 + cols)}, centre - 1, centre + 1);
+    return made;
+}
+
+/* Shares grow with the rank, and where there are several ranks the root has none. */
+static berth_matrix *own_rows(berth_matrix *whole) {
+    berth_matrix_info info = describe_matrix(whole);
+    int64_t rank = own_rank(), parts = (int64_t)rank_count() * (rank_count() - 1);
+    int64_t first = parts ? info.rows * rank * (rank - 1) / parts : 0;
+    int64_t end = parts ? info.rows * (rank + 1) * rank / parts : info.rows;
+    berth_matrix *view = NULL;
+    assert_ok(berth_matrix_view(whole, first, 0, end - first, info.cols, &view));
+    return view;
+}
+
+/* Relative to the largest expected value. */
+static void expect_same(berth_matrix *actual, berth_matrix *expected, double tolerance) {
+    berth_matrix_info info = describe_matrix(expected);
+    double *values = read_matrix(expected), largest = 0;
+    for (int64_t i = 0; i < info.rows * info.cols; i++) largest = fmax(largest, fabs(values[i]));
+    assert_matrix(actual, values, tolerance * largest);
+    free(values);
+}
+
+static void expect_reduction(berth_matrix *whole, berth_reduction reduction, berth_axis axis) {
+    berth_matrix_info info = describe_matrix(whole);
+    berth_matrix *part = own_rows(whole);
+    int64_t rows = axis == BERTH_EACH_ROW ? describe_matrix(part).rows : 1;
+    int64_t cols = axis == BERTH_EACH_COL ? info.cols : 1;
+    berth_matrix *actual = zeros(info.dtype, rows, cols), *expected = zeros(info.dtype, rows, cols);
+    assert_ok(berth_mpi_reduce(job, actual, reduction, axis, part, BERTH_AUTO));
+    assert_ok(
+        berth_reduce(expected, reduction, axis, axis == BERTH_EACH_ROW ? part : whole, BERTH_AUTO));
+    expect_same(actual, expected, 50 * dtype_epsilon(info.dtype));
+    destroy_matrices(part, actual, expected);
+}
+
+static void reductions_match_one_process_with_or_without_a_nan(void **state) {
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        berth_matrix *whole = random_matrix(i & 1 ? BERTH_F32 : BERTH_F64, 23, 3, 1.25),
+                     *cell = NULL;
+        assert_ok(berth_matrix_view(whole, 20, 1, 1, 1, &cell));
+        if (i & 2) fill_constant(cell, NAN);
+        for (berth_reduction reduction = BERTH_SUM; reduction <= BERTH_PROD; reduction++)
+            for (berth_axis axis = BERTH_ALL; axis <= BERTH_EACH_COL; axis++)
+                expect_reduction(whole, reduction, axis);
+        destroy_matrices(whole, cell);
+    }
+}
+
+static void a_variance_survives_a_large_mean_and_few_rows(void **state) {
+    (void)state;
+    for (int64_t rows = 0; rows < 100; rows = 3 * rows + 1) {
+        berth_matrix *whole = random_matrix(BERTH_F64, rows, 2, 1e9);
+        berth_matrix *part = own_rows(whole), *actual = zeros(BERTH_F64, 1, 2),
+                     *expected = zeros(BERTH_F64, 1, 2);
+        assert_ok(berth_mpi_reduce(job, actual, BERTH_VAR, BERTH_EACH_COL, part, BERTH_AUTO));
+        assert_ok(berth_binary_scalar(whole, whole, BERTH_SUB, 1e9, BERTH_AUTO)); /* exact */
+        assert_ok(berth_reduce(expected, BERTH_VAR, BERTH_EACH_COL, whole, BERTH_AUTO));
+        expect_same(actual, expected, 10 * dtype_epsilon(BERTH_F64));
+        destroy_matrices(whole, part, actual, expected);
+    }
+}
+
+static void products_match_one_process(void **state) {
+    (void)state;
+    for (berth_dtype dtype = BERTH_F64; dtype <= BERTH_F32; dtype++) {
+        berth_matrix *a = random_matrix(dtype, 200, 5, 0), *b = random_matrix(dtype, 200, 3, 0);
+        berth_matrix *own_a = own_rows(a), *own_b = own_rows(b);
+        berth_matrix *grams[] = {zeros(dtype, 5, 5), zeros(dtype, 5, 5)};
+        berth_matrix *crosses[] = {zeros(dtype, 5, 3), zeros(dtype, 5, 3)};
+        assert_ok(berth_mpi_gram(job, grams[0], own_a, BERTH_AUTO));
+        assert_ok(berth_gram(grams[1], a, BERTH_TRANS, BERTH_AUTO));
+        expect_same(grams[0], grams[1], 50 * dtype_epsilon(dtype));
+        assert_ok(berth_mpi_cross_product(job, crosses[0], own_a, own_b, BERTH_AUTO));
+        assert_ok(berth_matmul(crosses[1], 1, a, BERTH_TRANS, b, BERTH_NO_TRANS, 0, BERTH_AUTO));
+        expect_same(crosses[0], crosses[1], 50 * dtype_epsilon(dtype));
+        destroy_matrices(a, b, own_a, own_b, grams[0], grams[1], crosses[0], crosses[1]);
+    }
+}
+
+/* Destroys A and B, and returns X. */
+static berth_matrix *expect_solution(berth_matrix *a, berth_matrix *b, int64_t rank,
+                                     double tolerance) {
+    berth_matrix_info info = describe_matrix(b);
+    berth_matrix *x = zeros(info.dtype, describe_matrix(a).cols, info.cols);
+    berth_matrix *alone = zeros(info.dtype, describe_matrix(a).cols, info.cols);
+    berth_matrix *own_a = own_rows(a), *own_b = own_rows(b), *squares = zeros(info.dtype, 1, 1);
+    berth_solve_report report = {.size = sizeof report}, expected = report;
+    assert_ok(berth_mpi_solve(job, x, own_a, own_b, &report, BERTH_AUTO));
+    assert_ok(berth_solve(alone, a, b, &expected, BERTH_AUTO));
+    assert_ok(berth_reduce(squares, BERTH_SUM_SQ, BERTH_ALL, b, BERTH_AUTO));
+    assert_int_equal(expected.rank, rank);
+    assert_int_equal(report.rank, rank);
+    assert_int_equal(report.method == BERTH_METHOD_SVD, expected.method == BERTH_METHOD_SVD);
+    assert_close(report.residual_norm, expected.residual_norm,
+                 tolerance * sqrt(read_element(squares, 0, 0)));
+    expect_same(x, alone, tolerance);
+    destroy_matrices(a, b, alone, own_a, own_b, squares);
+    return x;
+}
+
+static berth_matrix *read_nist(const char *name, const char *suffix) {
+    char path[1024];
+    io_matrix file;
+    io_error error;
+    snprintf(path, sizeof path, NIST "/%s%s.mtx", name, suffix);
+    assert_true(io_read(path, &file, &error));
+    double *values = allocate_zeroed(file.rows * file.cols, sizeof *values);
+    for (int64_t i = 0; i < file.rows * file.cols; i++)
+        values[i] = io_matrix_get(&file, i / file.cols, i % file.cols);
+    berth_matrix *made = make_matrix(berth_mpi_runtime(job), BERTH_F64, BERTH_COL_MAJOR, file.rows,
+                                     file.cols, values);
+    free(values);
+    io_matrix_free(&file);
+    return made;
+}
+
+static void nist_problems_give_their_certified_values(void **state) {
+    (void)state;
+    static const struct {
+        const char *name;
+        double tolerance;
+    } problems[] = {{"norris", 1e-12}, {"longley", 1e-10}, {"wampler1", 1e-9}, {"filip", 1e-6}};
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        const char *name = problems[i].name;
+        berth_matrix *certified = read_nist(name, "_x");
+        int64_t cols = describe_matrix(certified).rows;
+        berth_matrix *x = expect_solution(read_nist(name, ""), read_nist(name, "_b"), cols,
+                                          problems[i].tolerance);
+        for (int64_t row = 0; row < cols; row++)
+            assert_close(read_element(x, row, 0) / read_element(certified, row, 0), 1,
+                         problems[i].tolerance);
+        destroy_matrices(x, certified);
+    }
+}
+
+static void any_shape_is_solved_as_one_process_solves_it(void **state) {
+    (void)state;
+    static const int64_t shapes[][3] = {{300, 7, 2}, {6, 6, 3}, {4, 9, 2},
+                                        {1, 1, 1},   {0, 3, 1}, {5, 0, 1}};
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
+        berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
+        int64_t rows = shapes[i / 2][0], cols = shapes[i / 2][1];
+        berth_matrix *x = expect_solution(random_matrix(dtype, rows, cols, 0),
+                                          random_matrix(dtype, rows, shapes[i / 2][2], 3),
+                                          rows < cols ? rows : cols, 1000 * dtype_epsilon(dtype));
+        assert_ok(berth_matrix_destroy(x));
+    }
+}
+
+/* Columns that are 100 epsilons apart are one column among 40,000 rows, but two in a bare R. */
+static void the_rank_is_judged_by_all_the_rows(void **state) {
+    (void)state;
+    enum { ROWS = 40000, COLS = 3 };
+    for (int i = 0; i < 4; i++) {
+        berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
+        berth_matrix *a = random_matrix(dtype, ROWS, COLS, 0);
+        double *values = read_matrix(a), gap = i & 2 ? 100 * dtype_epsilon(dtype) : 0;
+        for (int64_t row = 0; row < ROWS; row++)
+            values[row * COLS + 2] = values[row * COLS] + gap * values[row * COLS + 2];
+        write_matrix(a, values);
+        free(values);
+        berth_matrix *x =
+            expect_solution(a, random_matrix(dtype, ROWS, 1, 0), 2, 1e4 * dtype_epsilon(dtype));
+        assert_ok(berth_matrix_destroy(x));
+    }
+}
+
+/* The last rank's calls go wrong. Each good call after a bad one shows that the job still works. */
+static void a_bad_argument_on_one_rank_is_the_same_error_on_all(void **state) {
+    (void)state;
+    bool last = own_rank() == rank_count() - 1;
+    berth_matrix *a = zeros(BERTH_F64, 4, 2), *c = zeros(BERTH_F64, 2, 2);
+    berth_matrix *narrow = zeros(BERTH_F64, 4, 1), *scalar = zeros(BERTH_F64, 1, 1);
+    char text[128];
+    snprintf(text, sizeof text, "rank %d: mpi_gram: the output is 1x1; it must be 2x2",
+             rank_count() - 1);
+    assert_error(berth_mpi_gram(job, last ? scalar : c, a, BERTH_AUTO), BERTH_ERR_ARGUMENT, text);
+    assert_error(berth_mpi_solve(job, c, a, last ? NULL : a, NULL, BERTH_AUTO), BERTH_ERR_ARGUMENT,
+                 "a matrix is NULL");
+    if (rank_count() > 1) {
+        assert_error(berth_mpi_gram(job, last ? scalar : c, last ? narrow : a, BERTH_AUTO),
+                     BERTH_ERR_ARGUMENT, "column count of A differs");
+        assert_error(last ? berth_mpi_gram(job, c, a, BERTH_AUTO)
+                          : berth_mpi_solve(job, c, a, a, NULL, BERTH_AUTO),
+                     BERTH_ERR_ARGUMENT, "operation differs");
+    }
+    fill_constant(a, 1);
+    assert_ok(berth_mpi_gram(job, c, a, BERTH_AUTO));
+    assert_close(read_element(c, 1, 0), 4 * rank_count(), 0);
+    destroy_matrices(a, c, narrow, scalar);
+}
+
+static void a_failing_gpu_on_one_rank_is_the_same_error_on_all(void **state) {
+    (void)state;
+    job = make_job(own_rank() == rank_count() - 1 ? "SIM_FAULTS=kernel:1+ LOG=off" : "");
+    berth_matrix *a = random_matrix(BERTH_F64, 30, 2, 0), *c = zeros(BERTH_F64, 2, 2),
+                 *scalar = zeros(BERTH_F64, 1, 1);
+    char culprit[32];
+    snprintf(culprit, sizeof culprit, "rank %d: ", rank_count() - 1);
+    assert_error(berth_mpi_solve(job, c, a, a, NULL, BERTH_FORCE_GPU), BERTH_ERR_DEVICE, culprit);
+    assert_error(berth_mpi_gram(job, c, a, BERTH_FORCE_GPU), BERTH_ERR_DEVICE, culprit);
+    assert_error(berth_mpi_reduce(job, scalar, BERTH_VAR, BERTH_ALL, a, BERTH_FORCE_GPU),
+                 BERTH_ERR_DEVICE, culprit);
+    assert_ok(berth_mpi_solve(job, c, a, a, NULL, BERTH_AUTO));
+    assert_matrix(c, ((double[]){1, 0, 0, 1}), 1e-14);
+    destroy_matrices(a, c, scalar);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(reductions_match_one_process_with_or_without_a_nan,
+                                        start_job, end_job),
+        cmocka_unit_test_setup_teardown(a_variance_survives_a_large_mean_and_few_rows, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(products_match_one_process, start_job, end_job),
+        cmocka_unit_test_setup_teardown(nist_problems_give_their_certified_values, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(any_shape_is_solved_as_one_process_solves_it, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(the_rank_is_judged_by_all_the_rows, start_job, end_job),
+        cmocka_unit_test_setup_teardown(a_bad_argument_on_one_rank_is_the_same_error_on_all,
+                                        start_job, end_job),
+        cmocka_unit_test_teardown(a_failing_gpu_on_one_rank_is_the_same_error_on_all, end_job),
+    };
+    return run_on_ranks(tests, COUNT_OF(tests));
+}

@@ -72,7 +72,7 @@ BERTH_API berth_status berth_mpi_gram(berth_mpi_job *job, berth_matrix *c, berth
 BERTH_API berth_status berth_mpi_cross_product(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
                                                berth_matrix *b, berth_flags flags);
 
-/* As berth_solve, by TSQR. A column of B that is not finite also spoils the later columns of X. */
+/* As berth_solve, by TSQR. */
 BERTH_API berth_status berth_mpi_solve(berth_mpi_job *job, berth_matrix *x, berth_matrix *a,
                                        berth_matrix *b, berth_solve_report *report,
                                        berth_flags flags);

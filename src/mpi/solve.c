@@ -15,6 +15,7 @@ typedef struct solution {
     table r;       /* of [A B] */
     table inverse; /* of A's R; on the root only */
     table x;
+    table spoilt; /* for each column of B, not 0 if it is not finite */
     double findings[FINDINGS];
 } solution;
 
@@ -116,6 +117,34 @@ static berth_status refine(call *self, const solution *found) {
     return spread_from_root(self->job, BERTH_OK, found->x);
 }
 
+/* Zero times a column sums to 0 only if the column is finite. */
+static berth_status find_own_spoilt(call *self, scratch *space, table *out) {
+    berth_matrix *zeroed, *sums;
+    REQUIRE(scratch_table(&self->space, 1, self->b_cols, out));
+    if (!self->own_rows) return BERTH_OK;
+    REQUIRE(scratch_matrix(space, self->own_rows, self->b_cols, &zeroed));
+    REQUIRE(scratch_matrix(space, 1, self->b_cols, &sums));
+    REQUIRE(berth_binary_scalar(zeroed, self->b, BERTH_MUL, 0, self->flags));
+    REQUIRE(berth_reduce(sums, BERTH_SUM, BERTH_EACH_COL, zeroed, self->flags));
+    return table_from_matrix(*out, sums);
+}
+
+/* Collective. In a QR of [A B], a NaN in one column of B would spread to the later ones. */
+static berth_status find_spoilt(call *self, table *out) {
+    if (self->b_cols == 1) return BERTH_OK;
+    scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
+    berth_status status = scratch_close(&space, find_own_spoilt(self, &space, out));
+    return merge_on_all(self->job, status, *out, merge_by_adding);
+}
+
+static void mark_spoilt(solution *found) {
+    for (int64_t side = 0; side < found->spoilt.cols; side++) {
+        if (found->spoilt.values[side] == 0) continue;
+        found->findings[RESIDUAL_NORM] = NAN;
+        for (int64_t i = 0; i < found->x.rows; i++) *table_at(found->x, i, side) = NAN;
+    }
+}
+
 static berth_status solve_nothing(call *self) {
     REQUIRE(berth_solve(self->out, self->a, self->b, self->report, self->flags));
     return berth_matrix_wait(self->out, -1);
@@ -124,11 +153,13 @@ static berth_status solve_nothing(call *self) {
 static berth_status solve(call *self) {
     if (!self->all_rows || !self->b_cols) return berth_mpi_agree(self->job, solve_nothing(self));
     solution found = {0};
-    REQUIRE(tsqr(self, &found.r));
+    REQUIRE(find_spoilt(self, &found.spoilt));
+    REQUIRE(tsqr(self, found.spoilt, &found.r));
     REQUIRE(spread_from_root(self->job, solve_on_root(self, &found),
                              (table){found.findings, FINDINGS, 1}));
     REQUIRE(spread_from_root(self->job, BERTH_OK, found.x));
     if (found.findings[REFINABLE]) REQUIRE(refine(self, &found));
+    mark_spoilt(&found);
     REQUIRE(call_finish(self, found.x));
 
     berth_solve_report report = {.rank = (int64_t)found.findings[RANK],

@@ -35,8 +35,21 @@ static berth_status merge_factors(berth_mpi_job *job, table own, table other) {
     return scratch_close(&space, factor_pair(&space, own, other));
 }
 
-static berth_status absorb_panel(const call *self, scratch *space, int64_t first, int64_t rows,
-                                 table r) {
+static berth_status clear_columns(const call *self, berth_matrix *sides, int64_t rows,
+                                  table left_out) {
+    for (int64_t col = 0; col < left_out.cols; col++) {
+        if (left_out.values[col] == 0) continue;
+        berth_matrix *column;
+        REQUIRE(berth_matrix_view(sides, 0, col, rows, 1, &column));
+        berth_status status = berth_fill(column, 0, self->flags);
+        berth_matrix_destroy(column);
+        REQUIRE(status);
+    }
+    return BERTH_OK;
+}
+
+static berth_status absorb_panel(const call *self, scratch *space, table left_out, int64_t first,
+                                 int64_t rows, table r) {
     berth_matrix *panel, *from, *to;
     REQUIRE(scratch_matrix(space, rows, r.cols, &panel));
     REQUIRE(scratch_view(space, self->a, first, 0, rows, self->a_cols, &from));
@@ -45,6 +58,7 @@ static berth_status absorb_panel(const call *self, scratch *space, int64_t first
     REQUIRE(scratch_view(space, self->b, first, 0, rows, self->b_cols, &from));
     REQUIRE(scratch_view(space, panel, 0, self->a_cols, rows, self->b_cols, &to));
     REQUIRE(berth_unary(to, BERTH_COPY, from, self->flags));
+    REQUIRE(clear_columns(self, to, rows, left_out));
     if (first == 0) return factor(space, r, panel, rows, self->flags);
 
     table next;
@@ -53,7 +67,7 @@ static berth_status absorb_panel(const call *self, scratch *space, int64_t first
     return merge_factors(self->job, r, next);
 }
 
-static berth_status factor_own_rows(call *self, table *r) {
+static berth_status factor_own_rows(call *self, table left_out, table *r) {
     int64_t width = self->a_cols + self->b_cols;
     REQUIRE(scratch_table(&self->space, width, width, r));
     int64_t panel_rows = PANEL_ELEMENTS / width;
@@ -61,12 +75,12 @@ static berth_status factor_own_rows(call *self, table *r) {
     for (int64_t first = 0; first < self->own_rows; first += panel_rows) {
         scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
         int64_t rows = least(panel_rows, self->own_rows - first);
-        REQUIRE(scratch_close(&space, absorb_panel(self, &space, first, rows, *r)));
+        REQUIRE(scratch_close(&space, absorb_panel(self, &space, left_out, first, rows, *r)));
     }
     return BERTH_OK;
 }
 
-berth_status tsqr(call *self, table *r) {
-    berth_status status = factor_own_rows(self, r);
+berth_status tsqr(call *self, table left_out, table *r) {
+    berth_status status = factor_own_rows(self, left_out, r);
     return merge_to_root(self->job, status, *r, merge_factors);
 }

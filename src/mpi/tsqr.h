@@ -4,7 +4,8 @@
 
 #include "mpi/call.h"
 
-/* Collective. Leaves R on the root, square; with few rows, the rest of it is zeros. */
-berth_status tsqr(call *self, table *r);
+/* Collective. Leaves R on the root, square; with few rows, the rest of it is zeros. A column
+ * of B counts as zeros if its entry in `left_out` is not 0. */
+berth_status tsqr(call *self, table left_out, table *r);
 
 #endif

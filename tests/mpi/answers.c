@@ -178,6 +178,16 @@ static void any_shape_is_solved_as_one_process_solves_it(void **state) {
     }
 }
 
+static void a_nan_in_one_right_hand_side_spoils_no_other(void **state) {
+    (void)state;
+    berth_matrix *b = random_matrix(BERTH_F64, 40, 3, 0), *cell = NULL;
+    assert_ok(berth_matrix_view(b, 35, 0, 1, 1, &cell));
+    fill_constant(cell, NAN);
+    berth_matrix *x = expect_solution(random_matrix(BERTH_F64, 40, 5, 0), b, 5, 1e-13);
+    assert_true(isnan(read_element(x, 0, 0)) && isfinite(read_element(x, 0, 1)));
+    destroy_matrices(x, cell);
+}
+
 /* Columns that are 100 epsilons apart are one column among 40,000 rows, but two in a bare R. */
 static void the_rank_is_judged_by_all_the_rows(void **state) {
     (void)state;
@@ -247,6 +257,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(nist_problems_give_their_certified_values, start_job,
                                         end_job),
         cmocka_unit_test_setup_teardown(any_shape_is_solved_as_one_process_solves_it, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(a_nan_in_one_right_hand_side_spoils_no_other, start_job,
                                         end_job),
         cmocka_unit_test_setup_teardown(the_rank_is_judged_by_all_the_rows, start_job, end_job),
         cmocka_unit_test_setup_teardown(a_bad_argument_on_one_rank_is_the_same_error_on_all,

@@ -21,7 +21,8 @@ typedef struct berth_block {
 
 /* Each gets a block for each operand, in order. It may call berth, but a call that would have to
  * wait returns BERTH_ERR_DEADLOCK. The GPU function queues its work on the lease's stream and does
- * not release the lease. If it fails, the task may be run again elsewhere. */
+ * not release the lease. If it fails, the task may be run again elsewhere. fork and exit wait
+ * for a function that is running. */
 typedef berth_status (*berth_cpu_fn)(const berth_block *blocks, void *workspace, void *user);
 typedef berth_status (*berth_gpu_fn)(berth_lease *lease, const berth_block *blocks, void *workspace,
                                      void *user);
@@ -44,6 +45,10 @@ typedef struct berth_task {
 /* For a task's function: `return berth_task_fail(status, "why");` tells whoever waits for an
  * output. */
 BERTH_API berth_status berth_task_fail(berth_status status, const char *message);
+
+/* Whether berth is running a CPU kernel, or one of a task's functions, on the calling thread. A
+ * library that stands in for BLAS passes such a thread's calls straight on. */
+BERTH_API int berth_in_operation(void);
 
 /* Queues the task. It is never split, so on a GPU its operands and workspace must fit together. */
 BERTH_API berth_status berth_submit(berth_runtime *runtime, const berth_task *task,

@@ -5,7 +5,7 @@ CUDA_ARCH ?=
 CMAKE_FLAGS ?=
 
 PACKAGES = gcc libc6-dev cmake pkg-config libopenblas-dev uthash-dev libdlpack-dev
-TEST_PACKAGES = g++ libcmocka-dev locales python3 python3-dev python3-numpy
+TEST_PACKAGES = python3-dev python3-numpy g++ libopenmpi-dev openmpi-bin libcmocka-dev locales python3
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:

@@ -11,7 +11,7 @@ typedef struct planning {
 } planning;
 
 candidate weigh_cpu(const planning *inputs);
-candidate weigh_context(const planning *inputs, int context);
+candidate weigh_context(const planning *inputs, int index);
 
 /* The contexts of several candidates, each pulling boxes as it is free. */
 candidate weigh_sharing(const planning *inputs, const candidate *each, int count);

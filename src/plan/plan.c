@@ -96,8 +96,8 @@ static plan_reason choose_by_cost(const planning *inputs, plan *out) {
 /* Starts with the CPU chosen, if it is allowed, and the best GPU as its rival. */
 static plan_reason choose(const planning *inputs, plan *out) {
     const plan_request *request = inputs->request;
-    if (request->restriction)
-        return out->chosen ? request->restriction : take_rival(out, request->restriction);
+    if (!out->chosen) return take_rival(out, request->restriction);
+    if (request->restriction) return request->restriction;
     if (!inputs->hardware->contexts) return REASON_NO_GPU;
     if (request->policy == POLICY_BUDGET &&
         request->estimate_bytes >= inputs->hardware->budget_bytes)

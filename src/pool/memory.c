@@ -61,7 +61,7 @@ static buffer *take_cached(const lane *user, uint64_t least_bytes, uint64_t most
         if (!busy) break;
     }
     if (chosen) {
-        DL_DELETE(*list, chosen);
+        DL_DELETE(*list, chosen); /* NOLINT(clang-analyzer-core.NullDereference): it is listed */
         user->context->memory.cached_bytes -= chosen->bytes;
     }
     return chosen;

@@ -27,9 +27,9 @@ typedef struct box_run {
 } box_run;
 
 /* Pulls tiles until none is left. */
-berth_status run_boxes(box_run *self);
+berth_status run_boxes(box_run *run);
 
-/* The same, with each context of `helpers` pulling tiles too, if it has a lane free. */
-berth_status run_boxes_shared(box_run *self, place_set helpers);
+/* The same, with each of `contexts` pulling tiles too, if it has a lane free. */
+berth_status run_boxes_shared(box_run *self, place_set contexts);
 
 #endif

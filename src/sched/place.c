@@ -8,8 +8,9 @@
 #include "base/thread.h"
 #include "sched/scheduler.h"
 
-#define ENGAGED_SECONDS 1.0         /* a guess at how long the engine keeps a whole context */
-#define ALWAYS_TIMED_SECONDS 200e-6 /* timing costs a GPU task 3 us */
+#define ENGAGED_SECONDS 1.0             /* a guess at how long the engine keeps a whole context */
+#define ALWAYS_TIMED_SECONDS 2e-3       /* on a GPU, where timing a task costs about 8 us */
+#define ALWAYS_TIMED_CPU_SECONDS 200e-6 /* of computing, or of copying for a GPU */
 enum { FIRST_RUNS_TIMED = 6, THEN_ONE_IN = 64, SMALL_VIEW_SHARE = 4 };
 
 bool scheduler_learns(const scheduler *self) {
@@ -158,6 +159,10 @@ static model_entry *entry_of(scheduler *self, const task *placed, const candidat
                : NULL;
 }
 
+static double own_seconds(const task *placed) {
+    return placed->decision.transfer_seconds + placed->decision.compute_seconds;
+}
+
 /* Counts the run, and says whether to time it. */
 static bool count_run(scheduler *self, const task *placed, const plan *made) {
     model_entry *chosen = entry_of(self, placed, made->chosen);
@@ -167,7 +172,9 @@ static bool count_run(scheduler *self, const task *placed, const plan *made) {
     chosen->passed_over = 0;
     return chosen->runs++ < FIRST_RUNS_TIMED || chosen->runs % THEN_ONE_IN == 0 ||
            self->calibrating || made->decision.reason == REASON_TRIAL ||
-           made->decision.seconds - made->chosen->queue_seconds >= ALWAYS_TIMED_SECONDS;
+           own_seconds(placed) >=
+               (made->decision.place == HOST ? ALWAYS_TIMED_CPU_SECONDS : ALWAYS_TIMED_SECONDS) ||
+           made->decision.transfer_seconds >= ALWAYS_TIMED_CPU_SECONDS;
 }
 
 static void note_whereabouts(const task *placed) {
@@ -176,10 +183,6 @@ static void note_whereabouts(const task *placed) {
         body_plan_use(used->body, placed->decision.place, used->writes);
         if (!used->writes && placed->decision.transfer_seconds > 0) used->body->incoming |= place;
     }
-}
-
-static double own_seconds(const task *placed) {
-    return placed->decision.transfer_seconds + placed->decision.compute_seconds;
 }
 
 berth_status place_task(scheduler *self, task *ready) {

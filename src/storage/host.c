@@ -176,7 +176,8 @@ berth_status storage_read_element(storage *self, int64_t row, int64_t col, void 
     if (self->rows * self->cols == 1) TRY(storage_read_on_host(self, storage_whole(self)));
     while (!self->blank) {
         if (host_has(self, (rect){row, col, 1, 1})) {
-            memcpy(out, block_part(storage_block(self, HOST), row, col, 1, 1).data, bytes);
+            memcpy(out, (const char *)self->host + (size_t)(row + col * self->host_ld) * bytes,
+                   bytes);
             break;
         }
         place_set places = storage_places(self);

@@ -108,8 +108,8 @@ berth_status storage_read_element(storage *self, int64_t row, int64_t col, void 
 fence storage_ready(const storage *self);
 
 /* Keeps a context's copy, present or to come, from being evicted. A writer waits. */
-berth_status storage_pin(storage *self, int context, bool to_write);
-void storage_unpin(storage *self, int context);
+berth_status storage_pin(storage *self, int index, bool to_write);
+void storage_unpin(storage *self, int index);
 
 /* Makes the user's device buffer the only copy. It is never evicted, and is not in the pool's
  * books. */
@@ -128,7 +128,7 @@ void storage_unanchor(storage *self, int index);
 berth_status storage_bring(storage *self, berth_lease *lease, bool with_contents);
 
 /* Ends the filling of a copy. If it succeeded, the copy is valid after `done`. */
-void storage_end_fill(storage *self, int context, fence done, bool succeeded);
+void storage_end_fill(storage *self, int index, fence done, bool succeeded);
 
 /* Makes this place's copy the only one. */
 void storage_keep_only(storage *self, int place);
@@ -140,10 +140,10 @@ void storage_invalidate(storage *self, place_set places);
 void storage_host_is_current(storage *self);
 
 /* Copies the whole from a context, whose copy the caller has pinned, for an eviction. Waits. */
-berth_status storage_write_back(storage *self, int context);
+berth_status storage_write_back(storage *self, int index);
 
 /* The pool's reclaim callback, whose owner is the store. Takes the lock itself. */
-reclaim_result store_reclaim(void *owner, int context, uint64_t bytes);
+reclaim_result store_reclaim(void *owner, int index, uint64_t bytes);
 
 /* In a forked child: forgets the transfers of threads that it does not have. */
 void storage_reset_after_fork(storage *self);

@@ -50,9 +50,9 @@ void sim_release(device *gpu, void *memory);
 /* Whether the bytes lie within one allocation of the card. */
 bool sim_card_owns(sim_card *card, const void *start, uint64_t bytes);
 
-/* Queues `step`, which gets its own copy of the arguments. An error from it loses the card. */
+/* Queues `run`, which gets its own copy of the arguments. An error from it loses the card. */
 typedef berth_status (*sim_step_fn)(void *arguments);
-berth_status sim_enqueue(device_stream *stream, sim_step_fn step, const void *arguments,
+berth_status sim_enqueue(device_stream *stream, sim_step_fn run, const void *arguments,
                          size_t argument_bytes);
 berth_status sim_enqueue_function(device_stream *stream, void (*function)(void *arguments),
                                   const void *arguments, size_t argument_bytes);

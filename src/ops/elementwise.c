@@ -29,21 +29,20 @@ static void estimate_map(const task *self, estimate *out) {
 /* Sets up the call, and gives the places in it of the output and the inputs that are matrices. */
 static void begin_call(kernel_call *call, map_formula wanted, berth_dtype dtype, block *places[4]) {
     *call = (kernel_call){.kind = KERNEL_MAP, .map = wanted.kind, .alpha = wanted.scalar};
-    block *inputs[] = {&call->a, &call->b, &call->c};
-    *places++ = &call->out;
-    for (int i = 0; i < 3; i++) {
-        if (i == wanted.scalar_input)
-            *inputs[i] = block_packed(NULL, dtype, 1, 1);
-        else
-            *places++ = inputs[i];
-    }
+    block *inputs[] = {&call->a, &call->b};
+    places[0] = &call->out;
+    places[1] = inputs[wanted.scalar_input == 0];
+    places[2] = &call->b; /* a call with a scalar has only the one input */
+    places[3] = &call->c;
+    if (wanted.scalar_input >= 0) *inputs[wanted.scalar_input] = block_packed(NULL, dtype, 1, 1);
 }
 
 static berth_status run_map(const job *work) {
     kernel_call call;
     block *places[4];
     begin_call(&call, work->task->arguments.map, work->blocks[0].dtype, places);
-    for (int i = 0; i < work->task->operand_count; i++) *places[i] = work->blocks[i];
+    for (int i = 0; i < work->task->operand_count && i < COUNT_OF(places); i++)
+        *places[i] = work->blocks[i];
     return job_launch(work, &call);
 }
 

@@ -17,7 +17,7 @@ static berth_pool_info describe_pool(berth_pool *pool) {
 
 static void every_context_is_described(void **state) {
     (void)state;
-    berth_pool *pool = pool_from(make_config("LANES=2"));
+    berth_pool *pool = pool_from(make_config("LANES=2 DEVICES=all"));
     assert_true(backend_is(describe_pool(pool).backend));
     assert_string_equal(describe_pool(pool).problem, "");
     uint64_t least = UINT64_MAX;

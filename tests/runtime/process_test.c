@@ -138,7 +138,7 @@ static void fork_among_busy_threads(void) {
 }
 
 static void count_real_gpus(int expected) {
-    runtime = make_runtime("BACKEND=auto POLICY=budget LANES=1");
+    runtime = make_runtime("BACKEND=auto DEVICES=all POLICY=budget LANES=1");
     berth_pool_info info = {.size = sizeof info};
     assert_ok(berth_pool_describe(berth_runtime_pool(runtime), &info));
     assert_string_equal(info.cuda_visible_devices, getenv("CUDA_VISIBLE_DEVICES"));

@@ -11,7 +11,7 @@
 
 /* One thread copies this much in about the time it takes to wake another. */
 #define LEAST_CHUNK_BYTES (256 * KIB)
-#define UNCACHED_BYTES (4 * MIB)
+#define UNCACHED_BYTES MIB
 
 /* A copy cut into chunks, each a few whole runs or a piece of one, for threads to pull. */
 typedef struct chunked_copy {

@@ -7,7 +7,9 @@
 #define PIPELINED_BYTES                                                      \
     (16 * MIB) /* less than this crosses the bus too soon to be worth hiding \
                 */
-#define PIPELINED_TILE_BYTES (4 * MIB)
+#define PIPELINED_UPLOAD_BYTES (4 * MIB)
+#define PIPELINED_TILE_BYTES \
+    (16 * MIB) /* each copy wakes a team; 4 MiB made 2048^2 half again as slow */
 enum {
     PIPELINED_TILES = 16, /* 4 x 4 tiles of an 8192^2 product each still fill the card */
     LEAST_TILE_SIDE = 512,
@@ -122,7 +124,7 @@ static void pipeline(layout *self, const layout_request *request) {
     }
     bool hides =
         down_bytes >= up_bytes / 8 || owner->work.flops > FLOPS_A_BYTE_TO_HIDE * (double)up_bytes;
-    if (!hides || up_bytes < PIPELINED_TILE_BYTES || up_bytes + down_bytes < PIPELINED_BYTES)
+    if (!hides || up_bytes < PIPELINED_UPLOAD_BYTES || up_bytes + down_bytes < PIPELINED_BYTES)
         return;
 
     int64_t tiles =

@@ -27,6 +27,7 @@ typedef struct machine {
     double cpu_queue_seconds;
     bool started; /* if not, context 0 describes the GPU that starting is expected to find */
     place_set contexts;
+    int next_in_turn; /* of contexts that are equally good, the first from here on is chosen */
     uint64_t budget_bytes;
     gpu_description gpus[MAX_CONTEXTS];
 } machine;

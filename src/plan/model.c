@@ -8,6 +8,7 @@
 
 enum {
     MAX_ENTRIES = 32768,
+    STEADY_OCTAVE = -13, /* from about 100 us, launching no longer dominates */
     NEIGHBOURS = 4 /* how many doublings away a broad entry is still better than the formula */
 };
 
@@ -62,11 +63,18 @@ static double broad_ratio(const cost_model *model, uint64_t family, int octave) 
         if (has_below && has_above) return sqrtf(below->ratio * above->ratio);
         if (has_below || has_above) return has_below ? below->ratio : above->ratio;
     }
+    /* Work longer than any that was measured runs at the rate of the longest, if that was steady.
+     */
+    for (int shorter = octave - NEIGHBOURS - 1; shorter >= STEADY_OCTAVE; shorter--) {
+        const model_entry *below = find(model, broad_key(family, shorter));
+        if (below && below->sample_count) return below->ratio;
+    }
     return 1;
 }
 
 prediction model_predict(const cost_model *model, const processor *who, const estimate *work) {
     prediction out = {.seconds = formula_seconds(who, work)};
+    out.formula_seconds = out.seconds;
     if (!model->entries) return out;
     uint64_t family = family_key(who, work);
     out.entry = find(model, shape_key(family, work));
@@ -123,6 +131,32 @@ void model_learn(cost_model *model, const processor *who, const estimate *work, 
     shape->work = *work;
     shape->work.family = shape->family;
     shape->formula_seconds = formula;
+}
+
+/* A stand-in for `who`, on which the work's formula time is its bytes. */
+static processor streamer(const processor *who) {
+    return (processor){
+        .id = ~who->id, .team_seconds = INFINITY, .unit_flops = {1, 1}, .unit_bandwidth = 1};
+}
+
+static estimate as_streamed(estimate work, double composed_seconds) {
+    work.flops = 0;
+    work.bytes = composed_seconds;
+    return work;
+}
+
+double model_predict_streamed(const cost_model *model, const processor *who, const estimate *work,
+                              double composed_seconds) {
+    processor stand_in = streamer(who);
+    estimate whole = as_streamed(*work, composed_seconds);
+    return model_predict(model, &stand_in, &whole).seconds;
+}
+
+void model_learn_streamed(cost_model *model, const processor *who, const estimate *work,
+                          double composed_seconds, double seconds) {
+    processor stand_in = streamer(who);
+    estimate whole = as_streamed(*work, composed_seconds);
+    model_learn(model, &stand_in, &whole, seconds, false);
 }
 
 void model_clear(cost_model *model) {

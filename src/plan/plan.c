@@ -13,8 +13,10 @@
 #define FAR_RATIO 8.0
 enum { RUNS_TO_KNOW = 3, RUNS_A_TRIAL = 32 };
 
-static const candidate *earlier(const candidate *a, const candidate *b) {
-    return !a || b->total_seconds < a->total_seconds ? b : a;
+static const candidate *earlier(const machine *hardware, const candidate *a, const candidate *b) {
+    if (!a || b->total_seconds < a->total_seconds) return b;
+    bool has_the_turn = a->place < hardware->next_in_turn && b->place >= hardware->next_in_turn;
+    return has_the_turn && b->total_seconds == a->total_seconds ? b : a;
 }
 
 /* Adds the GPU candidates to the plan, and returns the best of them or NULL. */
@@ -25,17 +27,19 @@ static const candidate *weigh_gpus(const planning *inputs, plan *out) {
     const candidate *first = out->candidates + out->candidate_count, *best = NULL;
     int count = 0;
     FOR_EACH_PLACE(index, contexts) {
-        if (request->least_bytes > gpus[index].capacity_bytes) continue;
+        if (inputs->hardware->started && request->least_bytes > gpus[index].capacity_bytes)
+            continue;
         out->candidates[out->candidate_count] = weigh_context(inputs, index);
-        best = earlier(best, &out->candidates[out->candidate_count++]);
+        best = earlier(inputs->hardware, best, &out->candidates[out->candidate_count++]);
         count++;
     }
     if (count < 2 || !request->shareable) return best;
     candidate *sharing = &out->candidates[out->candidate_count++];
     *sharing = weigh_sharing(inputs, first, count);
     /* Work that has to be streamed anyway loses nothing by being offered to all. */
-    return request->estimate_bytes > gpus[best->place].capacity_bytes ? sharing
-                                                                      : earlier(best, sharing);
+    return request->estimate_bytes > gpus[best->place].capacity_bytes
+               ? sharing
+               : earlier(inputs->hardware, best, sharing);
 }
 
 /* Buy or rent: move the inputs to the rival once staying has cost as much as the move would.
@@ -64,7 +68,11 @@ static bool trial_is_due(const candidate *chosen, const candidate *rival) {
     if (rival->places != place_bit(rival->place) || chosen->compute.runs < RUNS_TO_KNOW)
         return false;
     if (rival->compute.runs < RUNS_TO_KNOW && ratio < NEAR_RATIO) return true;
-    return ratio < FAR_RATIO && rival->compute.passed_over >= RUNS_A_TRIAL * ratio;
+    /* A stall may have made it look far, so what the formula says counts too. */
+    double at_best =
+        rival->total_seconds - fmax(rival->compute.seconds - rival->compute.formula_seconds, 0);
+    return at_best < FAR_RATIO * chosen->total_seconds &&
+           rival->compute.passed_over >= RUNS_A_TRIAL * ratio;
 }
 
 static plan_reason take_rival(plan *out, plan_reason reason) {
@@ -134,6 +142,7 @@ berth_status plan_operation(const machine *hardware, const cost_model *model,
         .seconds = out->chosen->total_seconds,
         .transfer_seconds = out->chosen->transfer_seconds,
         .compute_seconds = out->chosen->compute.seconds,
+        .streamed_seconds = out->chosen->streamed_seconds,
         .pays_rent = out->rival && out->rival->settled_seconds < out->chosen->total_seconds,
         .rival_seconds = out->rival ? out->rival->total_seconds : 0};
     return BERTH_OK;

@@ -107,6 +107,7 @@ berth_status lane_follow(lane *self, device_stream *stream, fence earlier) {
     if (fence_known_passed(earlier)) return BERTH_OK;
     uint64_t *followed = stream == self->stream ? &self->follows[earlier.lane->index] : NULL;
     if (followed && (earlier.lane == self || *followed >= earlier.tick)) return BERTH_OK;
+    if (followed) lane_keep_promise(self); /* what is promised does not depend on `earlier` */
     device_event *event = fence_event(earlier);
     if (!fence_known_passed(earlier)) TRY(CALL_DEVICE(self->context, stream_wait, stream, event));
     if (followed) *followed = earlier.tick;

@@ -175,6 +175,7 @@ static berth_status run_all(berth_runtime *runtime, berth_progress_fn tell, void
 
 static void set_calibrating(scheduler *owner, bool calibrating) {
     scheduler_lock(owner);
+    if (calibrating) model_clear(&owner->model); /* or an old file's figures would be saved again */
     owner->calibrating = calibrating;
     scheduler_unlock(owner);
 }

@@ -4,12 +4,10 @@
 #include "base/status.h"
 #include "base/text.h"
 
-#define PIPELINED_BYTES                                                      \
-    (16 * MIB) /* less than this crosses the bus too soon to be worth hiding \
-                */
+/* Less than this crosses the bus too soon to be worth hiding. Each copy wakes a team of threads,
+ * and tiles of 4 MiB made a 2048^2 product half again as slow. */
 #define PIPELINED_UPLOAD_BYTES (4 * MIB)
-#define PIPELINED_TILE_BYTES \
-    (16 * MIB) /* each copy wakes a team; 4 MiB made 2048^2 half again as slow */
+#define PIPELINED_TILE_BYTES (16 * MIB)
 enum {
     PIPELINED_TILES = 16, /* 4 x 4 tiles of an 8192^2 product each still fill the card */
     LEAST_TILE_SIDE = 512,
@@ -124,8 +122,7 @@ static void pipeline(layout *self, const layout_request *request) {
     }
     bool hides =
         down_bytes >= up_bytes / 8 || owner->work.flops > FLOPS_A_BYTE_TO_HIDE * (double)up_bytes;
-    if (!hides || up_bytes < PIPELINED_UPLOAD_BYTES || up_bytes + down_bytes < PIPELINED_BYTES)
-        return;
+    if (!hides || up_bytes < PIPELINED_UPLOAD_BYTES) return;
 
     int64_t tiles =
         (int64_t)size_min((up_bytes + down_bytes) / PIPELINED_TILE_BYTES, PIPELINED_TILES);

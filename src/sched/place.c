@@ -8,7 +8,6 @@
 #include "base/thread.h"
 #include "sched/scheduler.h"
 
-#define TURN_SECONDS 1e-9               /* only breaks ties */
 #define ENGAGED_SECONDS 1.0             /* a guess at how long the engine keeps a whole context */
 #define ALWAYS_TIMED_SECONDS 2e-3       /* on a GPU, where timing a task costs about 8 us */
 #define ALWAYS_TIMED_CPU_SECONDS 200e-6 /* of computing, or of copying for a GPU */
@@ -47,11 +46,9 @@ static void refresh_machine(scheduler *self, int64_t now_ns) {
         gpu->capacity_bytes = memory_capacity(described);
         if (!sees_load) continue;
         gpu->room_bytes = described->info.available_bytes - described->memory.live_bytes;
-        gpu->queue_seconds =
-            self->booked_seconds[index] +
-            1e-9 * (double)max_i64(self->busy_until_ns[index] - now_ns, 0) +
-            (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0) +
-            TURN_SECONDS * ((index + MAX_CONTEXTS - self->next_in_turn) % MAX_CONTEXTS);
+        gpu->queue_seconds = self->booked_seconds[index] +
+                             1e-9 * (double)max_i64(self->busy_until_ns[index] - now_ns, 0) +
+                             (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0);
     }
 }
 
@@ -201,7 +198,7 @@ berth_status place_task(scheduler *self, task *ready) {
         pay_rent(self, ready, &made);
         if (scheduler_learns(self)) ready->timed |= count_run(self, ready, &made);
         ready->booked = true;
-        if (made.decision.place != HOST) self->next_in_turn = made.decision.place + 1;
+        if (made.decision.place != HOST) self->machine.next_in_turn = made.decision.place + 1;
         self->booked_seconds[ready->decision.place] += own_seconds(ready);
     }
     note_whereabouts(ready);

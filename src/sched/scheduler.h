@@ -34,7 +34,7 @@ struct scheduler {
     bool calibrating;
     double booked_seconds[HOST + 1];     /* predicted, of tasks placed and not yet launched */
     int64_t busy_until_ns[MAX_CONTEXTS]; /* predicted, of those launched */
-    int next_in_turn;                    /* among contexts that are otherwise as good */
+
     double start_rent_seconds;
     bool has_starter;
     pthread_t starter;

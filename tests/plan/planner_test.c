@@ -243,6 +243,17 @@ static void a_distant_rival_is_never_tried(void **state) {
     assert_int_equal(place_of(request), HOST);
 }
 
+static void a_rival_that_one_stall_made_distant_is_tried_again(void **state) {
+    (void)state;
+    plan_request request = with_rival(1.5);
+    const processor *chip = &hardware.gpus[0].chip;
+    for (int i = 0; i < MODEL_SAMPLES; i++)
+        model_learn(&model, chip, &request.work, 1000 * formula_seconds(chip, &request.work), true);
+    assert_int_equal(place_of(request), HOST);
+    model_entry_for(&model, chip, &request.work)->passed_over = 10000000;
+    assert_int_equal(place_of(request), 0);
+}
+
 static void a_measurement_overturns_the_formula(void **state) {
     (void)state;
     plan_request request = product(4096);
@@ -300,6 +311,7 @@ int main(void) {
         machine_test(the_gpus_start_at_once_only_for_work_that_repays_the_start),
         machine_test(a_close_rival_is_tried_while_unknown_and_again_after_long_neglect),
         machine_test(a_distant_rival_is_never_tried),
+        machine_test(a_rival_that_one_stall_made_distant_is_tried_again),
         machine_test(a_measurement_overturns_the_formula),
         machine_test(the_budget_policy_wants_an_estimate_strictly_below_the_budget),
         machine_test(work_that_cannot_be_split_goes_where_it_fits_or_is_refused),

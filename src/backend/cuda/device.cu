@@ -194,6 +194,8 @@ berth_status event_query(device *gpu, device_event *event, bool *happened) {
     return run(gpu, "waiting for the GPU", [&] {
         cudaError_t error = cudaEventQuery(native(event));
         *happened = error == cudaSuccess;
+        /* Whatever the error is, nothing can be known of the queued work any more. */
+        if (!*happened && error != cudaErrorNotReady) gpu->lost = true;
         return error == cudaErrorNotReady ? cudaSuccess : error;
     });
 }

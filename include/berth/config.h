@@ -16,6 +16,9 @@ typedef void (*berth_log_fn)(berth_log_level level, const char *message, void *u
 /* Makes a config that holds the defaults. Reads no environment. */
 BERTH_API berth_status berth_config_create(berth_config **out);
 
+/* Makes a config with the same options and logger as `config`. */
+BERTH_API berth_status berth_config_copy(const berth_config *config, berth_config **out);
+
 /* Applies every BERTH_* variable, or none if one is bad. An unknown name draws a warning. */
 BERTH_API berth_status berth_config_read_environment(berth_config *config);
 

@@ -81,6 +81,15 @@ berth_status berth_config_create(berth_config **out) {
     return BERTH_OK;
 }
 
+berth_status berth_config_copy(const berth_config *config, berth_config **out) {
+    if (!config || !out) return fail(BERTH_ERR_ARGUMENT, "config_copy: the config or out is NULL");
+    berth_config *copy = malloc(sizeof *copy);
+    if (!copy) return fail_host_memory("a config");
+    *copy = *config;
+    *out = copy;
+    return BERTH_OK;
+}
+
 berth_status berth_config_read_environment(berth_config *config) {
     if (!config) return fail(BERTH_ERR_ARGUMENT, "config_read_environment: the config is NULL");
     berth_config *changed = malloc(sizeof *changed);

@@ -2,7 +2,10 @@
  *
  * A collective call is made by every rank, in the same order, by one thread that may call MPI. It
  * waits for its result. If it fails on any rank it returns the same status and the same
- * berth_last_error() on all, and the job stays usable. A failure of MPI itself ends the job. */
+ * berth_last_error() on all, and the job stays usable. A failure of MPI itself ends the job.
+ *
+ * It has not been run across several hosts, nor has the direct, CUDA-aware route of `berth-mpi
+ * check`. */
 #ifndef BERTH_MPI_H
 #define BERTH_MPI_H
 
@@ -31,13 +34,15 @@ typedef struct berth_mpi_usage {
 } berth_mpi_usage;
 
 /* Collective. Gives each rank a runtime, with a GPU chosen by its rank on its host, and starts that
- * GPU. Ranks that share a card or cores divide them. A NULL config means the defaults, then the
- * environment; any other is changed during the call, and put back. */
-BERTH_API berth_status berth_mpi_create(MPI_Comm communicator, berth_config *config,
+ * GPU. Ranks that share a card or cores divide them; only the communicator's ranks are counted.
+ * OpenBLAS keeps its thread count, so set OPENBLAS_NUM_THREADS where ranks share cores. With
+ * several ranks, each adds .RANK to the name of its TRACE file. The config is copied; NULL means
+ * the defaults, then the environment. */
+BERTH_API berth_status berth_mpi_create(MPI_Comm communicator, const berth_config *config,
                                         berth_mpi_job **out);
 
 /* Collective. BERTH_ERR_BUSY while any rank has a matrix or a lease out; the job is then good only
- * for another try. NULL is allowed. */
+ * for another try. After MPI_Finalize it only frees this rank's part. NULL is allowed. */
 BERTH_API berth_status berth_mpi_destroy(berth_mpi_job *job);
 
 /* This rank's runtime, which lives as long as the job does. */
@@ -72,7 +77,8 @@ BERTH_API berth_status berth_mpi_gram(berth_mpi_job *job, berth_matrix *c, berth
 BERTH_API berth_status berth_mpi_cross_product(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
                                                berth_matrix *b, berth_flags flags);
 
-/* As berth_solve, by TSQR. */
+/* As berth_solve, by TSQR. For A of n columns and B of p, every rank holds an R of (n + p)^2
+ * doubles, so it suits tall problems with few right-hand sides. */
 BERTH_API berth_status berth_mpi_solve(berth_mpi_job *job, berth_matrix *x, berth_matrix *a,
                                        berth_matrix *b, berth_solve_report *report,
                                        berth_flags flags);

@@ -10,7 +10,7 @@ add_library(berth-mpi SHARED
   bind.c call.c exchange.c job.c product.c reduce.c scratch.c solve.c status.c tsqr.c)
 add_library(berth::mpi ALIAS berth-mpi)
 target_include_directories(berth-mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(berth-mpi PUBLIC berth::berth MPI::MPI_C PRIVATE ${CMAKE_DL_LIBS} m)
+target_link_libraries(berth-mpi PUBLIC berth::berth MPI::MPI_C PRIVATE m)
 set_target_properties(berth-mpi PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 

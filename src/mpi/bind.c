@@ -2,7 +2,6 @@
  *
  * Each rank first opens its card in a trial pool, which it holds until all have done so. The least
  * share that any of them finds then allows for all their contexts, whichever came first. */
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <sched.h>
@@ -17,8 +16,8 @@
 enum { OPTION_CAPACITY = 1024 };
 
 /* The options that binding sets. */
-enum { DEVICES, MEMORY_LIMIT, THREADS, LOG, BOUND_OPTIONS };
-static const char *const option_names[] = {"DEVICES", "MEMORY_LIMIT", "THREADS", "LOG"};
+enum { DEVICES, MEMORY_LIMIT, THREADS, LOG, TRACE, BOUND_OPTIONS };
+static const char *const option_names[] = {"DEVICES", "MEMORY_LIMIT", "THREADS", "LOG", "TRACE"};
 
 typedef struct binding {
     berth_mpi_job *job;
@@ -83,6 +82,7 @@ static berth_status describe_pool(berth_pool *pool, berth_mpi_rank_info *own,
 static berth_status try_card(binding *self, berth_pool **trial) {
     berth_device_info card;
     REQUIRE(berth_config_set(self->config, option_names[LOG], "off"));
+    REQUIRE(berth_config_set(self->config, option_names[TRACE], ""));
     REQUIRE(choose_card(self));
     REQUIRE(berth_pool_create(self->config, trial));
     REQUIRE(describe_pool(*trial, &self->own, &card));
@@ -144,14 +144,13 @@ static int share_of_threads(const binding *self) {
     return threads > 1 ? threads : 1;
 }
 
-/* OpenBLAS starts a thread for every core that it may run on, whoever else does. */
-static void limit_blas_threads(int threads) {
-    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) return;
-    int (*get)(void) = (int (*)(void))dlsym(library, "openblas_get_num_threads");
-    void (*set)(int) = (void (*)(int))dlsym(library, "openblas_set_num_threads");
-    if (get && set && get() > threads) set(threads);
-    dlclose(library);
+/* Several ranks cannot write one file. */
+static berth_status name_trace(binding *self) {
+    const char *given = self->given[TRACE];
+    char name[OPTION_CAPACITY + sizeof ".-2147483648"];
+    snprintf(name, sizeof name, "%s.%d", given, self->job->rank);
+    return berth_config_set(self->config, option_names[TRACE],
+                            given[0] && self->job->rank_count > 1 ? name : given);
 }
 
 static berth_status start_runtime(binding *self, int threads) {
@@ -159,8 +158,8 @@ static berth_status start_runtime(binding *self, int threads) {
     if (divides) REQUIRE(set_number(self, THREADS, (uint64_t)threads));
     REQUIRE(share_card(self));
     REQUIRE(berth_config_set(self->config, option_names[LOG], self->given[LOG]));
+    REQUIRE(name_trace(self));
     REQUIRE(berth_runtime_create(self->config, &self->job->runtime));
-    if (divides) limit_blas_threads(threads);
     berth_device_info card;
     REQUIRE(describe_pool(berth_runtime_pool(self->job->runtime), &self->own, &card));
     if (!card.uuid[0]) self->own.sharers = 0;
@@ -192,8 +191,6 @@ berth_status job_bind(berth_mpi_job *job, berth_config *config) {
     berth_pool_destroy(trial);
     if (status == BERTH_OK)
         status = compare_notes(&self, start_runtime(&self, share_of_threads(&self)));
-    for (int i = 0; i < BOUND_OPTIONS; i++)
-        berth_config_set(config, option_names[i], self.given[i]);
     MPI_Comm_free(&self.host);
     return status;
 }

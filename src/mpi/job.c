@@ -3,11 +3,16 @@
 
 #include <stdlib.h>
 
-static berth_status check_communicator(MPI_Comm communicator) {
-    int started, ended, joins_two_groups;
-    MPI_Initialized(&started);
+static bool mpi_has_ended(void) {
+    int ended;
     MPI_Finalized(&ended);
-    if (!started || ended)
+    return ended;
+}
+
+static berth_status check_communicator(MPI_Comm communicator) {
+    int started, joins_two_groups;
+    MPI_Initialized(&started);
+    if (!started || mpi_has_ended())
         return refuse(BERTH_ERR_ARGUMENT, "mpi_create: call it between MPI_Init and MPI_Finalize");
     if (communicator == MPI_COMM_NULL)
         return refuse(BERTH_ERR_ARGUMENT, "mpi_create: the communicator is MPI_COMM_NULL");
@@ -17,17 +22,19 @@ static berth_status check_communicator(MPI_Comm communicator) {
     return BERTH_OK;
 }
 
-static berth_status read_environment(berth_config **out) {
+static berth_status make_own_config(const berth_config *given, berth_config **out) {
+    if (given) return berth_config_copy(given, out);
     REQUIRE(berth_config_create(out));
     return berth_config_read_environment(*out);
 }
 
 static void release(berth_mpi_job *job) {
     free(job->ranks);
-    MPI_Comm_free(&job->communicator);
+    if (!mpi_has_ended()) MPI_Comm_free(&job->communicator);
 }
 
-berth_status berth_mpi_create(MPI_Comm communicator, berth_config *config, berth_mpi_job **out) {
+berth_status berth_mpi_create(MPI_Comm communicator, const berth_config *config,
+                              berth_mpi_job **out) {
     REQUIRE(check_communicator(communicator));
     /* Built on the stack, so that a rank with no memory can still tell the others. */
     berth_mpi_job job = {0};
@@ -39,11 +46,11 @@ berth_status berth_mpi_create(MPI_Comm communicator, berth_config *config, berth
     berth_mpi_job *kept = malloc(sizeof *kept);
     berth_config *own = NULL;
 
-    berth_status status = config ? BERTH_OK : read_environment(&own);
+    berth_status status = make_own_config(config, &own);
     if (!job.ranks || !kept) status = refuse_host_memory("a job");
     if (!out) status = refuse(BERTH_ERR_ARGUMENT, "mpi_create: out is NULL");
     status = berth_mpi_agree(&job, status);
-    if (status == BERTH_OK) status = job_bind(&job, config ? config : own);
+    if (status == BERTH_OK) status = job_bind(&job, own);
     berth_config_destroy(own);
     if (status == BERTH_OK && kept && out) {
         *kept = job;
@@ -60,7 +67,7 @@ berth_status berth_mpi_destroy(berth_mpi_job *job) {
     if (!job) return BERTH_OK;
     berth_status status = berth_runtime_destroy(job->runtime);
     if (status == BERTH_OK) job->runtime = NULL;
-    REQUIRE(berth_mpi_agree(job, status));
+    REQUIRE(mpi_has_ended() ? status : berth_mpi_agree(job, status));
     release(job);
     free(job);
     return BERTH_OK;

@@ -17,7 +17,7 @@ struct berth_mpi_job {
     berth_mpi_usage usage;
 };
 
-/* Collective. Makes the runtime and fills in `ranks`. */
+/* Collective. Makes the runtime and fills in `ranks`. Changes `config`. */
 berth_status job_bind(berth_mpi_job *job, berth_config *config);
 
 #endif

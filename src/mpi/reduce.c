@@ -3,6 +3,9 @@
 
 #include "mpi/call.h"
 
+/* 32 MiB of doubles: enough to hide the cost of a call, and little of any card. */
+enum { PANEL_ELEMENTS = 1 << 22 };
+
 static berth_status merge_by_multiplying(berth_mpi_job *job, table own, table other) {
     (void)job;
     for (int64_t i = 0; i < own.cols; i++) own.values[i] *= other.values[i];
@@ -49,44 +52,89 @@ static double element_count(const call *self) {
     return (double)self->all_rows * (self->axis == BERTH_ALL ? (double)self->a_cols : 1);
 }
 
-static berth_status reduce_own_rows(call *self, berth_reduction reduction, berth_matrix *a,
-                                    table *out) {
-    berth_matrix *part;
+/* One reduction of A, less `means` if that has values. */
+typedef struct pass {
+    berth_reduction reduction;
+    table means;
+} pass;
+
+typedef struct panel {
+    int64_t row, col, rows, cols;
+} panel;
+
+/* A float32 part would be rounded before the merge, which only a minimum or maximum survives. */
+static bool needs_copy(const call *self, pass step) {
+    bool exact = step.reduction == BERTH_MIN || step.reduction == BERTH_MAX;
+    return step.means.values || (self->space.dtype == BERTH_F32 && !exact);
+}
+
+/* The results that a panel's elements go into. */
+static table results_of(const call *self, table all, panel at) {
+    return self->axis == BERTH_ALL ? all : table_columns(all, at.col, at.cols);
+}
+
+static berth_status open_panel(const call *self, scratch *space, pass step, panel at,
+                               berth_matrix **out) {
+    REQUIRE(scratch_view(space, self->a, at.row, at.col, at.rows, at.cols, out));
+    if (!needs_copy(self, step)) return BERTH_OK;
+    berth_matrix *source = *out, *offsets;
+    REQUIRE(scratch_matrix(space, at.rows, at.cols, out));
+    if (self->space.dtype == BERTH_F32) {
+        REQUIRE(berth_unary(*out, BERTH_COPY, source, self->flags));
+        source = *out;
+    }
+    if (!step.means.values) return BERTH_OK;
+    REQUIRE(scratch_copy(space, results_of(self, step.means, at), &offsets));
+    return berth_binary(*out, source, BERTH_SUB, offsets, self->flags);
+}
+
+static berth_status merge_panel(const call *self, scratch *space, pass step, panel at, table all) {
+    berth_matrix *elements, *reduced;
+    table results = results_of(self, all, at), part;
+    REQUIRE(open_panel(self, space, step, at, &elements));
+    REQUIRE(scratch_matrix(space, 1, results.cols, &reduced));
+    REQUIRE(scratch_table(space, 1, results.cols, &part));
+    REQUIRE(berth_reduce(reduced, step.reduction, self->axis, elements, self->flags));
+    REQUIRE(table_from_matrix(part, reduced));
+    double count = (double)at.rows * (self->axis == BERTH_ALL ? (double)at.cols : 1);
+    for (int64_t i = 0; step.reduction == BERTH_MEAN && i < part.cols; i++)
+        part.values[i] *= count / element_count(self);
+    return rule_for(step.reduction).merge(self->job, results, part);
+}
+
+static int64_t lesser(int64_t one, int64_t other) { return one < other ? one : other; }
+
+static berth_status reduce_own_rows(call *self, pass step, table *out) {
     REQUIRE(scratch_table(&self->space, 1, self->axis == BERTH_ALL ? 1 : self->a_cols, out));
-    for (int64_t i = 0; i < out->cols; i++) out->values[i] = rule_for(reduction).neutral;
-    if (!self->own_rows) return BERTH_OK;
-    REQUIRE(scratch_matrix(&self->space, 1, out->cols, &part));
-    REQUIRE(berth_reduce(part, reduction, self->axis, a, self->flags));
-    REQUIRE(table_from_matrix(*out, part));
-    for (int64_t i = 0; reduction == BERTH_MEAN && i < out->cols; i++)
-        out->values[i] *= (double)self->own_rows / (double)self->all_rows;
+    for (int64_t i = 0; i < out->cols; i++) out->values[i] = rule_for(step.reduction).neutral;
+    bool copies = needs_copy(self, step);
+    int64_t cols = copies ? lesser(self->a_cols, PANEL_ELEMENTS) : self->a_cols;
+    int64_t rows = copies ? PANEL_ELEMENTS / cols : self->own_rows;
+    for (int64_t row = 0; row < self->own_rows; row += rows) {
+        for (int64_t col = 0; col < self->a_cols; col += cols) {
+            panel at = {row, col, lesser(rows, self->own_rows - row),
+                        lesser(cols, self->a_cols - col)};
+            scratch space = {.runtime = self->space.runtime,
+                             .dtype = copies ? BERTH_F64 : self->space.dtype};
+            REQUIRE(scratch_close(&space, merge_panel(self, &space, step, at, *out)));
+        }
+    }
     return BERTH_OK;
 }
 
 /* Collective. */
-static berth_status reduce_all_rows(call *self, berth_reduction reduction, berth_matrix *a,
-                                    table *out) {
-    berth_status status = reduce_own_rows(self, reduction, a, out);
-    return merge_on_all(self->job, status, *out, rule_for(reduction).merge);
-}
-
-static berth_status centre(call *self, table means, berth_matrix **centred) {
-    berth_matrix *offsets;
-    REQUIRE(scratch_copy(&self->space, means, &offsets));
-    REQUIRE(scratch_matrix(&self->space, self->own_rows, self->a_cols, centred));
-    if (!self->own_rows) return BERTH_OK;
-    return berth_binary(*centred, self->a, BERTH_SUB, offsets, self->flags);
+static berth_status reduce_all_rows(call *self, pass step, table *out) {
+    berth_status status = reduce_own_rows(self, step, out);
+    return merge_on_all(self->job, status, *out, rule_for(step.reduction).merge);
 }
 
 /* Collective. Merging each rank's own variance would lose digits where the mean is large, so all
  * centre on the common mean, and the sum of the deviations corrects for its rounding. */
 static berth_status compute_variance(call *self, table *out) {
     table means = {0}, sums = {0};
-    berth_matrix *centred = NULL;
-    REQUIRE(reduce_all_rows(self, BERTH_MEAN, self->a, &means));
-    REQUIRE(berth_mpi_agree(self->job, centre(self, means, &centred)));
-    REQUIRE(reduce_all_rows(self, BERTH_SUM, centred, &sums));
-    REQUIRE(reduce_all_rows(self, BERTH_SUM_SQ, centred, out));
+    REQUIRE(reduce_all_rows(self, (pass){.reduction = BERTH_MEAN}, &means));
+    REQUIRE(reduce_all_rows(self, (pass){BERTH_SUM, means}, &sums));
+    REQUIRE(reduce_all_rows(self, (pass){BERTH_SUM_SQ, means}, out));
     double count = element_count(self);
     for (int64_t i = 0; i < out->cols; i++) {
         double squares = out->values[i] - sums.values[i] * (sums.values[i] / count);
@@ -106,7 +154,7 @@ static berth_status reduce(call *self) {
     table result = {0};
     REQUIRE(self->reduction == BERTH_VAR
                 ? compute_variance(self, &result)
-                : reduce_all_rows(self, self->reduction, self->a, &result));
+                : reduce_all_rows(self, (pass){.reduction = self->reduction}, &result));
     return call_finish(self, result);
 }
 

@@ -164,8 +164,7 @@ static berth_status solve(call *self) {
 
     berth_solve_report report = {.rank = (int64_t)found.findings[RANK],
                                  .residual_norm = found.findings[RESIDUAL_NORM]};
-    bool deficient = report.rank < self->a_cols && report.rank < self->all_rows;
-    report.method = deficient ? BERTH_METHOD_SVD : BERTH_METHOD_QR;
+    report.method = report.rank < self->a_cols ? BERTH_METHOD_SVD : BERTH_METHOD_QR;
     if (self->report) fill_struct(self->report, &report, sizeof report);
     return BERTH_OK;
 }

@@ -77,6 +77,37 @@ static void reductions_match_one_process_with_or_without_a_nan(void **state) {
     }
 }
 
+/* With several ranks, a part of each of these is not a float32, though the result is. */
+static void float32_parts_are_not_rounded_before_the_merge(void **state) {
+    (void)state;
+    static const struct {
+        berth_reduction reduction;
+        double values[6], expected;
+    } cases[] = {{BERTH_SUM, {1e8, 1, 0, 0, 0, -1e8}, 1},
+                 {BERTH_MEAN, {1e8, 3, 0, 0, 0, -1e8}, 0.5},
+                 {BERTH_PROD, {0x1p100, 0x1p100, 1, 1, 0x1p-100, 0x1p-100}, 1},
+                 {BERTH_VAR, {0x1p64, 0, 0, 0, 0, -0x1p64}, 0x1p129 / 5}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        berth_matrix *whole =
+            make_matrix(berth_mpi_runtime(job), BERTH_F32, BERTH_COL_MAJOR, 6, 1, cases[i].values);
+        berth_matrix *part = own_rows(whole), *actual = zeros(BERTH_F32, 1, 1);
+        assert_ok(berth_mpi_reduce(job, actual, cases[i].reduction, BERTH_ALL, part, BERTH_AUTO));
+        assert_close(read_element(actual, 0, 0) / cases[i].expected, 1, dtype_epsilon(BERTH_F32));
+        destroy_matrices(whole, part, actual);
+    }
+}
+
+static void a_variance_spans_several_panels(void **state) {
+    (void)state;
+    if (rank_count() > 1) return; /* one rank's share is the largest */
+    berth_matrix *tall = random_matrix(BERTH_F32, 1500000, 3, 2);
+    berth_matrix *wide = random_matrix(BERTH_F32, 1, 4500000, 2);
+    expect_reduction(tall, BERTH_VAR, BERTH_EACH_COL);
+    expect_reduction(wide, BERTH_VAR, BERTH_ALL);
+    expect_reduction(wide, BERTH_MEAN, BERTH_EACH_COL);
+    destroy_matrices(tall, wide);
+}
+
 static void a_variance_survives_a_large_mean_and_few_rows(void **state) {
     (void)state;
     for (int64_t rows = 0; rows < 100; rows = 3 * rows + 1) {
@@ -121,7 +152,8 @@ static berth_matrix *expect_solution(berth_matrix *a, berth_matrix *b, int64_t r
     assert_ok(berth_reduce(squares, BERTH_SUM_SQ, BERTH_ALL, b, BERTH_AUTO));
     assert_int_equal(expected.rank, rank);
     assert_int_equal(report.rank, rank);
-    assert_int_equal(report.method == BERTH_METHOD_SVD, expected.method == BERTH_METHOD_SVD);
+    bool needs_svd = info.rows && rank < describe_matrix(a).cols;
+    assert_int_equal(report.method, needs_svd ? BERTH_METHOD_SVD : BERTH_METHOD_QR);
     assert_close(report.residual_norm, expected.residual_norm,
                  tolerance * sqrt(read_element(squares, 0, 0)));
     expect_same(x, alone, tolerance);
@@ -253,6 +285,9 @@ int main(void) {
                                         start_job, end_job),
         cmocka_unit_test_setup_teardown(a_variance_survives_a_large_mean_and_few_rows, start_job,
                                         end_job),
+        cmocka_unit_test_setup_teardown(float32_parts_are_not_rounded_before_the_merge, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(a_variance_spans_several_panels, start_job, end_job),
         cmocka_unit_test_setup_teardown(products_match_one_process, start_job, end_job),
         cmocka_unit_test_setup_teardown(nist_problems_give_their_certified_values, start_job,
                                         end_job),

@@ -1,4 +1,5 @@
 /* Which card each of four ranks takes, and how much of it. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "mpi/ranks.h"
@@ -81,7 +82,7 @@ static void ranks_divide_shared_cores_unless_told_how_many(void **state) {
     assert_ok(berth_mpi_destroy(job));
 }
 
-static void the_config_is_put_back(void **state) {
+static void the_config_is_not_changed(void **state) {
     (void)state;
     berth_config *config = make_config("DEVICES=0,0");
     berth_mpi_job *job = NULL;
@@ -91,8 +92,18 @@ static void the_config_is_put_back(void **state) {
     assert_string_equal(value, "0,0");
     assert_ok(berth_config_get(config, "MEMORY_LIMIT", value, sizeof value));
     assert_string_equal(value, "none");
+    assert_error(berth_config_copy(config, NULL), BERTH_ERR_ARGUMENT, "config_copy");
     berth_config_destroy(config);
     assert_ok(berth_mpi_destroy(job));
+}
+
+static void each_rank_writes_its_own_trace(void **state) {
+    (void)state;
+    char name[32];
+    snprintf(name, sizeof name, "binding-trace.%d", own_rank());
+    assert_ok(berth_mpi_destroy(make_job("TRACE=binding-trace")));
+    assert_int_equal(remove(name), 0);
+    assert_int_not_equal(remove("binding-trace"), 0);
 }
 
 static void one_rank_that_cannot_start_or_end_stops_them_all(void **state) {
@@ -127,6 +138,14 @@ static void local_rank_follows_each_launchers_variable(void **state) {
     }
 }
 
+static berth_mpi_job *outlives_mpi;
+
+/* main destroys it. */
+static void a_job_may_outlive_mpi(void **state) {
+    (void)state;
+    outlives_mpi = make_job("");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_card_is_the_rank_on_its_host_modulo_the_visible_count),
@@ -134,9 +153,12 @@ int main(void) {
         cmocka_unit_test(the_rank_that_finds_least_free_sets_the_shares),
         cmocka_unit_test(the_budget_is_the_least_among_ranks_with_a_gpu),
         cmocka_unit_test(ranks_divide_shared_cores_unless_told_how_many),
-        cmocka_unit_test(the_config_is_put_back),
+        cmocka_unit_test(the_config_is_not_changed),
         cmocka_unit_test(one_rank_that_cannot_start_or_end_stops_them_all),
         cmocka_unit_test(local_rank_follows_each_launchers_variable),
+        cmocka_unit_test(each_rank_writes_its_own_trace),
+        cmocka_unit_test(a_job_may_outlive_mpi),
     };
-    return run_on_ranks(tests, COUNT_OF(tests));
+    int outcome = run_on_ranks(tests, COUNT_OF(tests));
+    return berth_mpi_destroy(outlives_mpi) == BERTH_OK ? outcome : EXIT_FAILURE;
 }

@@ -1,4 +1,5 @@
 /* berth-mpi: the command line, and the life of the job. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,9 +42,26 @@ static int parse(program *self, bool solves, char **words) {
                                                   : EXIT_OK;
 }
 
+/* OpenBLAS starts a thread for every core that it may run on, whichever other ranks do too. */
+static void limit_blas_threads(const program *self) {
+    berth_mpi_rank_info own = {.size = sizeof own};
+    if (self->rank_count == 1 || berth_mpi_describe_rank(self->job, self->rank, &own) != BERTH_OK)
+        return;
+    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) return;
+    int (*get)(void) = (int (*)(void))dlsym(library, "openblas_get_num_threads");
+    void (*set)(int) = (void (*)(int))dlsym(library, "openblas_set_num_threads");
+    int threads = own.threads > 1 ? own.threads : 1;
+    if (get && set && get() > threads) set(threads);
+    dlclose(library);
+}
+
 static int run_in_job(program *self, berth_status (*command)(const program *self)) {
     berth_status status = berth_mpi_create(MPI_COMM_WORLD, NULL, &self->job);
-    if (status == BERTH_OK) status = command(self);
+    if (status == BERTH_OK) {
+        limit_blas_threads(self);
+        status = command(self);
+    }
     if (status != BERTH_OK && self->rank == SPEAKER)
         fprintf(stderr, "berth-mpi: %s\n", berth_last_error());
     berth_mpi_destroy(self->job);

@@ -4,7 +4,7 @@ import atexit
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from . import _berth
 from ._berth import (
@@ -21,17 +21,16 @@ from ._berth import (
     wait,
 )
 
-if TYPE_CHECKING:
-    from ._berth import Array
-
 __all__ = [
     "ArgumentError",
+    "Array",
     "Decision",
     "Error",
     "Lease",
     "Matrix",
     "NoDeviceError",
     "NoMemoryError",
+    "Place",
     "Solution",
     "TimedOutError",
     "asmatrix",
@@ -49,7 +48,17 @@ __all__ = [
 ]
 __version__ = _berth.version
 
-Place = Literal["auto", "cpu", "gpu"] | int
+
+class _SupportsDLPack(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+class _SupportsBuffer(Protocol):
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+
+Array: TypeAlias = Matrix | _SupportsDLPack | _SupportsBuffer
+Place: TypeAlias = Literal["auto", "cpu", "gpu"] | int
 
 _PLACES = {"auto": 0, "cpu": _berth.FORCE_CPU, "gpu": _berth.FORCE_GPU}
 _DTYPES = {"float64": _berth.F64, "float32": _berth.F32}
@@ -88,19 +97,19 @@ def zeros(rows: int, cols: int = 1, dtype: str = "float64") -> Matrix:
     return _berth.zeros(rows, cols, _look_up("dtype", str(dtype), _DTYPES))
 
 
-def sqrt(a: "Array") -> Matrix:
+def sqrt(a: Array) -> Matrix:
     return _berth.unary(_berth.SQRT, a)
 
 
-def exp(a: "Array") -> Matrix:
+def exp(a: Array) -> Matrix:
     return _berth.unary(_berth.EXP, a)
 
 
-def log(a: "Array") -> Matrix:
+def log(a: Array) -> Matrix:
     return _berth.unary(_berth.LOG, a)
 
 
-def lstsq(a: "Array", b: "Array") -> Solution:
+def lstsq(a: Array, b: Array) -> Solution:
     """The shortest x that minimises |ax - b|, for a of any shape and rank."""
     return Solution(*_berth.solve(a, b))
 
@@ -143,7 +152,7 @@ def lease(
     """Holds a lane of a GPU, and keeps that much of berth's budget free."""
     timeout_ms = -1 if timeout_seconds is None else math.ceil(1000 * timeout_seconds)
     flags = _flags_of(place) | (_berth.EXCLUSIVE if exclusive else 0)
-    held = Lease(reserve_bytes, timeout_ms, flags)
+    held = _berth.lease(reserve_bytes, timeout_ms, flags)
     try:
         yield held
     finally:

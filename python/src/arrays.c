@@ -66,12 +66,18 @@ static bool describe_buffer(held_buffer *held) {
     return true;
 }
 
-static bool import_buffer(berth_runtime *runtime, PyObject *array, berth_matrix **out) {
+typedef struct imported_array {
+    berth_matrix *handle;
+    int axes;
+} imported_array;
+
+static bool import_buffer(berth_runtime *runtime, PyObject *array, imported_array *out) {
     held_buffer *held = calloc(1, sizeof *held);
     if (!held) return PyErr_NoMemory();
     bool has_view = PyObject_GetBuffer(array, &held->view, PyBUF_RECORDS_RO) == 0;
+    out->axes = held->view.ndim;
     if (has_view && describe_buffer(held) &&
-        CALL(berth_dlpack_import(runtime, &held->tensor, BERTH_READ, NULL, out)))
+        CALL(berth_dlpack_import(runtime, &held->tensor, BERTH_READ, NULL, &out->handle)))
         return true;
     if (has_view) PyBuffer_Release(&held->view);
     free(held);
@@ -105,24 +111,34 @@ static PyObject *ask_for_capsule(PyObject *array, int device_type, bool versione
     return ask_for_capsule(array, device_type, false);
 }
 
+static int count_axes(const void *tensor, bool versioned) {
+#ifdef DLPACK_MAJOR_VERSION
+    if (versioned) return ((const struct DLManagedTensorVersioned *)tensor)->dl_tensor.ndim;
+#endif
+    return versioned ? 0 : ((const DLManagedTensor *)tensor)->dl_tensor.ndim;
+}
+
 static bool import_capsule(berth_runtime *runtime, PyObject *array, int device_type,
-                           berth_matrix **out) {
+                           imported_array *out) {
     PyObject *capsule = ask_for_capsule(array, device_type, HAS_VERSIONS);
     if (!capsule) return false;
     bool versioned = PyCapsule_IsValid(capsule, VERSIONED_NAME);
     void *tensor = PyCapsule_GetPointer(capsule, versioned ? VERSIONED_NAME : PLAIN_NAME);
     bool imported =
         tensor &&
-        CALL(versioned ? berth_dlpack_import_versioned(runtime, tensor, BERTH_READ, NULL, out)
-                       : berth_dlpack_import(runtime, tensor, BERTH_READ, NULL, out));
-    if (imported)
+        CALL(versioned
+                 ? berth_dlpack_import_versioned(runtime, tensor, BERTH_READ, NULL, &out->handle)
+                 : berth_dlpack_import(runtime, tensor, BERTH_READ, NULL, &out->handle));
+    if (imported) {
+        out->axes = count_axes(tensor, versioned);
         PyCapsule_SetName(capsule, versioned ? "used_" VERSIONED_NAME : "used_" PLAIN_NAME);
+    }
     Py_DECREF(capsule);
     return imported;
 }
 
 /* On the host the buffer protocol goes first, since it also serves arrays that are read-only. */
-static bool import_array(berth_runtime *runtime, PyObject *array, berth_matrix **out) {
+static bool import_array(berth_runtime *runtime, PyObject *array, imported_array *out) {
     int device_type = kDLCPU;
     bool has_dlpack = PyObject_HasAttrString(array, "__dlpack__");
     if (has_dlpack && !read_device_type(array, &device_type)) return false;
@@ -136,8 +152,11 @@ static bool import_array(berth_runtime *runtime, PyObject *array, berth_matrix *
 matrix_object *as_matrix(PyObject *object) {
     if (is_matrix(object)) return (matrix_object *)Py_NewRef(object);
     berth_runtime *runtime = shared_runtime();
-    berth_matrix *handle = NULL;
-    return runtime && import_array(runtime, object, &handle) ? matrix_adopt(handle) : NULL;
+    imported_array array = {0};
+    if (!runtime || !import_array(runtime, object, &array)) return NULL;
+    matrix_object *matrix = matrix_adopt(array.handle);
+    if (matrix) matrix->from_vector = array.axes == 1;
+    return matrix;
 }
 
 static void end_export(void *tensor, bool versioned) {

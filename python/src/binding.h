@@ -13,6 +13,9 @@
 void call_begin(void);
 bool call_end(berth_status status);
 
+/* Raises an ArgumentError, and returns NULL. */
+PyObject *refuse_argument(const char *message);
+
 /* The process's one runtime, made on first use; NULL with an exception if that fails. */
 berth_runtime *shared_runtime(void);
 
@@ -30,9 +33,10 @@ typedef struct matrix_object {
     berth_layout layout;
     int64_t rows, cols;
     berth_flags export_flags;
+    bool from_vector; /* it is on an array with one axis */
 } matrix_object;
 
-extern PyTypeObject *matrix_type;
+extern PyTypeObject *matrix_type, *lease_type;
 extern PyType_Spec matrix_spec, lease_spec;
 
 static inline bool is_matrix(PyObject *object) { return Py_TYPE(object) == matrix_type; }
@@ -49,11 +53,15 @@ PyObject *matrix_dlpack_device(PyObject *self, PyObject *unused);
 int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void matrix_release_buffer(PyObject *self, Py_buffer *view);
 
+/* lease.c */
+PyObject *lease_acquire(PyObject *module, PyObject *arguments);
+
 /* operations.c */
 PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right);
 PyObject *apply_function(PyObject *operand, berth_function function);
 PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
                           PyObject *keywords);
+PyObject *apply_variance(PyObject *operand, PyObject *arguments, PyObject *keywords);
 PyObject *apply_matmul(PyObject *left, PyObject *right);
 PyObject *apply_solve(PyObject *module, PyObject *arguments);
 

@@ -4,17 +4,31 @@
 typedef struct lease_object {
     PyObject base;
     berth_lease *handle; /* NULL once released, since berth gives the same address to the next */
+    uint64_t owner;
 } lease_object;
+
+PyTypeObject *lease_type;
+
+/* Unlike the system's identifiers, these are never reused. The GIL guards the count. */
+static uint64_t thread_number(void) {
+    static uint64_t count;
+    static _Thread_local uint64_t number;
+    if (!number) number = ++count;
+    return number;
+}
+
+static bool is_owner(PyObject *self) { return ((lease_object *)self)->owner == thread_number(); }
 
 static berth_lease *handle_of(PyObject *self) { return ((lease_object *)self)->handle; }
 
-static PyObject *acquire(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+PyObject *lease_acquire(PyObject *Py_UNUSED(module), PyObject *arguments) {
     long long bytes, timeout_ms;
     unsigned flags;
     if (!PyArg_ParseTuple(arguments, "LLI", &bytes, &timeout_ms, &flags)) return NULL;
     if (bytes < 0) return PyErr_Format(PyExc_ValueError, "a lease cannot have %lld bytes", bytes);
     berth_pool *pool = berth_runtime_pool(shared_runtime());
-    PyObject *self = pool ? PyType_GenericAlloc(type, 0) : NULL;
+    PyObject *self = pool ? PyType_GenericAlloc(lease_type, 0) : NULL;
+    if (self) ((lease_object *)self)->owner = thread_number();
     if (self && !CALL(berth_lease_acquire(pool, (uint64_t)bytes, timeout_ms, flags,
                                           &((lease_object *)self)->handle)))
         Py_CLEAR(self);
@@ -23,9 +37,22 @@ static PyObject *acquire(PyTypeObject *type, PyObject *arguments, PyObject *Py_U
 
 static PyObject *release(PyObject *self, PyObject *Py_UNUSED(unused)) {
     berth_lease *handle = handle_of(self);
+    if (handle && !is_owner(self))
+        return refuse_argument("only the thread that took a lease may release it");
     ((lease_object *)self)->handle = NULL;
     if (handle && !CALL(berth_lease_release(handle))) return NULL;
     Py_RETURN_NONE;
+}
+
+/* An interrupt may come after the wait and before anything has promised to release the lease. */
+static void destroy(PyObject *self) {
+    if (handle_of(self) && is_owner(self)) {
+        call_begin();
+        berth_lease_release(handle_of(self));
+        call_end(BERTH_OK);
+    }
+    PyObject_Free(self);
+    Py_DECREF((PyObject *)lease_type);
 }
 
 static bool check_held(PyObject *self) {
@@ -58,9 +85,10 @@ static PyGetSetDef attributes[] = {
     {0}};
 
 static PyType_Slot slots[] = {{Py_tp_doc, "A lane of a GPU and a share of its memory."},
-                              {Py_tp_new, acquire},
+                              {Py_tp_dealloc, destroy},
                               {Py_tp_methods, methods},
                               {Py_tp_getset, attributes},
                               {0}};
 
-PyType_Spec lease_spec = {"berth.Lease", sizeof(lease_object), 0, Py_TPFLAGS_DEFAULT, slots};
+PyType_Spec lease_spec = {"berth.Lease", sizeof(lease_object), 0,
+                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

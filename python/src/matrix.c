@@ -13,7 +13,7 @@ static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *inf
     matrix_object *self = (matrix_object *)PyType_GenericAlloc(matrix_type, 0);
     if (self)
         *self = (matrix_object){self->base, handle,     info->dtype, info->layout,
-                                info->rows, info->cols, BERTH_AUTO};
+                                info->rows, info->cols, BERTH_AUTO,  false};
     else
         discard(handle);
     return self;
@@ -170,7 +170,7 @@ static PyObject *mean(PyObject *self, PyObject *arguments, PyObject *keywords) {
 }
 
 static PyObject *variance(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_VAR, arguments, keywords);
+    return apply_variance(self, arguments, keywords);
 }
 
 static PyObject *product(PyObject *self, PyObject *arguments, PyObject *keywords) {
@@ -186,7 +186,7 @@ static PyMethodDef methods[] = {
     {"min", WITH_KEYWORDS(least), "The least element. A NaN spreads."},
     {"max", WITH_KEYWORDS(greatest), "The greatest element. A NaN spreads."},
     {"mean", WITH_KEYWORDS(mean), "The mean."},
-    {"var", WITH_KEYWORDS(variance), "The sample variance, which divides by n - 1."},
+    {"var", WITH_KEYWORDS(variance), "The variance, which divides by n - ddof."},
     {"prod", WITH_KEYWORDS(product), "The product."},
     {"numpy", WITH_KEYWORDS(to_numpy), "A read-only NumPy array on the matrix's host memory."},
     {"wait", wait_for, METH_NOARGS, "Waits until the matrix is computed, and returns it."},

@@ -10,14 +10,23 @@ PyTypeObject *matrix_type;
 static berth_runtime *runtime;
 static PyObject *errors[BERTH_ERR_NUMERIC + 1]; /* by status; the first is the base of the rest */
 
-void call_begin(void) { PyEval_SaveThread(); }
+/* The interpreter forgets a daemon thread's state at exit, so it is kept here. It is never cleared:
+ * a deleter that calls in again from inside a call does so with the same state. */
+static _Thread_local PyThreadState *saved_state;
+
+void call_begin(void) { saved_state = PyEval_SaveThread(); }
 
 bool call_end(berth_status status) {
-    PyEval_RestoreThread(PyGILState_GetThisThreadState());
+    PyEval_RestoreThread(saved_state);
     if (status == BERTH_OK) return true;
     bool has_class = status <= BERTH_ERR_NUMERIC && errors[status];
     PyErr_Format(errors[has_class ? status : 0], "%s", berth_last_error());
     return false;
+}
+
+PyObject *refuse_argument(const char *message) {
+    PyErr_SetString(errors[BERTH_ERR_ARGUMENT], message);
+    return NULL;
 }
 
 berth_runtime *shared_runtime(void) {
@@ -104,6 +113,7 @@ static PyMethodDef functions[] = {
     {"gpu_count", gpu_count, METH_NOARGS, "Starts the GPUs, and counts their contexts."},
     {"wait", wait_for_all, METH_NOARGS, "Waits for every operation so far."},
     {"decision", decision, METH_O, NULL},
+    {"lease", lease_acquire, METH_VARARGS, NULL},
     {"on_context", on_context, METH_VARARGS, NULL},
     {"shut_down", shut_down, METH_NOARGS, NULL},
     {"solve", apply_solve, METH_VARARGS, NULL},
@@ -145,11 +155,11 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 
 static bool fill_module(PyObject *module) {
     matrix_type = add_type(module, &matrix_spec);
+    lease_type = matrix_type ? add_type(module, &lease_spec) : NULL;
     /* This makes NumPy leave `array @ matrix` and the like to the matrix. */
-    return matrix_type &&
+    return lease_type &&
            PyObject_SetAttrString((PyObject *)matrix_type, "__array_ufunc__", Py_None) == 0 &&
-           add_type(module, &lease_spec) && add_constants(module) &&
-           add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
+           add_constants(module) && add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
            add_error(module, BERTH_ERR_ARGUMENT, "berth.ArgumentError", PyExc_ValueError) &&
            add_error(module, BERTH_ERR_NO_DEVICE, "berth.NoDeviceError", PyExc_RuntimeError) &&
            add_error(module, BERTH_ERR_NO_MEMORY, "berth.NoMemoryError", PyExc_MemoryError) &&

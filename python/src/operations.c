@@ -50,12 +50,22 @@ static bool make_broadcast_output(call *self) {
                        a->cols == 1 ? b->cols : a->cols);
 }
 
+/* NumPy would take the vector as a row and berth as a column, and on square data both would fit. */
+static bool check_broadcast(PyObject *given, const matrix_object *taken,
+                            const matrix_object *other) {
+    if (is_matrix(given) || !taken->from_vector || other->cols <= 1) return true;
+    return refuse_argument(
+        "an array with one axis could be a row or a column here; "
+        "write v[None, :] for a row, as in NumPy, or v[:, None] for a column");
+}
+
 PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right) {
     if (!is_array(left)) return apply_scalar(right, op, left, true);
     if (!is_array(right)) return apply_scalar(left, op, right, false);
     call c = {0};
     return finish(
         &c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
+                check_broadcast(left, c.a, c.b) && check_broadcast(right, c.b, c.a) &&
                 make_broadcast_output(&c) &&
                 CALL(berth_binary(c.out->handle, c.a->handle, op, c.b->handle, thread_flags)));
 }
@@ -77,6 +87,15 @@ static bool read_axis(PyObject *given, berth_axis *out) {
     return false;
 }
 
+static PyObject *reduce(PyObject *operand, berth_reduction reduction, berth_axis axis) {
+    call c = {0};
+    return finish(
+        &c, take_input(&c, operand, &c.a) &&
+                make_output(&c, c.a, axis == BERTH_EACH_ROW ? c.a->rows : 1,
+                            axis == BERTH_EACH_COL ? c.a->cols : 1) &&
+                CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, thread_flags)));
+}
+
 PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
                           PyObject *keywords) {
     static char *names[] = {"axis", NULL};
@@ -85,12 +104,39 @@ PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O", names, &given) ||
         !read_axis(given, &axis))
         return NULL;
-    call c = {0};
-    return finish(
-        &c, take_input(&c, operand, &c.a) &&
-                make_output(&c, c.a, axis == BERTH_EACH_ROW ? c.a->rows : 1,
-                            axis == BERTH_EACH_COL ? c.a->cols : 1) &&
-                CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, thread_flags)));
+    return reduce(operand, reduction, axis);
+}
+
+/* One element has no sample variance to scale. It deviates by 0, or by NaN if it is not finite. */
+static PyObject *lone_deviation(PyObject *operand, berth_axis axis) {
+    PyObject *mean = reduce(operand, BERTH_MEAN, axis);
+    PyObject *deviation = mean ? apply_operator(mean, BERTH_SUB, mean) : NULL;
+    Py_XDECREF(mean);
+    return deviation;
+}
+
+PyObject *apply_variance(PyObject *operand, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"axis", "ddof", NULL};
+    PyObject *given = Py_None;
+    double ddof = 0;
+    berth_axis axis;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$d", names, &given, &ddof) ||
+        !read_axis(given, &axis))
+        return NULL;
+    if (ddof == 1) return reduce(operand, BERTH_VAR, axis);
+
+    const matrix_object *a = (matrix_object *)operand;
+    double count =
+        (double)((axis == BERTH_EACH_ROW ? 1 : a->rows) * (axis == BERTH_EACH_COL ? 1 : a->cols));
+    double freedom = ddof > count ? 0 : count - ddof;
+    PyObject *unscaled =
+        count > 1 ? reduce(operand, BERTH_VAR, axis) : lone_deviation(operand, axis);
+    PyObject *divisor =
+        unscaled ? PyFloat_FromDouble(count > 1 ? freedom / (count - 1) : freedom) : NULL;
+    PyObject *variance = divisor ? apply_operator(unscaled, BERTH_DIV, divisor) : NULL;
+    Py_XDECREF(divisor);
+    Py_XDECREF(unscaled);
+    return variance;
 }
 
 PyObject *apply_matmul(PyObject *left, PyObject *right) {

@@ -7,6 +7,7 @@ import sys
 import threading
 import unittest
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import berth
 
@@ -17,6 +18,18 @@ except ImportError:
 
 RANDOM = np.random.default_rng(7)
 PLACES = ["cpu", "gpu"] if berth.gpu_count() else ["cpu"]
+
+# The C library's exit handler keeps the process alive until the thread's wait has timed out.
+WAKES_AFTER_EXIT = """
+import berth, ctypes, threading, time
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(600_000), None)
+held = berth.lease(place=0, exclusive=True)
+held.__enter__()
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
+threading.Thread(target=berth.lease(place=0, timeout_seconds=0.4).__enter__, daemon=True).start()
+time.sleep(0.05)
+"""
 
 
 def uniform(*shape):
@@ -48,8 +61,29 @@ class Values(unittest.TestCase):
             for name in ("sum", "min", "max", "mean", "prod"):
                 expected = getattr(a, name)(axis, keepdims=True)
                 assert_close(getattr(m, name)(axis=axis), expected)
-            assert_close(m.var(axis), a.var(axis, ddof=1, keepdims=True))
             assert_close(m.sumsq(axis), (a * a).sum(axis, keepdims=True))
+
+    def test_variance_divides_as_numpy_does(self):
+        a = uniform(6, 4)
+        m = berth.asmatrix(a)
+        for axis in (None, 0, 1):
+            assert_close(m.var(axis), a.var(axis, keepdims=True))
+            assert_close(berth.asmatrix(a[:1]).var(axis), a[:1].var(axis, keepdims=True))
+            for ddof in (1, 2):
+                assert_close(m.var(axis, ddof=ddof), a.var(axis, ddof=ddof, keepdims=True))
+
+    def test_a_bare_vector_is_not_broadcast_over_columns(self):
+        a, v = uniform(3, 3), uniform(3)
+        m = berth.asmatrix(a)
+
+        class Tensor:
+            __dlpack__ = v.__dlpack__
+            __dlpack_device__ = v.__dlpack_device__
+
+        for pair in [(m, v), (v, m), (m, Tensor())]:
+            self.assertRaisesRegex(berth.ArgumentError, "row or a column", operator.sub, *pair)
+        assert_close(m - berth.asmatrix(v), a - v[:, None])
+        assert_close(m @ v - v, (a @ v - v)[:, None])
 
     def test_products_and_least_squares_match_numpy(self):
         a, y = uniform(40, 9)[::2, 1:5], uniform(20, 2)[:, 0]
@@ -90,6 +124,11 @@ class Memory(unittest.TestCase):
     def test_a_process_may_exit_with_work_pending(self):
         program = "import berth, numpy as n; a = berth.asmatrix(n.ones((600, 600))); a = a @ a"
         subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+    def test_a_process_may_exit_with_a_daemon_thread_inside_a_call(self):
+        if not berth.gpu_count():
+            self.skipTest("there is no GPU")
+        subprocess.run([sys.executable, "-c", WAKES_AFTER_EXIT], check=True, timeout=60)
 
 
 class Errors(unittest.TestCase):
@@ -156,6 +195,17 @@ class OnGpu(unittest.TestCase):
         thread.join()
         self.assertEqual(outcomes, ["refused", 0])
         self.assertRaisesRegex(ValueError, "released", first.wait)
+
+    def test_a_lease_that_is_dropped_is_released(self):
+        berth._berth.lease(0, -1, 0)
+        with berth.lease(place=0, exclusive=True, timeout_seconds=5) as held:
+            self.assertEqual(held.context, 0)
+        self.assertRaises(TypeError, berth.Lease, 0, -1, 0)
+
+    def test_another_thread_cannot_release_a_lease(self):
+        with berth.lease(place=0) as held, ThreadPoolExecutor(1) as other:
+            self.assertRaisesRegex(berth.ArgumentError, "thread", other.submit(held.release).result)
+            self.assertEqual(held.context, 0)
 
 
 if __name__ == "__main__":

@@ -29,9 +29,12 @@ BERTH_API berth_status berth_dlpack_import_versioned(berth_runtime *runtime,
  * wrapped or imported matrix, and otherwise where the contents are, the host first.
  *
  * Until the tensor's deleter runs, the memory stays in place and the matrix is held as by
- * berth_matrix_acquire; its handle may be destroyed. On a GPU the call waits only for launches:
- * `first_stream` is made to follow berth's work, and berth's later work follows what `last_stream`
- * holds when the deleter runs. */
+ * berth_matrix_acquire. Its handle may be destroyed meanwhile, unless it is a wrapped or imported
+ * matrix that is exported for writing: berth_matrix_destroy would wait on the export, so use
+ * berth_matrix_discard, or destroy it after the deleter has run.
+ *
+ * On a GPU the call waits only for launches: `first_stream` is made to follow berth's work, and
+ * berth's later work follows what `last_stream` holds when the deleter runs. */
 BERTH_API berth_status berth_dlpack_export(berth_matrix *matrix, berth_access access,
                                            berth_flags flags, void *first_stream, void *last_stream,
                                            struct DLManagedTensor **out);

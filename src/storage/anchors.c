@@ -48,4 +48,9 @@ void storage_unanchor(storage *self, int index) {
     self->store->shelves[index].pinned++;
     if (--copy->anchors == 0) copy->buffer->context->memory.lent_bytes -= copy->buffer->bytes;
     storage_unpin(self, index);
+
+    berth_pool *pool = self->store->pool; /* a request that sleeps may now evict the copy */
+    pthread_mutex_lock(&pool->lock);
+    pool_notify(pool);
+    pthread_mutex_unlock(&pool->lock);
 }

@@ -56,8 +56,16 @@ static void *look_in_loaded(const char *name) {
     }
 }
 
-static void *look_up(const char *name) {
+/* The handle is never closed, since the address is kept for good. */
+static void *look_in_next(const char *name) {
+    Dl_info found;
     void *address = dlsym(RTLD_NEXT, name);
+    if (address && dladdr(address, &found)) (void)dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return address;
+}
+
+static void *look_up(const char *name) {
+    void *address = look_in_next(name);
     if (!address) address = look_in_loaded(name);
     for (const char *const *path = usual_libraries; *path && !address; path++)
         address = look_in(*path, 0, name);

@@ -6,6 +6,8 @@
  * them at the speed of its memory, which this does not reach. */
 #define FUNCTION_FLOPS 250.0
 
+enum { MAP_OPERANDS = 4 };
+
 static bool is_costly(map_kind kind) {
     return kind == MAP_EXP || kind == MAP_LOG || kind == MAP_POW;
 }
@@ -27,7 +29,8 @@ static void estimate_map(const task *self, estimate *out) {
 }
 
 /* Sets up the call, and gives the places in it of the output and the inputs that are matrices. */
-static void begin_call(kernel_call *call, map_formula wanted, berth_dtype dtype, block *places[4]) {
+static void begin_call(kernel_call *call, map_formula wanted, berth_dtype dtype,
+                       block *places[MAP_OPERANDS]) {
     *call = (kernel_call){.kind = KERNEL_MAP, .map = wanted.kind, .alpha = wanted.scalar};
     block *inputs[] = {&call->a, &call->b};
     places[0] = &call->out;
@@ -39,9 +42,9 @@ static void begin_call(kernel_call *call, map_formula wanted, berth_dtype dtype,
 
 static berth_status run_map(const job *work) {
     kernel_call call;
-    block *places[4];
+    block *places[MAP_OPERANDS];
     begin_call(&call, work->task->arguments.map, work->blocks[0].dtype, places);
-    for (int i = 0; i < work->task->operand_count && i < COUNT_OF(places); i++)
+    for (int i = 0; i < work->task->operand_count && i < MAP_OPERANDS; i++)
         *places[i] = work->blocks[i];
     return job_launch(work, &call);
 }
@@ -62,12 +65,12 @@ typedef struct formula {
 /* `given` is the output, then the inputs that are matrices. */
 static berth_status submit_map(formula wanted, const window *given, int count, berth_flags flags) {
     if (window_is_empty(given[0])) return submit_nothing(wanted.call, given[0], flags);
-    window views[4] = {0};
+    window views[MAP_OPERANDS] = {0};
     for (int i = 0; i < count; i++)
         views[i] = given[0].transposed ? window_transposed(given[i]) : given[i];
     window out = views[0];
     kernel_call call;
-    block *places[4];
+    block *places[MAP_OPERANDS];
     begin_call(&call, wanted.map, window_dtype(out), places);
     if (run_if_tiny(&call, places, views, count, map_flops(wanted.map.kind, out), flags))
         return BERTH_OK;
@@ -102,7 +105,7 @@ static berth_status check_and_submit(formula wanted, const argument *arguments, 
                                      berth_flags flags) {
     TRY(wanted.map.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
                                     : check_matrices(wanted.call, arguments, count));
-    window views[4] = {arguments[0].matrix->window};
+    window views[MAP_OPERANDS] = {arguments[0].matrix->window};
     for (int i = 1; i < count; i++) {
         window in = views[i] = arguments[i].matrix->window;
         if ((in.rows != views[0].rows && in.rows != 1) ||

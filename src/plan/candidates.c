@@ -57,14 +57,6 @@ static double streaming_seconds(const planning *inputs, int index, double pieces
     return total_moves(inputs, HOST) + overlapped(reuses ? up * sqrt(pieces) : up, down);
 }
 
-static void overlap_with_copies(const planning *inputs, double copying_seconds, candidate *out) {
-    out->streamed_seconds = overlapped(copying_seconds, out->compute.seconds);
-    out->total_seconds =
-        out->queue_seconds + model_predict_streamed(inputs->model,
-                                                    &inputs->hardware->gpus[out->place].chip,
-                                                    &inputs->request->work, out->streamed_seconds);
-}
-
 static void weigh_resident(const planning *inputs, candidate *out) {
     const plan_request *request = inputs->request;
     uint64_t missing_bytes = 0;
@@ -81,7 +73,8 @@ static void weigh_resident(const planning *inputs, candidate *out) {
     out->settled_seconds = out->queue_seconds + out->compute.seconds + returning;
     out->total_seconds = out->settled_seconds + moves;
     if (request->shareable && moves > 0 && missing_bytes >= PIPELINED_BYTES)
-        overlap_with_copies(inputs, overlapped(moves, returning), out);
+        out->total_seconds =
+            out->queue_seconds + overlapped(overlapped(moves, returning), out->compute.seconds);
 }
 
 candidate weigh_context(const planning *inputs, int index) {
@@ -98,7 +91,8 @@ candidate weigh_context(const planning *inputs, int index) {
     } else {
         double pieces = (double)request->estimate_bytes / (double)gpu->capacity_bytes;
         out.transfer_seconds = streaming_seconds(inputs, index, pieces);
-        overlap_with_copies(inputs, out.transfer_seconds, &out);
+        out.total_seconds =
+            out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
         out.settled_seconds = out.total_seconds;
     }
     return out;

@@ -133,32 +133,6 @@ void model_learn(cost_model *model, const processor *who, const estimate *work, 
     shape->formula_seconds = formula;
 }
 
-/* A stand-in for `who`, on which the work's formula time is its bytes. */
-static processor streamer(const processor *who) {
-    return (processor){
-        .id = ~who->id, .team_seconds = INFINITY, .unit_flops = {1, 1}, .unit_bandwidth = 1};
-}
-
-static estimate as_streamed(estimate work, double composed_seconds) {
-    work.flops = 0;
-    work.bytes = composed_seconds;
-    return work;
-}
-
-double model_predict_streamed(const cost_model *model, const processor *who, const estimate *work,
-                              double composed_seconds) {
-    processor stand_in = streamer(who);
-    estimate whole = as_streamed(*work, composed_seconds);
-    return model_predict(model, &stand_in, &whole).seconds;
-}
-
-void model_learn_streamed(cost_model *model, const processor *who, const estimate *work,
-                          double composed_seconds, double seconds) {
-    processor stand_in = streamer(who);
-    estimate whole = as_streamed(*work, composed_seconds);
-    model_learn(model, &stand_in, &whole, seconds, false);
-}
-
 void model_clear(cost_model *model) {
     model_entry *entry = model->entries, *following;
     HASH_CLEAR(hh, model->entries);

@@ -44,13 +44,6 @@ prediction model_predict(const cost_model *model, const processor *who, const es
 void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
                  bool known_warm);
 
-/* A run whose copies and kernels overlap can only be timed as a whole, so it has a correction of
- * its own. `composed_seconds` is the time that its parts predict. */
-double model_predict_streamed(const cost_model *model, const processor *who, const estimate *work,
-                              double composed_seconds);
-void model_learn_streamed(cost_model *model, const processor *who, const estimate *work,
-                          double composed_seconds, double seconds);
-
 /* The shape's entry, made if need be; NULL if there is no room for it. */
 model_entry *model_entry_for(cost_model *model, const processor *who, const estimate *work);
 

@@ -142,7 +142,7 @@ berth_status plan_operation(const machine *hardware, const cost_model *model,
         .seconds = out->chosen->total_seconds,
         .transfer_seconds = out->chosen->transfer_seconds,
         .compute_seconds = out->chosen->compute.seconds,
-        .streamed_seconds = out->chosen->streamed_seconds,
+
         .pays_rent = out->rival && out->rival->settled_seconds < out->chosen->total_seconds,
         .rival_seconds = out->rival ? out->rival->total_seconds : 0};
     return BERTH_OK;

@@ -34,9 +34,8 @@ typedef struct decision {
     double seconds;          /* from now until it ends */
     double transfer_seconds; /* parts of that */
     double compute_seconds;
-    double streamed_seconds; /* before its correction; 0 unless copies and kernels overlap */
-    bool pays_rent;          /* the rival would be better if the inputs were there */
-    double rival_seconds;    /* the best of the other kind of place; 0 if there is none */
+    bool pays_rent;       /* the rival would be better if the inputs were there */
+    double rival_seconds; /* the best of the other kind of place; 0 if there is none */
 } decision;
 
 enum { TOWARDS_GPU, TOWARDS_HOST };
@@ -70,7 +69,6 @@ typedef struct candidate {
     place_set places;
     double transfer_seconds, queue_seconds, total_seconds;
     double settled_seconds; /* the total, if the inputs were already there */
-    double streamed_seconds;
     prediction compute;
 } candidate;
 

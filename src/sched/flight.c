@@ -55,13 +55,7 @@ static bool timer_read(timer *self) {
 static void learn(scheduler *self, const task *ended) {
     const timer *timed = ended->timer;
     const gpu_description *gpu = &self->machine.gpus[timed->context->index];
-    if (!scheduler_learns(self) || ended->decision.reason == REASON_RETRY) return;
-    if (!timed->teaches) {
-        model_learn_streamed(&self->model, &gpu->chip, &ended->work,
-                             ended->decision.streamed_seconds,
-                             timed->fetch_seconds + timed->run_seconds);
-        return;
-    }
+    if (!timed->teaches || !scheduler_learns(self)) return;
     model_learn(&self->model, &gpu->chip, &ended->work, timed->run_seconds, false);
     if (!timed->was_idle || !timed->uploaded_bytes) return;
     estimate upload = copy_estimate(false, timed->uploaded_bytes);

@@ -119,14 +119,6 @@ static void work_far_longer_than_any_measured_runs_at_the_rate_of_the_longest(vo
     assert_ratio(product(10000, 10000, 10000), 3);
 }
 
-static void a_streamed_run_corrects_only_streamed_runs(void **state) {
-    (void)state;
-    estimate work = product(1000, 1000, 1000);
-    for (int i = 0; i < 4; i++) model_learn_streamed(&model, &chip, &work, 2.5, 10);
-    assert_close(model_predict_streamed(&model, &chip, &work, 2.5), 10, 1e-3);
-    assert_ratio(work, 1);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         model_test(an_empty_model_gives_the_time_by_the_hardware_figures),
@@ -135,7 +127,7 @@ int main(void) {
         model_test(outliers_in_either_direction_are_resisted),
         model_test(a_lasting_change_is_followed),
         model_test(work_far_longer_than_any_measured_runs_at_the_rate_of_the_longest),
-        model_test(a_streamed_run_corrects_only_streamed_runs),
+
         model_test(a_time_that_is_not_positive_is_ignored),
         model_test(an_unseen_shape_is_served_by_its_family_until_it_is_measured),
         model_test(a_measurement_says_nothing_of_unlike_work_or_other_hardware),

@@ -31,6 +31,10 @@ static inline uint64_t size_round_up(uint64_t size, uint64_t step) {
 static inline uint64_t size_aligned(uint64_t size) { return size_round_up(size, DEVICE_ALIGNMENT); }
 static inline uint64_t size_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t size_max(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
+/* What a device buffer of `bytes` takes from a reservation. Even an empty one has an address. */
+static inline uint64_t buffer_footprint(uint64_t bytes) { return size_aligned(size_max(bytes, 1)); }
+
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }

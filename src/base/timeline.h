@@ -9,7 +9,7 @@ typedef struct timeline timeline;
 enum { TIMELINE_CPU = -1 };
 
 /* A context's rows: its lanes from 0, then these. The CPU has a row for each thread. */
-enum { ROW_TO_DEVICE = MAX_LANES, ROW_TO_HOST, ROW_FROM_PEER, ROW_COUNT };
+enum { ROW_TO_DEVICE = MAX_LANES, ROW_TO_HOST, ROW_FROM_PEER };
 
 typedef struct span {
     const char *name;

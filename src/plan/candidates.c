@@ -4,10 +4,7 @@
 
 #include "base/sizes.h"
 
-#define PIPELINED_BYTES (32 * MIB)
-#define UNHIDDEN_SHARE                                                        \
-    0.3 /* of the shorter side of a pipeline, which filling and draining show \
-         */
+#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and drains */
 #define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
 #define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 
@@ -72,7 +69,7 @@ static void weigh_resident(const planning *inputs, candidate *out) {
     out->transfer_seconds = moves + returning;
     out->settled_seconds = out->queue_seconds + out->compute.seconds + returning;
     out->total_seconds = out->settled_seconds + moves;
-    if (request->shareable && moves > 0 && missing_bytes >= PIPELINED_BYTES)
+    if (request->shareable && moves > 0 && missing_bytes >= 2 * PIPELINED_TILE_BYTES)
         out->total_seconds =
             out->queue_seconds + overlapped(overlapped(moves, returning), out->compute.seconds);
 }

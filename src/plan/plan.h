@@ -7,6 +7,10 @@
 #define TOO_SMALL_SECONDS 2e-6 /* half of a kernel launch */
 #define GPU_START_SECONDS 0.45 /* the driver, cuBLAS and cuSOLVER */
 
+/* Copies overlap with kernels once they fill two such tiles. Each copy wakes a team of threads, and
+ * tiles of 4 MiB made a 2048^2 product half again as slow. */
+#define PIPELINED_TILE_BYTES (16 * MIB)
+
 typedef enum plan_reason {
     REASON_NONE,
     REASON_FORCED_BY_FLAG,

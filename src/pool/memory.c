@@ -154,7 +154,7 @@ static berth_status allocate_fresh(context *self, uint64_t bytes, buffer **out) 
 berth_status buffer_take(berth_lease *lease, uint64_t bytes, buffer **out) {
     context *self = lease->lane->context;
     device_memory *memory = &self->memory;
-    bytes = size_aligned(size_max(bytes, 1));
+    bytes = buffer_footprint(bytes);
     TRY(lease_reserve(lease, bytes));
 
     pthread_mutex_lock(&self->pool->lock);

@@ -40,6 +40,13 @@ void body_note_write(body *self) {
     self->producer = NULL;
 }
 
+void body_note_result(body *self, const decision *made, berth_status status) {
+    body_note_write(self);
+    self->decision = *made;
+    self->read_on_host = false;
+    if (status != BERTH_OK) body_mark_failed(self, status);
+}
+
 void body_mark_failed(body *self, berth_status status) {
     if (self->failure) return;
     size_t bytes = strlen(berth_last_error()) + 1;

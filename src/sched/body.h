@@ -130,6 +130,9 @@ void body_drop_ghost(body *self);
 /* Notes that the body has been written, by a task or a holder. */
 void body_note_write(body *self);
 
+/* The same for an operation, which ended with `status` and the thread's message. */
+void body_note_result(body *self, const decision *made, berth_status status);
+
 /* Marks it with `status` and the thread's message, unless it has a mark. */
 void body_mark_failed(body *self, berth_status status);
 void body_clear_failure(body *self);

@@ -4,10 +4,8 @@
 #include "base/status.h"
 #include "base/text.h"
 
-/* Less than this crosses the bus too soon to be worth hiding. Each copy wakes a team of threads,
- * and tiles of 4 MiB made a 2048^2 product half again as slow. */
+/* Less than this crosses the bus too soon to be worth hiding. */
 #define PIPELINED_UPLOAD_BYTES (4 * MIB)
-#define PIPELINED_TILE_BYTES (16 * MIB)
 enum {
     PIPELINED_TILES = 16, /* 4 x 4 tiles of an 8192^2 product each still fill the card */
     LEAST_TILE_SIDE = 512,
@@ -28,11 +26,11 @@ int layout_slot_count(const layout *self, const operand *used) {
 
 uint64_t layout_slot_bytes(const layout *self, const operand *used) {
     box largest = {{0, 0, 0}, {self->size[0], self->size[1], self->size[2]}};
-    return size_aligned(size_max(window_bytes(operand_part(used, &largest)), 1));
+    return buffer_footprint(window_bytes(operand_part(used, &largest)));
 }
 
 static uint64_t resident_bytes(const claim *used) {
-    return size_aligned(size_max(storage_bytes(&used->body->storage), 1));
+    return buffer_footprint(storage_bytes(&used->body->storage));
 }
 
 /* Works out all that follows from the modes and the size, and returns the memory that it needs. */

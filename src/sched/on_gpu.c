@@ -111,7 +111,7 @@ static berth_status pin_all(attempt *self, uint64_t *missing_bytes, uint64_t *al
         TRY(storage_pin(storage_of(self, i), self->context->index, placed->claims[i].writes));
         self->pinned |= 1U << i;
         if (self->layout->borrowed >> i & 1) continue;
-        uint64_t bytes = size_aligned(size_max(storage_bytes(storage_of(self, i)), 1));
+        uint64_t bytes = buffer_footprint(storage_bytes(storage_of(self, i)));
         *all_bytes += bytes;
         if (!copy_of(self, i)->buffer) *missing_bytes += bytes;
     }

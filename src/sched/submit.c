@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "backend/workspace.h"
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -191,11 +190,8 @@ static void publish(scheduler *self, task *ended, berth_status status) {
     for (claim *used = ended->claims; used < ended->claims + ended->claim_count; used++) {
         body *subject = used->body;
         if (used->writes) {
-            body_note_write(subject);
-            subject->decision = ended->decision;
-            subject->read_on_host = false;
             if (!used->needs_old) body_clear_failure(subject);
-            if (status != BERTH_OK) body_mark_failed(subject, status);
+            body_note_result(subject, &ended->decision, status);
         }
         used->version = subject->version;
     }

@@ -27,12 +27,9 @@ static bool all_at_hand(const kernel_call *call, const window *views, int count)
 static void publish(scheduler *owner, body *output, uint64_t bytes, berth_flags flags,
                     berth_status status) {
     plan_reason reason = flags ? REASON_FORCED_BY_FLAG : too_small_reason(owner);
-    body_note_write(output);
+    decision made = {reason, HOST, HOST_BIT, bytes, .budget_bytes = owner->machine.budget_bytes};
     body_plan_use(output, HOST, true);
-    output->read_on_host = false;
-    output->decision =
-        (decision){reason, HOST, HOST_BIT, bytes, .budget_bytes = owner->machine.budget_bytes};
-    if (status != BERTH_OK) body_mark_failed(output, status);
+    body_note_result(output, &made, status);
     counter_step(&owner->pool->counters, status == BERTH_OK ? OPS_CPU : OPS_FAILED);
 }
 

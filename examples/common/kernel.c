@@ -1,7 +1,7 @@
 /* Compiles a kernel with NVRTC for the card that a lease is on, and launches it. */
 #include "common/kernel.h"
 
-static berth_status fail(const char *cause) { return berth_task_fail(BERTH_ERR_DEVICE, cause); }
+static berth_status fail(const char *cause) { return berth_fail(BERTH_ERR_DEVICE, cause); }
 
 #ifdef EXAMPLES_HAVE_NVRTC
 

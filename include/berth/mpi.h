@@ -49,7 +49,7 @@ BERTH_API berth_status berth_mpi_destroy(berth_mpi_job *job);
 BERTH_API berth_runtime *berth_mpi_runtime(berth_mpi_job *job);
 
 /* The least available memory of any rank that has a GPU, in bytes; 0 if none has. */
-BERTH_API uint64_t berth_mpi_budget(const berth_mpi_job *job);
+BERTH_API uint64_t berth_mpi_initial_budget(const berth_mpi_job *job);
 
 /* These two send nothing. */
 BERTH_API berth_status berth_mpi_describe_rank(const berth_mpi_job *job, int rank,
@@ -74,8 +74,8 @@ BERTH_API berth_status berth_mpi_gram(berth_mpi_job *job, berth_matrix *c, berth
                                       berth_flags flags);
 
 /* C = A'B. */
-BERTH_API berth_status berth_mpi_cross_product(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
-                                               berth_matrix *b, berth_flags flags);
+BERTH_API berth_status berth_mpi_crossprod(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
+                                           berth_matrix *b, berth_flags flags);
 
 /* As berth_solve, by TSQR. For A of n columns and B of p, every rank holds an R of (n + p)^2
  * doubles, so it suits tall problems with few right-hand sides. */

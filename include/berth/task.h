@@ -22,7 +22,8 @@ typedef struct berth_block {
 /* Each gets a block for each operand, in order. It may call berth, but a call that would have to
  * wait returns BERTH_ERR_DEADLOCK. The GPU function queues its work on the lease's stream and does
  * not release the lease. If it fails, the task may be run again elsewhere. fork and exit wait
- * for a function that is running. */
+ * for a function that is running. `return berth_fail(status, "why");` tells whoever waits for an
+ * output. */
 typedef berth_status (*berth_cpu_fn)(const berth_block *blocks, void *workspace, void *user);
 typedef berth_status (*berth_gpu_fn)(berth_lease *lease, const berth_block *blocks, void *workspace,
                                      void *user);
@@ -41,10 +42,6 @@ typedef struct berth_task {
     double flops;             /* an estimate; 0 if the task is bound by memory */
     uint64_t workspace_bytes; /* scratch memory in the place where it runs */
 } berth_task;
-
-/* For a task's function: `return berth_task_fail(status, "why");` tells whoever waits for an
- * output. */
-BERTH_API berth_status berth_task_fail(berth_status status, const char *message);
 
 /* Whether berth is running a CPU kernel, or one of a task's functions, on the calling thread. A
  * library that stands in for BLAS passes such a thread's calls straight on. */

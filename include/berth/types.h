@@ -63,4 +63,8 @@ BERTH_API const char *berth_status_name(berth_status status);
  * waits. */
 BERTH_API const char *berth_last_error(void);
 
+/* Makes a copy of `message` the calling thread's berth_last_error(), and returns `status`. NULL
+ * stands for the status's name. It is for a task's function, and for a library built on berth. */
+BERTH_API berth_status berth_fail(berth_status status, const char *message);
+
 #endif

@@ -18,7 +18,7 @@ static const struct {
     [DEVICES_LOST] = {"devices_lost", "Contexts retired after a fatal error."},
     [PEERS_CORRUPT] = {"peers_corrupt", "Pairs of contexts whose direct copies corrupt data."},
     [PEAK_DEVICE_BYTES] = {"peak_device_bytes", "The most memory held on any one context."},
-    [GPUS_STARTED] = {"gpus_started", "Contexts made; 0 until a GPU is first wanted."},
+    [CONTEXTS_STARTED] = {"contexts_started", "Contexts made; 0 until a GPU is first wanted."},
 };
 
 static int row_at(int index) { return index >= 0 && index < COUNTER_COUNT ? index : COUNTER_COUNT; }

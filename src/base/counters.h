@@ -19,7 +19,7 @@ typedef enum counter {
     DEVICES_LOST,
     PEERS_CORRUPT,
     PEAK_DEVICE_BYTES,
-    GPUS_STARTED,
+    CONTEXTS_STARTED,
     COUNTER_COUNT
 } counter;
 

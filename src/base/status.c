@@ -29,6 +29,10 @@ berth_status give_struct(void *out, const void *value, size_t value_bytes) {
 
 const char *berth_last_error(void) { return last_message; }
 
+berth_status berth_fail(berth_status status, const char *message) {
+    return fail(status, "%s", message ? message : berth_status_name(status));
+}
+
 const char *berth_version(void) { return BERTH_VERSION_TEXT; }
 
 const char *berth_status_name(berth_status status) {

@@ -4,7 +4,7 @@
 
 static const char *const operation_names[] = {[REDUCE] = "mpi_reduce",
                                               [GRAM] = "mpi_gram",
-                                              [CROSS_PRODUCT] = "mpi_cross_product",
+                                              [CROSSPROD] = "mpi_crossprod",
                                               [SOLVE] = "mpi_solve"};
 
 static berth_status check_output(const call *self, const berth_matrix_info *out) {

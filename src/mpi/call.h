@@ -4,7 +4,7 @@
 
 #include "mpi/exchange.h"
 
-typedef enum operation { REDUCE, GRAM, CROSS_PRODUCT, SOLVE } operation;
+typedef enum operation { REDUCE, GRAM, CROSSPROD, SOLVE } operation;
 
 typedef struct call {
     berth_mpi_job *job;

@@ -75,7 +75,7 @@ berth_status berth_mpi_destroy(berth_mpi_job *job) {
 
 berth_runtime *berth_mpi_runtime(berth_mpi_job *job) { return job ? job->runtime : NULL; }
 
-uint64_t berth_mpi_budget(const berth_mpi_job *job) {
+uint64_t berth_mpi_initial_budget(const berth_mpi_job *job) {
     uint64_t least_bytes = UINT64_MAX;
     for (int rank = 0; job && rank < job->rank_count; rank++)
         if (job->ranks[rank].sharers && job->ranks[rank].available_bytes < least_bytes)

@@ -24,7 +24,7 @@ berth_status berth_mpi_gram(berth_mpi_job *job, berth_matrix *c, berth_matrix *a
     return call_run(&(call){job, GRAM, c, a, a, .flags = flags}, multiply);
 }
 
-berth_status berth_mpi_cross_product(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
-                                     berth_matrix *b, berth_flags flags) {
-    return call_run(&(call){job, CROSS_PRODUCT, c, a, b, .flags = flags}, multiply);
+berth_status berth_mpi_crossprod(berth_mpi_job *job, berth_matrix *c, berth_matrix *a,
+                                 berth_matrix *b, berth_flags flags) {
+    return call_run(&(call){job, CROSSPROD, c, a, b, .flags = flags}, multiply);
 }

@@ -10,7 +10,7 @@ berth_status refuse(berth_status status, const char *format, ...) {
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    return berth_task_fail(status, text);
+    return berth_fail(status, text);
 }
 
 berth_status check_struct(const void *out) {

@@ -62,10 +62,6 @@ static const operation foreign = {.foreign = true,
                                   .run = run_foreign,
                                   .end = end_foreign};
 
-berth_status berth_task_fail(berth_status status, const char *message) {
-    return fail(status, "%s", message ? message : berth_status_name(status));
-}
-
 static berth_status check_task(const berth_task *given) {
     if (!given) return fail(BERTH_ERR_ARGUMENT, "submit: the task is NULL");
     if (given->size < sizeof *given)

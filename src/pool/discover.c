@@ -157,7 +157,7 @@ place_set pool_start(berth_pool *pool) {
         if (status != BERTH_OK)
             snprintf(pool->problem, sizeof pool->problem, "%s", berth_last_error());
         if (pool->context_count && pool->after_loading) pool->after_loading();
-        counter_add(&pool->counters, GPUS_STARTED, (uint64_t)pool->context_count);
+        counter_add(&pool->counters, CONTEXTS_STARTED, (uint64_t)pool->context_count);
         pool->alive = place_bit(pool->context_count) - 1;
         pool->started = true;
     }

@@ -132,7 +132,7 @@ static void products_match_one_process(void **state) {
         assert_ok(berth_mpi_gram(job, grams[0], own_a, BERTH_AUTO));
         assert_ok(berth_gram(grams[1], a, BERTH_TRANS, BERTH_AUTO));
         expect_same(grams[0], grams[1], 50 * dtype_epsilon(dtype));
-        assert_ok(berth_mpi_cross_product(job, crosses[0], own_a, own_b, BERTH_AUTO));
+        assert_ok(berth_mpi_crossprod(job, crosses[0], own_a, own_b, BERTH_AUTO));
         assert_ok(berth_matmul(crosses[1], 1, a, BERTH_TRANS, b, BERTH_NO_TRANS, 0, BERTH_AUTO));
         expect_same(crosses[0], crosses[1], 50 * dtype_epsilon(dtype));
         destroy_matrices(a, b, own_a, own_b, grams[0], grams[1], crosses[0], crosses[1]);

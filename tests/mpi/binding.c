@@ -61,11 +61,11 @@ static void the_budget_is_the_least_among_ranks_with_a_gpu(void **state) {
     (void)state;
     berth_mpi_job *job =
         make_job(own_rank() == 1 ? "BACKEND=none" : "SIM_DEVICES=8G,1G,4G,6G MEMORY_FRACTION=1");
-    assert_int_equal(berth_mpi_budget(job), 4 * GIB);
+    assert_int_equal(berth_mpi_initial_budget(job), 4 * GIB);
     assert_string_equal(describe_rank(job, 1).problem, "BERTH_BACKEND is none");
     assert_ok(berth_mpi_destroy(job));
     job = make_job("BACKEND=none");
-    assert_int_equal(berth_mpi_budget(job), 0);
+    assert_int_equal(berth_mpi_initial_budget(job), 0);
     assert_ok(berth_mpi_destroy(job));
 }
 

@@ -25,7 +25,7 @@ static void a_short_program_of_small_work_never_starts_the_gpus(void **state) {
         }
         destroy_matrices(a, c, total);
     }
-    assert_int_equal(settled_counter(runtime, "gpus_started"), 0);
+    assert_int_equal(settled_counter(runtime, "contexts_started"), 0);
     assert_ok(berth_runtime_destroy(runtime));
 }
 
@@ -63,7 +63,7 @@ static void one_long_task_starts_the_gpus_and_runs_there(void **state) {
     (void)state;
     berth_runtime *runtime = make_runtime("THREADS=1");
     assert_int_equal(place_of_claim(runtime, 1e13), BERTH_PLACE_GPU);
-    assert_int_equal(settled_counter(runtime, "gpus_started"), 1);
+    assert_int_equal(settled_counter(runtime, "contexts_started"), 1);
     assert_ok(berth_runtime_destroy(runtime));
 }
 
@@ -71,7 +71,7 @@ static void many_middling_tasks_start_the_gpus_in_the_end(void **state) {
     (void)state;
     berth_runtime *runtime = make_runtime("THREADS=1");
     assert_int_equal(place_of_claim(runtime, 1e9), BERTH_PLACE_CPU);
-    assert_int_equal(settled_counter(runtime, "gpus_started"), 0);
+    assert_int_equal(settled_counter(runtime, "contexts_started"), 0);
     for (int tries = 0; place_of_claim(runtime, 1e9) == BERTH_PLACE_CPU; tries++) {
         assert_in_range(tries, 0, 30000);
         usleep(1000); /* they start on another thread */

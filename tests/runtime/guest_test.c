@@ -14,7 +14,7 @@ static void a_runtime_starts_no_thread_and_cpu_work_starts_no_gpu(void **state) 
     berth_matrix *a = constant_matrix(runtime, 4, 4, 1);
     assert_ok(berth_binary(a, a, BERTH_ADD, a, BERTH_AUTO));
     assert_true(holds_constant(a, 2));
-    assert_int_equal(settled_counter(runtime, "gpus_started"), 0);
+    assert_int_equal(settled_counter(runtime, "contexts_started"), 0);
     tear_down(runtime, a);
 }
 

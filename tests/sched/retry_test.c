@@ -197,7 +197,7 @@ static void a_failure_in_one_view_spares_the_input_beside_it(void **state) {
 
 static berth_status refuse(const berth_block *blocks, void *workspace, void *user) {
     (void)blocks, (void)workspace, (void)user;
-    return berth_task_fail(BERTH_ERR_SYSTEM, "the old cause");
+    return berth_fail(BERTH_ERR_SYSTEM, "the old cause");
 }
 
 static void an_overwrite_that_is_split_and_retried_clears_the_mark(void **state) {

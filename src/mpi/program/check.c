@@ -69,7 +69,7 @@ static void print_ranks(const program *self, const reception *seen) {
         if (idle)
             printf("IDLE: no rank uses %d of the cards on %s\n", idle, describe(self, rank).host);
     }
-    printf("budget: %.2f GiB\n", (double)berth_mpi_budget(self->job) / BYTES_PER_GIB);
+    printf("budget: %.2f GiB\n", (double)berth_mpi_initial_budget(self->job) / BYTES_PER_GIB);
 }
 
 static void print_links(const program *self, const reception *seen) {
@@ -155,7 +155,7 @@ static void report(const program *self, const reception *seen) {
     }
     json_writer json = json_start(stdout);
     json_begin_object(&json, NULL);
-    json_uint(&json, "budget_bytes", berth_mpi_budget(self->job));
+    json_uint(&json, "budget_bytes", berth_mpi_initial_budget(self->job));
     write_ranks(&json, self, seen);
     write_links(&json, self, seen);
     json_end_object(&json);
@@ -166,15 +166,14 @@ static berth_status judge(const reception *own) {
     char message[MESSAGE_CAPACITY];
     snprintf(message, sizeof message, "a message from rank %d arrived corrupt",
              own->first_corrupt.sender);
-    return berth_task_fail(BERTH_ERR_DEVICE, message);
+    return berth_fail(BERTH_ERR_DEVICE, message);
 }
 
 berth_status run_check(const program *self) {
     reception own = {0}, *seen = calloc((size_t)self->rank_count, sizeof *seen);
     berth_status status = berth_mpi_agree(
         self->job,
-        seen ? BERTH_OK
-             : berth_task_fail(BERTH_ERR_NO_MEMORY, "out of host memory for the findings"));
+        seen ? BERTH_OK : berth_fail(BERTH_ERR_NO_MEMORY, "out of host memory for the findings"));
     if (status == BERTH_OK) status = test_links(self, &own);
     if (status == BERTH_OK && seen) {
         MPI_Gather(&own, sizeof own, MPI_BYTE, seen, sizeof own, MPI_BYTE, SPEAKER, MPI_COMM_WORLD);

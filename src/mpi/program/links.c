@@ -35,7 +35,7 @@ static berth_status open_endpoint(endpoint *self) {
     uint64_t bytes = (uint64_t)message_bytes(SIZE_COUNT - 1);
     for (int i = 0; i < BUFFERS; i++) self->host[i] = malloc(bytes);
     if (!self->host[OUTGOING] || !self->host[INCOMING])
-        return berth_task_fail(BERTH_ERR_NO_MEMORY, "out of host memory for the messages");
+        return berth_fail(BERTH_ERR_NO_MEMORY, "out of host memory for the messages");
     berth_pool *pool = berth_runtime_pool(berth_mpi_runtime(self->owner->job));
     if (!berth_pool_context_count(pool)) return BERTH_OK;
     REQUIRE(berth_lease_acquire(pool, BUFFERS * bytes, -1, BERTH_AUTO, &self->lease));
@@ -136,5 +136,5 @@ berth_status test_links(const program *self, reception *out) {
     char message[MESSAGE_CAPACITY];
     snprintf(message, sizeof message, "%s", berth_last_error());
     close_endpoint(&own);
-    return status == BERTH_OK ? status : berth_task_fail(status, message);
+    return status == BERTH_OK ? status : berth_fail(status, message);
 }

@@ -14,8 +14,8 @@ typedef struct problem {
 } problem;
 
 static berth_status refuse_io(const io_error *error) {
-    return berth_task_fail(error->fault == IO_BAD_INPUT ? BERTH_ERR_ARGUMENT : BERTH_ERR_SYSTEM,
-                           error->message);
+    return berth_fail(error->fault == IO_BAD_INPUT ? BERTH_ERR_ARGUMENT : BERTH_ERR_SYSTEM,
+                      error->message);
 }
 
 /* The first ranks take one row more than the rest. */
@@ -34,7 +34,7 @@ static berth_status read_own_rows(const program *self, io_matrix *host) {
         snprintf(error.message, sizeof error.message,
                  "%s has %" PRId64 " rows and %s has %" PRId64 "; they must match", files[A],
                  a.rows, files[B], b.rows);
-        return berth_task_fail(BERTH_ERR_ARGUMENT, error.message);
+        return berth_fail(BERTH_ERR_ARGUMENT, error.message);
     }
     berth_dtype dtype = a.dtype == b.dtype ? a.dtype : BERTH_F64;
     int64_t first = first_row(a.rows, self->rank, self->rank_count);

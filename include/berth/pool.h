@@ -41,9 +41,9 @@ typedef struct berth_pool_info {
     int same_compute_capability;         /* whether all contexts agree */
     int threads;                         /* how many CPU threads berth may use */
     /* What helps to find a missing card. A variable that is not set reads "(unset)". */
-    char cuda_visible_devices[256], nvidia_visible_devices[256];
-    char device_nodes[256]; /* the /dev/nvidia* files, apart by spaces */
-    int visible_count;      /* cards that the process can see, selected or not */
+    char cuda_visible_devices[2048], nvidia_visible_devices[2048];
+    char device_nodes[2048]; /* the /dev/nvidia* files, apart by spaces */
+    int visible_count;       /* cards that the process can see, selected or not */
 } berth_pool_info;
 
 /* A pool with no runtime. A NULL config means the defaults, then the environment. */

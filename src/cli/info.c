@@ -1,6 +1,7 @@
 /* berth info: the GPUs in use, the skipped ones with reasons, peer access and the budget. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/json.h"
 #include "cli/machine.h"
@@ -74,6 +75,10 @@ static void write_problem(json_writer *json, const char *problem) {
     json_string(json, "problem", *problem ? problem : NULL);
 }
 
+static void write_variable(json_writer *json, const char *key, const char *value) {
+    json_string(json, key, strcmp(value, "(unset)") != 0 ? value : NULL);
+}
+
 static void write_cards(json_writer *json, const char *key, const berth_device_info *cards,
                         int count) {
     json_begin_array(json, key);
@@ -127,8 +132,8 @@ static exit_status print_json(const invocation *call, const machine *host) {
     json_bool(&json, "same_compute_capability", info->same_compute_capability);
     json_int(&json, "driver_version", info->driver_version);
     json_int(&json, "runtime_version", info->runtime_version);
-    json_string(&json, "cuda_visible_devices", info->cuda_visible_devices);
-    json_string(&json, "nvidia_visible_devices", info->nvidia_visible_devices);
+    write_variable(&json, "cuda_visible_devices", info->cuda_visible_devices);
+    write_variable(&json, "nvidia_visible_devices", info->nvidia_visible_devices);
     json_string(&json, "device_nodes", info->device_nodes);
     json_end_object(&json);
     return EXIT_OK;

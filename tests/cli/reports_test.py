@@ -1,7 +1,9 @@
 """info, features, options, explain and calibrate, on simulated GPUs and on none."""
 
+import os
 import re
 from pathlib import Path
+from unittest import mock
 
 from program import NIST, ProgramTest, fields_of, main
 
@@ -36,6 +38,16 @@ class Info(ProgramTest):
             text = self.succeeds("info", backend=backend).stdout
             for clue in ["CUDA_VISIBLE_DEVICES", "/dev/nvidia", "driver version"]:
                 self.assertIn(clue, text)
+
+    def test_a_variable_is_given_whole_and_is_null_only_if_it_is_not_set(self):
+        uuids = ",".join(f"GPU-{card:08x}-0000-0000-0000-000000000000" for card in range(32))
+        for key in ["cuda_visible_devices", "nvidia_visible_devices"]:
+            for value in [uuids, ""]:
+                with mock.patch.dict(os.environ, {key.upper(): value}):
+                    self.assertEqual(self.json_of("info")[key], value)
+            with mock.patch.dict(os.environ):
+                os.environ.pop(key.upper(), None)
+                self.assertIsNone(self.json_of("info")[key])
 
     def test_with_no_gpu_the_budget_is_zero_and_the_reason_is_given(self):
         info = self.json_of("info", backend="none")

@@ -67,7 +67,8 @@ BERTH_API int berth_pool_skipped_count(berth_pool *pool);
 BERTH_API berth_status berth_pool_describe_skipped(berth_pool *pool, int index,
                                                    berth_device_info *out);
 
-/* 1 if copies from one context to the other go directly, 0 if they go through the host. */
+/* 1 if copies from one context to the other go directly, as they do from a context to itself; 0 if
+ * they go through the host. */
 BERTH_API int berth_pool_peer(berth_pool *pool, int from_context, int to_context);
 
 /* Gives cached device memory back to the driver. Does not start the GPUs. */

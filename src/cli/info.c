@@ -109,7 +109,7 @@ static void write_peers(json_writer *json, const machine *host) {
     for (int from = 0; from < host->context_count; from++) {
         json_begin_array(json, NULL);
         for (int to = 0; to < host->context_count; to++)
-            json_bool(json, NULL, from != to && berth_pool_peer(host->pool, from, to));
+            json_bool(json, NULL, berth_pool_peer(host->pool, from, to));
         json_end_array(json);
     }
     json_end_array(json);

@@ -33,6 +33,11 @@ class Info(ProgramTest):
         text = self.succeeds("info", sim_devices=THREE_CARDS, peer="off").stdout
         self.assertRegex(text, r"\n +1 +N +- +N\n")
 
+    def test_a_context_is_always_its_own_peer(self):
+        for peer, across in [("on", True), ("off", False)]:
+            peers = self.json_of("info", sim_devices="1G,1G", peer=peer)["peers"]
+            self.assertEqual(peers, [[True, across], [across, True]])
+
     def test_with_one_gpu_or_none_it_helps_to_find_the_rest(self):
         for backend in ["sim", "none"]:
             text = self.succeeds("info", backend=backend).stdout

@@ -5,7 +5,9 @@
  *   - If it can fail it returns a berth_status, and berth_last_error() then says why.
  *   - A bad argument fails the call and changes nothing. A failed call leaves `*out` alone.
  *   - A timeout below 0 means none.
- *   - Set the `size` field of a struct to its sizeof before passing it. */
+ *   - Zero a struct that has a `size` field and then set that to its sizeof, as
+ *     `berth_task task = {.size = sizeof task};` does. Such a struct may grow. A library that is
+ *     older than the header leaves the members it lacks alone, and refuses a task that sets one. */
 #ifndef BERTH_BERTH_H
 #define BERTH_BERTH_H
 

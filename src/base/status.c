@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MAX_STRUCT_BYTES = 4096 }; /* of one that is read; a larger size was never set */
+
 static _Thread_local char last_message[MESSAGE_CAPACITY];
 
 berth_status fail(berth_status status, const char *format, ...) {
@@ -24,6 +26,22 @@ berth_status give_struct(void *out, const void *value, size_t value_bytes) {
         return fail(BERTH_ERR_ARGUMENT, "set the struct's size field to its sizeof first");
     if (bytes > value_bytes) bytes = value_bytes;
     memcpy((char *)out + sizeof bytes, (const char *)value + sizeof bytes, bytes - sizeof bytes);
+    return BERTH_OK;
+}
+
+berth_status take_struct(void *out, size_t out_bytes, const void *given, size_t first_bytes) {
+    size_t bytes;
+    memcpy(&bytes, given, sizeof bytes);
+    if (bytes < first_bytes || bytes > MAX_STRUCT_BYTES)
+        return fail(BERTH_ERR_ARGUMENT, "set the struct's size field to its sizeof first");
+    for (size_t at = out_bytes; at < bytes; at++)
+        if (((const char *)given)[at])
+            return fail(BERTH_ERR_ARGUMENT,
+                        "the struct sets a member at byte %zu, which berth " BERTH_VERSION_TEXT
+                        " does not have; zero the struct first, or use a later berth",
+                        at);
+    memset(out, 0, out_bytes);
+    memcpy(out, given, bytes < out_bytes ? bytes : out_bytes);
     return BERTH_OK;
 }
 

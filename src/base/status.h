@@ -19,6 +19,11 @@ static inline berth_status fail_host_memory(const char *what) {
 /* Copies a library struct, which starts with its size, into a caller's, which may be shorter. */
 berth_status give_struct(void *out, const void *value, size_t value_bytes);
 
+/* Copies a caller's struct, which starts with its size, into the library's. It may be as short as
+ * `first_bytes`, its size in the first release, and the members that it lacks are then 0. It may be
+ * longer than the library's if the rest is 0. */
+berth_status take_struct(void *out, size_t out_bytes, const void *given, size_t first_bytes);
+
 /* Returns from the calling function unless `call` succeeds. */
 #define TRY(call)                                      \
     do {                                               \

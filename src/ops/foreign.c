@@ -7,6 +7,8 @@
 #include "base/thread.h"
 #include "ops/common.h"
 
+enum { FIRST_TASK_BYTES = offsetof(berth_task, workspace_bytes) + sizeof(uint64_t) };
+
 static void estimate_foreign(const task *self, estimate *out) {
     out->family = self->name;
     out->foreign = true;
@@ -63,9 +65,6 @@ static const operation foreign = {.foreign = true,
                                   .end = end_foreign};
 
 static berth_status check_task(const berth_task *given) {
-    if (!given) return fail(BERTH_ERR_ARGUMENT, "submit: the task is NULL");
-    if (given->size < sizeof *given)
-        return fail(BERTH_ERR_ARGUMENT, "submit: set the task's size field to its sizeof first");
     if (!given->cpu && !given->gpu)
         return fail(BERTH_ERR_ARGUMENT, "submit: the task has neither a CPU nor a GPU function");
     if (given->operand_count < 0 || given->operand_count > BERTH_MAX_OPERANDS)
@@ -76,6 +75,12 @@ static berth_status check_task(const berth_task *given) {
     if (!(given->flops >= 0 && isfinite(given->flops)))
         return fail(BERTH_ERR_ARGUMENT, "submit: flops must be finite and not negative");
     return BERTH_OK;
+}
+
+static berth_status take_task(berth_task *out, const berth_task *given) {
+    if (!given) return fail(BERTH_ERR_ARGUMENT, "submit: the task is NULL");
+    berth_status status = take_struct(out, sizeof *out, given, FIRST_TASK_BYTES);
+    return status == BERTH_OK ? check_task(out) : fail(status, "submit: %s", berth_last_error());
 }
 
 static berth_status add_operand(scheduler *owner, task *made, berth_operand given) {
@@ -93,15 +98,15 @@ static berth_status add_operand(scheduler *owner, task *made, berth_operand give
 }
 
 berth_status submit_foreign(scheduler *owner, const berth_task *given, berth_flags flags) {
-    TRY(check_task(given));
+    berth_task taken = {0};
+    TRY(take_task(&taken, given));
     task made;
     task_begin(&made, &foreign, flags, 1, 1, 1);
     made.name = made.own_name;
     snprintf(made.own_name, sizeof made.own_name, "%s",
-             given->name && *given->name ? given->name : "task");
-    made.arguments.foreign = *given;
-    made.allowed = (given->cpu ? HOST_BIT : 0) | (given->gpu ? ALL_CONTEXTS : 0);
-    for (int i = 0; i < given->operand_count; i++)
-        TRY(add_operand(owner, &made, given->operands[i]));
+             taken.name && *taken.name ? taken.name : "task");
+    made.arguments.foreign = taken;
+    made.allowed = (taken.cpu ? HOST_BIT : 0) | (taken.gpu ? ALL_CONTEXTS : 0);
+    for (int i = 0; i < taken.operand_count; i++) TRY(add_operand(owner, &made, taken.operands[i]));
     return scheduler_submit(owner, &made);
 }

@@ -82,6 +82,21 @@ static void ranks_divide_shared_cores_unless_told_how_many(void **state) {
     assert_ok(berth_mpi_destroy(job));
 }
 
+static void a_struct_of_another_release_gets_the_members_that_both_have(void **state) {
+    (void)state;
+    berth_mpi_job *job = make_job("THREADS=7");
+    berth_mpi_rank_info older = {.size = offsetof(berth_mpi_rank_info, available_bytes)};
+    struct {
+        berth_mpi_rank_info known;
+        uint64_t added;
+    } later = {.known.size = sizeof later, .added = 3};
+    assert_ok(berth_mpi_describe_rank(job, 0, &older));
+    assert_ok(berth_mpi_describe_rank(job, 0, &later.known));
+    assert_true(older.threads == 7 && older.available_bytes == 0);
+    assert_true(later.known.threads == 7 && later.known.available_bytes > 0 && later.added == 3);
+    assert_ok(berth_mpi_destroy(job));
+}
+
 static void the_config_is_not_changed(void **state) {
     (void)state;
     berth_config *config = make_config("DEVICES=0,0");
@@ -153,6 +168,7 @@ int main(void) {
         cmocka_unit_test(the_rank_that_finds_least_free_sets_the_shares),
         cmocka_unit_test(the_budget_is_the_least_among_ranks_with_a_gpu),
         cmocka_unit_test(ranks_divide_shared_cores_unless_told_how_many),
+        cmocka_unit_test(a_struct_of_another_release_gets_the_members_that_both_have),
         cmocka_unit_test(the_config_is_not_changed),
         cmocka_unit_test(one_rank_that_cannot_start_or_end_stops_them_all),
         cmocka_unit_test(local_rank_follows_each_launchers_variable),

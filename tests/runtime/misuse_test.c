@@ -138,6 +138,24 @@ static berth_task task_on(const berth_operand *operand) {
                         .cpu = do_nothing};
 }
 
+static void a_task_from_a_later_header_runs_unless_it_sets_a_new_member(void **state) {
+    (void)state;
+    berth_runtime *runtime = small_runtime();
+    berth_matrix *a = constant_matrix(runtime, 2, 2, 1);
+    struct {
+        berth_task known;
+        uint64_t added;
+    } later = {task_on(&(berth_operand){a, BERTH_READ}), 1};
+    later.known.size = sizeof later;
+    uint64_t before = settled_counter(runtime, "ops_cpu");
+    assert_error(berth_submit(runtime, &later.known, BERTH_AUTO), BERTH_ERR_ARGUMENT,
+                 "a later berth");
+    later.added = 0;
+    assert_ok(berth_submit(runtime, &later.known, BERTH_FORCE_CPU));
+    assert_int_equal(settled_counter(runtime, "ops_cpu"), before + 1);
+    tear_down(runtime, a);
+}
+
 static void a_malformed_task_is_refused(void **state) {
     (void)state;
     berth_runtime *runtime = small_runtime();
@@ -253,6 +271,7 @@ int main(void) {
         cmocka_unit_test(impossible_sizes_are_refused),
         cmocka_unit_test(a_matrix_larger_than_any_host_fails_only_when_it_is_used),
         cmocka_unit_test(a_value_of_the_wrong_kind_is_refused),
+        cmocka_unit_test(a_task_from_a_later_header_runs_unless_it_sets_a_new_member),
         cmocka_unit_test(a_malformed_task_is_refused),
         cmocka_unit_test(a_read_only_wrap_is_never_an_output),
         cmocka_unit_test(a_second_release_is_refused),

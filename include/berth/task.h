@@ -6,6 +6,8 @@
 
 #define BERTH_MAX_OPERANDS 8
 
+/* berth_operand and berth_block are passed in arrays and have no `size`: they are final. Other
+ * kinds of operand will come through new members of berth_task. */
 typedef struct berth_operand {
     berth_matrix *matrix;
     berth_access access;

@@ -29,7 +29,9 @@ BERTH_API const char *berth_counter_meaning(int index);
 typedef void (*berth_progress_fn)(const char *step, int done, int total, void *user);
 
 /* Measures this machine for the cost policy, which takes a few seconds, and saves the model under
- * CACHE_DIR. `progress` may be NULL. Unless NULL, `path` receives the name of the file. */
+ * CACHE_DIR. `progress` may be NULL. Unless NULL, `path` receives the name of the file. If that
+ * needs more than `path_capacity` bytes, the model is still saved, `path` is left alone, and the
+ * call returns BERTH_ERR_ARGUMENT. */
 BERTH_API berth_status berth_runtime_calibrate(berth_runtime *runtime, berth_progress_fn progress,
                                                void *user, char *path, size_t path_capacity);
 

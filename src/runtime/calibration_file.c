@@ -234,6 +234,17 @@ static void make_folders(char *folder) {
     mkdir(folder, 0777);
 }
 
+static berth_status give_path(const char *path, char *out, size_t capacity) {
+    size_t bytes = strlen(path) + 1;
+    if (bytes > capacity)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "runtime_calibrate: the model is saved, but its path needs %zu bytes, and "
+                    "there are %zu",
+                    bytes, capacity);
+    memcpy(out, path, bytes);
+    return BERTH_OK;
+}
+
 berth_status calibration_save(scheduler *owner, char *path_out, size_t path_capacity) {
     char folder[PATH_MAX / 2], path[PATH_MAX], draft[PATH_MAX + 8];
     if (!find_folder(owner->config, folder))
@@ -258,6 +269,5 @@ berth_status calibration_save(scheduler *owner, char *path_out, size_t path_capa
     if (!saved)
         return fail(BERTH_ERR_SYSTEM, "the calibration could not be saved as %.300s: %s", path,
                     strerror(error));
-    if (path_out) snprintf(path_out, path_capacity, "%s", path);
-    return BERTH_OK;
+    return path_out ? give_path(path, path_out, path_capacity) : BERTH_OK;
 }

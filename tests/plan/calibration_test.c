@@ -215,6 +215,20 @@ static void an_unwritable_folder_stops_saving_but_no_run(void **state) {
     assert_error(save_into(path), BERTH_ERR_SYSTEM, "could not be saved");
 }
 
+static void a_path_that_does_not_fit_is_an_error_but_the_file_is_saved(void **state) {
+    (void)state;
+    char given[PATH_MAX] = "untouched";
+    berth_runtime *runtime = open_runtime(folder, 1);
+    assert_int_equal(unlink(path), 0);
+    assert_error(calibration_save(&runtime->scheduler, given, strlen(path)), BERTH_ERR_ARGUMENT,
+                 "is saved");
+    assert_string_equal(given, "untouched");
+    assert_int_equal(files_named_like_it(), 1);
+    assert_ok(calibration_save(&runtime->scheduler, given, strlen(path) + 1));
+    assert_string_equal(given, path);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 #define file_test(test) cmocka_unit_test_setup_teardown(test, install_sample, remove_sample)
 
 int main(void) {
@@ -231,6 +245,7 @@ int main(void) {
         file_test(a_file_for_another_machine_or_thread_count_is_not_used),
         file_test(a_directory_in_its_place_stops_saving_but_no_run),
         file_test(an_unwritable_folder_stops_saving_but_no_run),
+        file_test(a_path_that_does_not_fit_is_an_error_but_the_file_is_saved),
     };
     return run_on_backend(tests);
 }

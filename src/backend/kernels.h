@@ -45,6 +45,7 @@ typedef enum kernel_kind {
     KERNEL_COUNT
 } kernel_kind;
 
+/* Calibration files store the first three. */
 typedef enum kernel_triangle {
     TRIANGLE_UPPER, /* with the diagonal */
     TRIANGLE_LOWER, /* with the diagonal */
@@ -52,7 +53,8 @@ typedef enum kernel_triangle {
     TRIANGLE_BELOW  /* without the diagonal; KERNEL_SCALE_TRIANGLE only */
 } kernel_triangle;
 
-/* The first two groups follow berth_function and berth_operator, in order. */
+/* The first two groups follow berth_function and berth_operator, in order. Calibration files store
+ * a kind's place in its group, so add only at the end of a group. */
 typedef enum map_kind {
     MAP_COPY, /* f(a) */
     MAP_ABS,

@@ -6,7 +6,7 @@
  * them at the speed of its memory, which this does not reach. */
 #define FUNCTION_FLOPS 250.0
 
-enum { MAP_OPERANDS = 4 };
+enum { MAP_OPERANDS = 4, GROUP_STRIDE = 100, OPERAND_STRIDE = 1000 };
 
 static bool is_costly(map_kind kind) {
     return kind == MAP_EXP || kind == MAP_LOG || kind == MAP_POW;
@@ -14,6 +14,14 @@ static bool is_costly(map_kind kind) {
 
 static double map_flops(map_kind kind, window out) {
     return (is_costly(kind) ? FUNCTION_FLOPS : 1) * (double)out.rows * (double)out.cols;
+}
+
+/* Calibration files store this, so each group of kinds is numbered apart and can grow alone. */
+static uint32_t map_variant(map_kind kind, int operand_count) {
+    uint32_t formula = kind < MAP_ADD          ? kind - MAP_COPY
+                       : kind < MAP_ADD_SCALED ? GROUP_STRIDE + kind - MAP_ADD
+                                               : 2 * GROUP_STRIDE + kind - MAP_ADD_SCALED;
+    return OPERAND_STRIDE * (uint32_t)operand_count + formula;
 }
 
 static void estimate_map(const task *self, estimate *out) {
@@ -24,7 +32,7 @@ static void estimate_map(const task *self, estimate *out) {
         turns |= input.transposed && input.rows > 1 && input.cols > 1;
     }
     out->family = is_costly(kind) ? "function" : turns ? "transpose" : "map";
-    out->variant = kind + MAP_COUNT * (uint32_t)self->operand_count;
+    out->variant = map_variant(kind, self->operand_count);
     out->flops = map_flops(kind, self->operands[0].window);
 }
 

@@ -101,6 +101,8 @@ static bool read_run(reader *self, char *rest) {
     const char *family = split_line(rest, numbers, RUN_NUMBERS);
     if (!family || numbers[RUN_GPU] > (uint64_t)self->gpu_count || numbers[RUN_LAUNCHES] > INT_MAX)
         return false;
+    /* A later berth may know more types. */
+    if (numbers[RUN_BITS] != 32 && numbers[RUN_BITS] != 64) return true;
     estimate work = {
         .family = family,
         .variant = (uint32_t)numbers[RUN_VARIANT],

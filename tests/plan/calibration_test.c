@@ -11,6 +11,7 @@
 
 /* What the sample says of a 1024 x 1024 product: far more than any formula does. */
 enum { CPU_SECONDS = 700, GPU_SECONDS = 30, UPLOAD_SECONDS = 5 };
+enum { ADD_SECONDS = 40, MUL_SECONDS = 60 }; /* and of element-wise work on the CPU */
 enum { SIDE = 1024, TEXT_CAPACITY = 4096, KEY_DIGITS = 16 };
 
 static char *folder, path[PATH_MAX], sample[TEXT_CAPACITY];
@@ -58,6 +59,17 @@ static berth_candidate weigh_product(berth_runtime *runtime, int index) {
     return out;
 }
 
+static double weigh_operator(berth_runtime *runtime, berth_operator op) {
+    berth_matrix *operands[3];
+    for (int i = 0; i < 3; i++)
+        operands[i] = make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, SIDE, SIDE, NULL);
+    assert_ok(berth_binary(operands[0], operands[1], op, operands[2], BERTH_EXPLAIN));
+    berth_candidate out = {.size = sizeof out};
+    assert_ok(berth_explained_candidate(0, &out));
+    destroy_matrix_list(operands, 3);
+    return out.compute_seconds;
+}
+
 /* Loads whatever is in `cache_dir`, and saves it again. Success sets `path`. */
 static berth_status save_into(const char *cache_dir) {
     berth_runtime *runtime = open_runtime(cache_dir, 1);
@@ -90,6 +102,8 @@ static void expect_sample_in_use(void) {
     assert_close(weigh_product(runtime, 0).compute_seconds, CPU_SECONDS, 1);
     assert_close(weigh_product(runtime, 1).compute_seconds, GPU_SECONDS, 1);
     assert_true(weigh_product(runtime, 1).transfer_seconds > UPLOAD_SECONDS);
+    assert_close(weigh_operator(runtime, BERTH_ADD), ADD_SECONDS, 1);
+    assert_close(weigh_operator(runtime, BERTH_MUL), MUL_SECONDS, 1);
     assert_ok(berth_runtime_destroy(runtime));
 }
 
@@ -184,6 +198,16 @@ static void a_sealed_run_on_an_unlisted_gpu_is_refused(void **state) {
     expect_refusal(sample, strlen(sample));
 }
 
+static void a_run_in_a_type_of_a_later_release_is_skipped(void **state) {
+    (void)state;
+    memcpy(strstr(sample, "run 0 64 0"), "run 0 16", sizeof "run 0 16" - 1);
+    seal(sample);
+    write_file(sample, strlen(sample));
+    berth_runtime *runtime = open_runtime(folder, 1);
+    assert_close(weigh_product(runtime, 1).compute_seconds, GPU_SECONDS, 1);
+    expect_run_without_it(runtime, 0);
+}
+
 static void a_file_of_a_later_version_is_refused(void **state) {
     (void)state;
     key_in(sample)[-2] = '9';
@@ -241,6 +265,7 @@ int main(void) {
         file_test(a_file_with_a_flipped_bit_is_refused),
         file_test(garbage_is_refused),
         file_test(a_sealed_run_on_an_unlisted_gpu_is_refused),
+        file_test(a_run_in_a_type_of_a_later_release_is_skipped),
         file_test(a_file_of_a_later_version_is_refused),
         file_test(a_file_for_another_machine_or_thread_count_is_not_used),
         file_test(a_directory_in_its_place_stops_saving_but_no_run),

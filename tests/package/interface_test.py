@@ -1,6 +1,7 @@
 """What programs are compiled and linked against: the headers and the exported names.
 
-The environment gives LIBRARY and CC; with a CUDA build, also PLUGIN and CUDA_INCLUDE.
+The environment gives LIBRARY and CC; with a CUDA build, also PLUGIN and CUDA_INCLUDE;
+with MPI, also MPI_LIBRARY and MPI_INCLUDE.
 """
 
 import os
@@ -12,8 +13,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "include"
-# mpi.h belongs to libberth-mpi.
-HEADERS = sorted(set(INCLUDE.glob("berth/*.h")) - {INCLUDE / "berth/mpi.h"})
+MPI_HEADER = INCLUDE / "berth/mpi.h"
+HEADERS = sorted(set(INCLUDE.glob("berth/*.h")) - {MPI_HEADER})
+HAS_MPI = "MPI_LIBRARY" in os.environ
 
 
 def output_of(*command):
@@ -25,16 +27,26 @@ def exports_of(library):
     return {line.split()[-1] for line in lines}
 
 
-class Library(unittest.TestCase):
-    def test_exports_are_those_listed(self):
-        """Taking a name off the list breaks programs, and needs a new major version."""
-        listed = set((HERE / "exports.txt").read_text().split())
-        self.assertEqual(exports_of(os.environ["LIBRARY"]), listed)
+def system_includes(variable):
+    return [f"-isystem{folder}" for folder in os.environ.get(variable, "").split(":") if folder]
 
-    def test_exports_are_those_the_headers_declare(self):
-        text = "".join(header.read_text() for header in HEADERS)
+
+class Library(unittest.TestCase):
+    def assert_exports(self, library, list_name, headers):
+        """Taking a name off a list breaks programs, and needs a new major version."""
+        text = "".join(header.read_text() for header in headers)
         declared = set(re.findall(r"(?m)^BERTH_API [^(]*\b(berth_\w+)\(", text))
-        self.assertEqual(exports_of(os.environ["LIBRARY"]), declared)
+        self.assertEqual(exports_of(library), set((HERE / list_name).read_text().split()))
+        self.assertEqual(exports_of(library), declared)
+
+    def test_exports_are_those_listed_and_declared(self):
+        self.assert_exports(os.environ["LIBRARY"], "exports.txt", HEADERS)
+
+    @unittest.skipUnless(HAS_MPI, "built without MPI")
+    def test_mpi_exports_are_those_listed_and_declared(self):
+        self.assert_exports(os.environ["MPI_LIBRARY"], "exports-mpi.txt", [MPI_HEADER])
+        dynamic = output_of("readelf", "--dynamic", os.environ["MPI_LIBRARY"])
+        self.assertRegex(dynamic, r"SONAME.*\[libberth-mpi\.so\.\d+\]")
 
     def test_it_is_versioned_and_links_neither_cuda_nor_blas(self):
         dynamic = output_of("readelf", "--dynamic", os.environ["LIBRARY"])
@@ -50,13 +62,13 @@ class Headers(unittest.TestCase):
     def assert_each_compiles_alone(self, compiler, language, standard):
         command = [compiler, "-x", language, f"-std={standard}", f"-I{INCLUDE}"]
         command += ["-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-"]
-        cuda_folders = os.environ.get("CUDA_INCLUDE", "")
-        for header in HEADERS:
+        needs = {"cuda.h": "CUDA_INCLUDE", "mpi.h": "MPI_INCLUDE"}
+        for header in [*HEADERS, MPI_HEADER]:
             flags = []
-            if header.name == "cuda.h":
-                if not cuda_folders:
+            if header.name in needs:
+                if needs[header.name] not in os.environ:
                     continue
-                flags = [f"-isystem{folder}" for folder in cuda_folders.split(":")]
+                flags = system_includes(needs[header.name])
             with self.subTest(header.name):
                 source = f"#include <berth/{header.name}>\n".encode()
                 result = subprocess.run(command + flags, input=source, check=False)

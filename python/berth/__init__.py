@@ -4,6 +4,7 @@ import atexit
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from . import _berth
@@ -67,13 +68,19 @@ atexit.register(_berth.shut_down)
 
 
 class Solution(NamedTuple):
+    """What lstsq finds. It will always be these three items, so it is safe to unpack."""
+
     x: Matrix
     residual_norm: float
     rank: int
 
 
-class Decision(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """Where an operation goes, and why. Later releases may add fields."""
+
     place: Literal["cpu", "gpu"]
+    contexts: tuple[int, ...]
     estimate_bytes: int
     budget_bytes: int
     predicted_seconds: float
@@ -116,29 +123,24 @@ def lstsq(a: Array, b: Array) -> Solution:
 
 @contextmanager
 def on(place: Place) -> Iterator[None]:
-    """Sends this thread's operations to the CPU, any GPU, or a numbered context."""
-    before = _berth.swap_flags(_flags_of(place))
+    """Sends this thread's or task's operations to the CPU, any GPU, or a numbered context."""
+    token = _berth.place.set(_flags_of(place))
     try:
         yield
     finally:
-        _berth.swap_flags(before)
+        _berth.place.reset(token)
 
 
 def explain(subject: Matrix | Callable[[], object]) -> Decision:
     """Where a matrix was computed, and why.
 
     Given a function, it plans the function's operations without running them, and
-    tells of the last.
+    tells of the last. Their results have shapes but no elements.
     """
-    if isinstance(subject, Matrix):
-        return Decision(*_berth.decision(subject))
-    before = _berth.swap_flags(0)
-    _berth.swap_flags(before | _berth.EXPLAIN)
-    try:
-        subject()
-    finally:
-        _berth.swap_flags(before)
-    return Decision(*_berth.decision(None))
+    fields = _berth.decision(subject)
+    bits = fields.pop("contexts")
+    contexts = tuple(i for i in range(bits.bit_length()) if bits >> i & 1)
+    return Decision(contexts=contexts, **fields)
 
 
 @contextmanager

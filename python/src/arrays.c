@@ -197,7 +197,8 @@ static PyObject *make_capsule(berth_matrix *handle, berth_flags flags, void *str
 /* A consumer picks its stream by the answer, so the export must then keep to it. */
 static bool settle_device(matrix_object *matrix, int32_t *type, int32_t *id) {
     berth_flags flags = matrix->export_flags;
-    if (!CALL(berth_dlpack_device(matrix->handle, flags, type, id))) return false;
+    if (!check_computed(matrix) || !CALL(berth_dlpack_device(matrix->handle, flags, type, id)))
+        return false;
     matrix->export_flags = *type == kDLCPU ? BERTH_FORCE_CPU : BERTH_FORCE_GPU;
     return true;
 }
@@ -255,6 +256,7 @@ static bool has_order_asked_for(const Py_buffer *view, int flags) {
 
 int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     view->obj = NULL;
+    if (!check_computed((matrix_object *)self)) return -1;
     lent_buffer *lent = malloc(sizeof *lent);
     if (!lent) PyErr_NoMemory();
     if (!lent || !CALL(berth_dlpack_export(((matrix_object *)self)->handle, BERTH_READ,

@@ -22,8 +22,13 @@ berth_runtime *shared_runtime(void);
 /* Set once the interpreter has begun to exit, after which no thread may ask for the GIL. */
 extern _Atomic bool exiting;
 
-/* The flags of this thread's operations. */
-extern _Thread_local berth_flags thread_flags;
+/* What berth.on() has set in the caller's context, with BERTH_EXPLAIN while its thread plans. */
+bool read_flags(berth_flags *out);
+
+/* Whether this thread is in a function given to explain(), and how many operations it has planned.
+ * Unlike the place, this belongs to the thread, as the library's last plan does. */
+extern _Thread_local bool planning;
+extern _Thread_local uint64_t plan_count;
 
 /* Its elements never change, so exports are shared reads and cannot hold other work back. */
 typedef struct matrix_object {
@@ -34,12 +39,21 @@ typedef struct matrix_object {
     int64_t rows, cols;
     berth_flags export_flags;
     bool from_vector; /* it is on an array with one axis */
+    bool planned;     /* its operation never ran, so it has a shape but no elements */
 } matrix_object;
 
 extern PyTypeObject *matrix_type, *lease_type;
 extern PyType_Spec matrix_spec, lease_spec;
 
 static inline bool is_matrix(PyObject *object) { return Py_TYPE(object) == matrix_type; }
+
+/* False, with an exception, if the matrix was only planned. */
+bool check_computed(const matrix_object *matrix);
+
+/* The same, for a use that needs only the shape while the thread plans. */
+static inline bool check_usable(const matrix_object *matrix) {
+    return !matrix->planned || planning || check_computed(matrix);
+}
 
 /* Takes over the handle, even if it fails. */
 matrix_object *matrix_adopt(berth_matrix *handle);

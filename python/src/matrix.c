@@ -12,8 +12,13 @@ static void discard(berth_matrix *handle) {
 static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *info) {
     matrix_object *self = (matrix_object *)PyType_GenericAlloc(matrix_type, 0);
     if (self)
-        *self = (matrix_object){self->base, handle,     info->dtype, info->layout,
-                                info->rows, info->cols, BERTH_AUTO,  false};
+        *self = (matrix_object){self->base,
+                                handle,
+                                info->dtype,
+                                info->layout,
+                                info->rows,
+                                info->cols,
+                                .export_flags = BERTH_AUTO};
     else
         discard(handle);
     return self;
@@ -32,6 +37,19 @@ matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t row
         return NULL;
     return enclose(
         handle, &(berth_matrix_info){.dtype = dtype, .layout = layout, .rows = rows, .cols = cols});
+}
+
+bool check_computed(const matrix_object *matrix) {
+    return !matrix->planned ||
+           refuse_argument(
+               "the matrix was only planned, inside explain(), and has no elements; "
+               "compute it outside");
+}
+
+static matrix_object *adopt_view(PyObject *self, berth_matrix *handle) {
+    matrix_object *view = matrix_adopt(handle);
+    if (view) view->planned = ((matrix_object *)self)->planned;
+    return view;
 }
 
 /* The last handle runs a deleter, which must not meet an exception that is on its way up. */
@@ -60,7 +78,7 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
 static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure)) {
     berth_matrix *view;
     if (!CALL(berth_matrix_view_transposed(handle_of(self), &view))) return NULL;
-    return (PyObject *)matrix_adopt(view);
+    return (PyObject *)adopt_view(self, view);
 }
 
 static PyObject *represent(PyObject *self) {
@@ -72,7 +90,7 @@ static PyObject *represent(PyObject *self) {
 static bool read_only_element(PyObject *self, double *out) {
     const matrix_object *matrix = (matrix_object *)self;
     if (matrix->rows == 1 && matrix->cols == 1)
-        return CALL(berth_matrix_get(matrix->handle, 0, 0, out));
+        return check_computed(matrix) && CALL(berth_matrix_get(matrix->handle, 0, 0, out));
     PyErr_Format(PyExc_TypeError, "%R is not one number", self);
     return false;
 }
@@ -102,16 +120,18 @@ static PyObject *to_numpy(PyObject *self, PyObject *arguments, PyObject *keyword
 }
 
 static PyObject *wait_for(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    if (!check_usable((matrix_object *)self)) return NULL;
     return CALL(berth_matrix_wait(handle_of(self), -1)) ? Py_NewRef(self) : NULL;
 }
 
 static PyObject *move(PyObject *self, berth_flags flags) {
     berth_matrix *view;
     const matrix_object *matrix = (matrix_object *)self;
-    if (!CALL(berth_matrix_prefetch(matrix->handle, flags)) ||
+    if (!check_usable(matrix) ||
+        (!planning && !CALL(berth_matrix_prefetch(matrix->handle, flags))) ||
         !CALL(berth_matrix_view(matrix->handle, 0, 0, matrix->rows, matrix->cols, &view)))
         return NULL;
-    matrix_object *moved = matrix_adopt(view);
+    matrix_object *moved = adopt_view(self, view);
     if (moved) moved->export_flags = flags;
     return (PyObject *)moved;
 }

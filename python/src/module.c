@@ -4,10 +4,12 @@
 #include "binding.h"
 
 _Atomic bool exiting;
-_Thread_local berth_flags thread_flags;
+_Thread_local bool planning;
+_Thread_local uint64_t plan_count;
 PyTypeObject *matrix_type;
 
 static berth_runtime *runtime;
+static PyObject *get_place; /* the ContextVar's bound method; the stable ABI has no call for it */
 static PyObject *errors[BERTH_ERR_NUMERIC + 1]; /* by status; the first is the base of the rest */
 
 /* The interpreter forgets a daemon thread's state at exit, so it is kept here. It is never cleared:
@@ -35,6 +37,14 @@ berth_runtime *shared_runtime(void) {
     return CALL(status) ? runtime : NULL;
 }
 
+bool read_flags(berth_flags *out) {
+    PyObject *place = PyObject_CallNoArgs(get_place);
+    if (!place) return false;
+    *out = (berth_flags)PyLong_AsUnsignedLongMask(place) | (planning ? BERTH_EXPLAIN : 0);
+    Py_DECREF(place);
+    return true;
+}
+
 static PyObject *asmatrix(PyObject *Py_UNUSED(module), PyObject *array) {
     return (PyObject *)as_matrix(array);
 }
@@ -53,28 +63,38 @@ static PyObject *unary(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return apply_function(operand, (berth_function)function);
 }
 
-static PyObject *swap_flags(PyObject *Py_UNUSED(module), PyObject *flags) {
-    berth_flags before = thread_flags, after = (berth_flags)PyLong_AsUnsignedLong(flags);
-    if (PyErr_Occurred()) return NULL;
-    thread_flags = after;
-    return PyLong_FromUnsignedLong(before);
-}
-
 static PyObject *on_context(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned char context;
     if (!PyArg_ParseTuple(arguments, "b", &context)) return NULL;
     return PyLong_FromUnsignedLong(BERTH_ON(context));
 }
 
+static bool read_decision(const matrix_object *matrix, berth_decision *out) {
+    return check_computed(matrix) && CALL(berth_matrix_decision(matrix->handle, out));
+}
+
+static bool plan(PyObject *function, berth_decision *out) {
+    bool was_planning = planning;
+    uint64_t count_before = plan_count;
+    planning = true;
+    PyObject *result = PyObject_CallNoArgs(function);
+    planning = was_planning;
+    if (!result) return false;
+    Py_DECREF(result);
+    if (plan_count != count_before) return CALL(berth_explained_decision(out));
+    return refuse_argument("explain: the function called no operation, so there is no plan");
+}
+
 static PyObject *decision(PyObject *Py_UNUSED(module), PyObject *subject) {
     berth_decision made = {.size = sizeof made};
-    if (!CALL(is_matrix(subject) ? berth_matrix_decision(((matrix_object *)subject)->handle, &made)
-                                 : berth_explained_decision(&made)))
+    if (!(is_matrix(subject) ? read_decision((matrix_object *)subject, &made)
+                             : plan(subject, &made)))
         return NULL;
-    return Py_BuildValue("sKKds", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
-                         (unsigned long long)made.estimate_bytes,
-                         (unsigned long long)made.budget_bytes, made.predicted_seconds,
-                         made.reason);
+    return Py_BuildValue("{sssKsKsKsdss}", "place", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
+                         "contexts", (unsigned long long)made.contexts, "estimate_bytes",
+                         (unsigned long long)made.estimate_bytes, "budget_bytes",
+                         (unsigned long long)made.budget_bytes, "predicted_seconds",
+                         made.predicted_seconds, "reason", made.reason);
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -117,7 +137,6 @@ static PyMethodDef functions[] = {
     {"on_context", on_context, METH_VARARGS, NULL},
     {"shut_down", shut_down, METH_NOARGS, NULL},
     {"solve", apply_solve, METH_VARARGS, NULL},
-    {"swap_flags", swap_flags, METH_O, NULL},
     {"unary", unary, METH_VARARGS, NULL},
     {"zeros", zeros, METH_VARARGS, NULL},
     {0}};
@@ -140,12 +159,27 @@ static bool add_constants(PyObject *module) {
                      {"LOG", BERTH_LOG},
                      {"FORCE_GPU", BERTH_FORCE_GPU},
                      {"FORCE_CPU", BERTH_FORCE_CPU},
-                     {"EXCLUSIVE", BERTH_EXCLUSIVE},
-                     {"EXPLAIN", BERTH_EXPLAIN}};
+                     {"EXCLUSIVE", BERTH_EXCLUSIVE}};
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
             return false;
     return PyModule_AddStringConstant(module, "version", berth_version()) == 0;
+}
+
+static bool add_place(PyObject *module) {
+    PyObject *contextvars = PyImport_ImportModule("contextvars");
+    PyObject *type = contextvars ? PyObject_GetAttrString(contextvars, "ContextVar") : NULL;
+    PyObject *name = type ? Py_BuildValue("(s)", "berth.place") : NULL;
+    PyObject *keywords = name ? Py_BuildValue("{sI}", "default", BERTH_AUTO) : NULL;
+    PyObject *place = keywords ? PyObject_Call(type, name, keywords) : NULL;
+    get_place = place ? PyObject_GetAttrString(place, "get") : NULL;
+    bool added = get_place && PyModule_AddObjectRef(module, "place", place) == 0;
+    Py_XDECREF(place);
+    Py_XDECREF(keywords);
+    Py_XDECREF(name);
+    Py_XDECREF(type);
+    Py_XDECREF(contextvars);
+    return added;
 }
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
@@ -159,7 +193,8 @@ static bool fill_module(PyObject *module) {
     /* This makes NumPy leave `array @ matrix` and the like to the matrix. */
     return lease_type &&
            PyObject_SetAttrString((PyObject *)matrix_type, "__array_ufunc__", Py_None) == 0 &&
-           add_constants(module) && add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
+           add_constants(module) && add_place(module) &&
+           add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
            add_error(module, BERTH_ERR_ARGUMENT, "berth.ArgumentError", PyExc_ValueError) &&
            add_error(module, BERTH_ERR_NO_DEVICE, "berth.NoDeviceError", PyExc_RuntimeError) &&
            add_error(module, BERTH_ERR_NO_MEMORY, "berth.NoMemoryError", PyExc_MemoryError) &&

@@ -5,22 +5,29 @@
 /* One operation's matrices. Any may be NULL. */
 typedef struct call {
     matrix_object *a, *b, *out;
+    berth_flags flags; /* set with the output */
     bool borrows; /* an input is a bare array, which its owner may change once the call returns */
 } call;
 
 static bool take_input(call *self, PyObject *given, matrix_object **out) {
     self->borrows |= !is_matrix(given);
     *out = as_matrix(given);
-    return *out;
+    return *out && check_usable(*out);
 }
 
 static bool make_output(call *self, const matrix_object *like, int64_t rows, int64_t cols) {
+    if (!read_flags(&self->flags)) return false;
     self->out = matrix_create(like->dtype, like->layout, rows, cols);
     return self->out;
 }
 
 static PyObject *finish(call *self, bool succeeded) {
-    if (succeeded && self->borrows) succeeded = CALL(berth_matrix_wait(self->out->handle, -1));
+    if (succeeded && self->flags & BERTH_EXPLAIN) {
+        self->out->planned = true;
+        plan_count++;
+    } else if (succeeded && self->borrows) {
+        succeeded = CALL(berth_matrix_wait(self->out->handle, -1));
+    }
     Py_XDECREF((PyObject *)self->a);
     Py_XDECREF((PyObject *)self->b);
     if (succeeded) return (PyObject *)self->out;
@@ -38,10 +45,10 @@ static PyObject *apply_scalar(PyObject *array, berth_operator op, PyObject *numb
     }
     call c = {0};
     return finish(
-        &c, take_input(&c, array, &c.a) && make_output(&c, c.a, c.a->rows, c.a->cols) &&
-                CALL(number_first
-                         ? berth_scalar_binary(c.out->handle, s, op, c.a->handle, thread_flags)
-                         : berth_binary_scalar(c.out->handle, c.a->handle, op, s, thread_flags)));
+        &c,
+        take_input(&c, array, &c.a) && make_output(&c, c.a, c.a->rows, c.a->cols) &&
+            CALL(number_first ? berth_scalar_binary(c.out->handle, s, op, c.a->handle, c.flags)
+                              : berth_binary_scalar(c.out->handle, c.a->handle, op, s, c.flags)));
 }
 
 static bool make_broadcast_output(call *self) {
@@ -63,17 +70,16 @@ PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right) {
     if (!is_array(left)) return apply_scalar(right, op, left, true);
     if (!is_array(right)) return apply_scalar(left, op, right, false);
     call c = {0};
-    return finish(
-        &c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
-                check_broadcast(left, c.a, c.b) && check_broadcast(right, c.b, c.a) &&
-                make_broadcast_output(&c) &&
-                CALL(berth_binary(c.out->handle, c.a->handle, op, c.b->handle, thread_flags)));
+    return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
+                          check_broadcast(left, c.a, c.b) && check_broadcast(right, c.b, c.a) &&
+                          make_broadcast_output(&c) &&
+                          CALL(berth_binary(c.out->handle, c.a->handle, op, c.b->handle, c.flags)));
 }
 
 PyObject *apply_function(PyObject *operand, berth_function function) {
     call c = {0};
     return finish(&c, take_input(&c, operand, &c.a) && make_output(&c, c.a, c.a->rows, c.a->cols) &&
-                          CALL(berth_unary(c.out->handle, function, c.a->handle, thread_flags)));
+                          CALL(berth_unary(c.out->handle, function, c.a->handle, c.flags)));
 }
 
 static bool read_axis(PyObject *given, berth_axis *out) {
@@ -89,11 +95,10 @@ static bool read_axis(PyObject *given, berth_axis *out) {
 
 static PyObject *reduce(PyObject *operand, berth_reduction reduction, berth_axis axis) {
     call c = {0};
-    return finish(
-        &c, take_input(&c, operand, &c.a) &&
-                make_output(&c, c.a, axis == BERTH_EACH_ROW ? c.a->rows : 1,
-                            axis == BERTH_EACH_COL ? c.a->cols : 1) &&
-                CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, thread_flags)));
+    return finish(&c, take_input(&c, operand, &c.a) &&
+                          make_output(&c, c.a, axis == BERTH_EACH_ROW ? c.a->rows : 1,
+                                      axis == BERTH_EACH_COL ? c.a->cols : 1) &&
+                          CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, c.flags)));
 }
 
 PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
@@ -145,17 +150,18 @@ PyObject *apply_matmul(PyObject *left, PyObject *right) {
     return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
                           make_output(&c, c.b, c.a->rows, c.b->cols) &&
                           CALL(berth_matmul(c.out->handle, 1, c.a->handle, BERTH_NO_TRANS,
-                                            c.b->handle, BERTH_NO_TRANS, 0, thread_flags)));
+                                            c.b->handle, BERTH_NO_TRANS, 0, c.flags)));
 }
 
 PyObject *apply_solve(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *a, *b;
     if (!PyArg_ParseTuple(arguments, "OO", &a, &b)) return NULL;
-    berth_solve_report report = {.size = sizeof report};
+    /* A solve that is only planned leaves these as they are. */
+    berth_solve_report report = {.size = sizeof report, .rank = -1, .residual_norm = NAN};
     call c = {0};
     PyObject *x = finish(
         &c, take_input(&c, a, &c.a) && take_input(&c, b, &c.b) &&
                 make_output(&c, c.b, c.a->cols, c.b->cols) &&
-                CALL(berth_solve(c.out->handle, c.a->handle, c.b->handle, &report, thread_flags)));
+                CALL(berth_solve(c.out->handle, c.a->handle, c.b->handle, &report, c.flags)));
     return x ? Py_BuildValue("NdL", x, report.residual_norm, (long long)report.rank) : NULL;
 }

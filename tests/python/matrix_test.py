@@ -1,6 +1,9 @@
 """The package against NumPy, on whichever back end the environment names."""
 
+import asyncio
+import dataclasses
 import gc
+import math
 import operator
 import subprocess
 import sys
@@ -147,8 +150,85 @@ class Errors(unittest.TestCase):
         self.assertRaises(TypeError, operator.add, berth.zeros(2), "text")
 
 
+class Plans(unittest.TestCase):
+    def test_a_function_that_plans_nothing_is_refused(self):
+        a = berth.zeros(3, 3)
+        berth.explain(lambda: a @ a)
+        for idle in (lambda: None, lambda: a.T, a.cpu):
+            self.assertRaisesRegex(berth.ArgumentError, "no operation", berth.explain, idle)
+
+    def test_a_planned_matrix_serves_only_in_plans(self):
+        a, kept = berth.asmatrix(np.ones((1, 1))), []
+        berth.explain(lambda: kept.extend([a + 1, (a @ a).T, a.sum().cpu().wait()]))
+        reads = [float, bool, memoryview, np.asarray, np.from_dlpack, berth.Matrix.numpy]
+        uses = [abs, lambda m: a @ m, lambda m: berth.lstsq(a, m), berth.explain]
+        uses += [berth.Matrix.var, berth.Matrix.wait, berth.Matrix.cpu, lambda m: float(m.T)]
+        for m in kept:
+            for use in reads + uses:
+                self.assertRaisesRegex(berth.ArgumentError, "only planned", use, m)
+            self.assertEqual(m.shape, (1, 1))
+            self.assertEqual(berth.explain(m.sum).place, "cpu")
+        with self.assertRaisesRegex(berth.ArgumentError, "only planned"):
+            berth.explain(lambda: float(a + 1))
+        self.assertEqual(float(a + 1), 2)
+
+    def test_a_planned_solve_has_no_findings(self):
+        kept = []
+        berth.explain(lambda: kept.extend(berth.lstsq(uniform(6, 2), uniform(6))))
+        x, residual_norm, rank = kept
+        self.assertEqual((x.shape, math.isnan(residual_norm), rank), ((2, 1), True, -1))
+
+    def test_planning_outlasts_a_plan_inside_and_keeps_to_its_thread(self):
+        a, kept = berth.zeros(1), []
+
+        def outer():
+            berth.explain(lambda: a + 1)
+            with ThreadPoolExecutor(1) as other:
+                kept.extend([a + 2, other.submit(lambda: a + 3).result()])
+
+        berth.explain(outer)
+        self.assertRaisesRegex(berth.ArgumentError, "only planned", float, kept[0])
+        self.assertEqual(float(kept[1]), 3)
+
+    def test_a_decision_is_read_by_name_and_cannot_change(self):
+        with berth.on("cpu"):
+            decision = berth.explain(berth.zeros(2) + 1)
+        self.assertEqual((decision.place, decision.contexts), ("cpu", ()))
+        self.assertRaises(TypeError, iter, decision)
+        self.assertRaises(dataclasses.FrozenInstanceError, setattr, decision, "place", "gpu")
+
+
 @unittest.skipUnless(berth.gpu_count(), "there is no GPU")
 class OnGpu(unittest.TestCase):
+    def test_a_place_chosen_inside_a_plan_is_planned_too(self):
+        a = berth.asmatrix(uniform(3, 3))
+
+        def multiply():
+            with berth.on(0):
+                return a.gpu() @ a
+
+        self.assertEqual(berth.explain(lambda: a + 1).place, "cpu")
+        berth.wait()
+        before = berth.counters()
+        decision = berth.explain(multiply)
+        berth.wait()
+        self.assertEqual((decision.place, decision.contexts), ("gpu", (0,)))
+        self.assertEqual(berth.counters(), before)
+
+    def test_each_asyncio_task_has_its_own_place(self):
+        a = berth.zeros(2)
+
+        async def add_on(place):
+            with berth.on(place):
+                await asyncio.sleep(0)
+                return berth.explain(a + 1).place
+
+        async def add_on_both():
+            return await asyncio.gather(add_on("gpu"), add_on("cpu"))
+
+        self.assertEqual(asyncio.run(add_on_both()), ["gpu", "cpu"])
+        self.assertEqual(berth.explain(lambda: a + 1).place, "cpu")
+
     def test_a_plan_runs_nothing(self):
         a = berth.zeros(300, 300)
         berth.wait()

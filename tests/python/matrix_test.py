@@ -39,8 +39,9 @@ def uniform(*shape):
     return RANDOM.uniform(0.5, 1.5, shape)
 
 
-def assert_close(found, expected):
-    np.testing.assert_allclose(found.numpy(), expected, rtol=1e-11, strict=True)
+def assert_close(found, expected, rtol=1e-11):
+    np.testing.assert_equal((found.shape, found.dtype), (expected.shape, expected.dtype.name))
+    np.testing.assert_allclose(found.numpy(), expected, rtol=rtol)
 
 
 class Values(unittest.TestCase):
@@ -103,8 +104,7 @@ class Values(unittest.TestCase):
     def test_the_same_array_may_be_passed_twice(self):
         a = uniform(8, 8).astype(np.float32)
         a.flags.writeable = False
-        found = (berth.asmatrix(a) @ a + a).numpy()
-        np.testing.assert_allclose(found, a @ a + a, rtol=1e-5, strict=True)
+        assert_close(berth.asmatrix(a) @ a + a, a @ a + a, rtol=1e-5)
 
     def test_empty_matrices_pass_through(self):
         assert_close(berth.asmatrix(np.ones((3, 0))) @ np.ones((0, 2)), np.zeros((3, 2)))

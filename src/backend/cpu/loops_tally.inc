@@ -17,8 +17,7 @@ ALWAYS_INLINE double neutral(tally_kind kind) {
 }
 
 ALWAYS_INLINE vector combine(tally_kind kind, vector a, vector b) {
-    if (kind == TALLY_MIN) return choose((a < b) | is_nan(a), a, b);
-    if (kind == TALLY_MAX) return choose((a > b) | is_nan(a), a, b);
+    if (kind == TALLY_MIN || kind == TALLY_MAX) return extreme(kind == TALLY_MIN, a, b);
     return kind == TALLY_PRODUCT ? a * b : a + b;
 }
 

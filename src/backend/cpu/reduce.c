@@ -122,6 +122,8 @@ static void run_piece(void *shared, int64_t piece) {
     for (int64_t row = top; row < end; row += r->strip_rows) {
         job.a = strided_from(r->a, row, col);
         job.rows = min_i64(r->strip_rows, end - row);
+        if (!r->merges_rows && r->segments == 1 && r->out.row_step == 1)
+            prefetch(strided_from(r->out, row, 0).data, job.rows * dtype_bytes(r->out.dtype));
         r->tally_rows(&job);
         if (r->merges_rows) {
             for (int64_t i = 0; i < job.rows; i++)

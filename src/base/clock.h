@@ -18,15 +18,6 @@ int64_t deadline_after_ms(int64_t timeout_ms);
 
 void sleep_ns(int64_t duration_ns);
 
-/* Tells the processor that the thread is spinning. */
-static inline void spin_pause(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 /* A condition variable that times its waits by this clock. */
 void condition_init(pthread_cond_t *condition);
 

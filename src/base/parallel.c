@@ -5,11 +5,12 @@
 
 #include "base/clock.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/thread.h"
 
 enum {
     MAX_TEAM = 256,
-    SPIN_NS = 50000 /* about what it costs to wake a sleeping thread */
+    WAKES_EACH = 4 /* those who are woken wake the rest, so that no one pays for all */
 };
 
 typedef struct loop {
@@ -25,14 +26,16 @@ typedef struct loop {
 /* `lock` guards all of this and each listed loop's seats. */
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t loop_opened, helper_left;
+    pthread_cond_t called, helper_left;
     loop *open;
-    atomic_int open_count;
     pthread_t threads[MAX_TEAM];
     int size, engaged, users; /* engaged: seats that running loops have asked for */
-    bool ending;
+    int sleeping, calls;      /* a sleeper that is called counts as looking from then on */
+    atomic_int looking;       /* awake, and in no loop */
+    _Alignas(64) atomic_int free_seats;
+    atomic_bool ending;
 } team = {.lock = PTHREAD_MUTEX_INITIALIZER,
-          .loop_opened = PTHREAD_COND_INITIALIZER,
+          .called = PTHREAD_COND_INITIALIZER,
           .helper_left = PTHREAD_COND_INITIALIZER};
 
 static void run_indices(loop *work) {
@@ -40,68 +43,89 @@ static void run_indices(loop *work) {
         work->body(work->shared, index);
 }
 
-static void spin_while(const atomic_int *value, bool nonzero) {
-    for (int64_t end_ns = clock_ns() + SPIN_NS; (*value != 0) == nonzero && clock_ns() < end_ns;)
-        spin_pause();
+static void remove_seats(loop *work, int count) {
+    team.free_seats -= count;
+    work->seats -= count;
+    if (!work->seats) DL_DELETE(team.open, work);
 }
 
-static void unlist(loop *work) {
-    work->seats = 0;
-    DL_DELETE(team.open, work);
-    team.open_count--;
+/* Wakes sleepers only for the seats that those awake cannot fill. */
+static void unlock_and_call(void) {
+    int calls = (int)min_i64(min_i64(team.free_seats - team.looking, team.sleeping), WAKES_EACH);
+    if (calls > 0) {
+        team.sleeping -= calls;
+        team.looking += calls;
+        team.calls += calls;
+    }
+    pthread_mutex_unlock(&team.lock);
+    for (int i = 0; i < calls; i++) pthread_cond_signal(&team.called);
+}
+
+/* Returns with the lock, and a loop that has a seat; NULL once the team is ending. */
+static loop *await_loop(void) {
+    for (int64_t end_ns = clock_ns() + SPIN_NS;;) {
+        while (!team.free_seats && !team.ending && spin_before(end_ns)) continue;
+        spin_to_lock(&team.lock);
+        if (!team.open && clock_ns() >= end_ns) {
+            team.looking--;
+            team.sleeping++;
+            while (!team.calls && !team.ending) pthread_cond_wait(&team.called, &team.lock);
+            team.calls--;
+            end_ns = clock_ns() + SPIN_NS;
+        }
+        if (team.ending) return NULL;
+        if (team.open) return team.open;
+        pthread_mutex_unlock(&team.lock);
+    }
 }
 
 static void *help(void *unused) {
-    pthread_mutex_lock(&team.lock);
-    while (!team.ending) {
-        loop *work = team.open;
-        if (!work) {
-            pthread_cond_wait(&team.loop_opened, &team.lock);
-            continue;
-        }
+    for (loop *work; (work = await_loop());) {
         work->helping++;
-        if (--work->seats == 0) unlist(work);
-        pthread_mutex_unlock(&team.lock);
+        team.looking--;
+        remove_seats(work, 1);
+        unlock_and_call();
         run_indices(work);
-        if (atomic_fetch_sub(&work->helping, 1) == 1) { /* `work` may be gone from here on */
-            pthread_mutex_lock(&team.lock);
-            pthread_cond_broadcast(&team.helper_left);
-            pthread_mutex_unlock(&team.lock);
-        }
-        spin_while(&team.open_count, false);
-        pthread_mutex_lock(&team.lock);
+        team.looking++;
+        if (--work->helping) continue; /* `work` may be gone from here on */
+        spin_to_lock(&team.lock);
+        pthread_cond_broadcast(&team.helper_left);
+        pthread_mutex_unlock(&team.lock);
     }
     pthread_mutex_unlock(&team.lock);
     return unused;
 }
 
 static void open_loop(loop *work, int threads) {
-    pthread_mutex_lock(&team.lock);
+    spin_to_lock(&team.lock);
     team.engaged += work->seats;
     /* An upload and a download each keep their own threads; more loops than that share. */
     int64_t wanted = min_i64(min_i64(team.engaged, 2 * (int64_t)threads), MAX_TEAM);
     while (!team.ending && team.size < wanted &&
-           thread_start(&team.threads[team.size], "berth-team", help, NULL) == BERTH_OK)
+           thread_start(&team.threads[team.size], "berth-team", help, NULL) == BERTH_OK) {
         team.size++;
+        team.looking++;
+    }
     DL_APPEND(team.open, work);
-    team.open_count++;
-    int seats = work->seats;
-    bool wake_all = seats >= team.size;
-    pthread_mutex_unlock(&team.lock);
-    if (wake_all) pthread_cond_broadcast(&team.loop_opened);
-    for (int i = 0; i < seats && !wake_all; i++) pthread_cond_signal(&team.loop_opened);
+    team.free_seats += work->seats;
+    unlock_and_call();
 }
 
 static void close_loop(loop *work, int seats) {
-    pthread_mutex_lock(&team.lock);
-    if (work->seats) unlist(work);
+    spin_to_lock(&team.lock);
+    if (work->seats) remove_seats(work, work->seats);
     team.engaged -= seats;
     pthread_mutex_unlock(&team.lock);
-    spin_while(&work->helping, true);
+    for (int64_t end_ns = clock_ns() + SPIN_NS; work->helping && spin_before(end_ns);) continue;
     if (!work->helping) return;
     pthread_mutex_lock(&team.lock);
     while (work->helping) pthread_cond_wait(&team.helper_left, &team.lock);
     pthread_mutex_unlock(&team.lock);
+}
+
+static void forget_threads(void) {
+    team.size = team.looking = team.sleeping = team.calls = 0;
+    team.ending = false;
 }
 
 void parallel_for(int threads, int64_t count, parallel_body body, void *shared) {
@@ -126,21 +150,20 @@ void parallel_remove_user(void) {
     pthread_mutex_lock(&team.lock);
     if (--team.users == 0 && !team.ending) {
         team.ending = true;
-        pthread_cond_broadcast(&team.loop_opened);
+        pthread_cond_broadcast(&team.called);
         pthread_mutex_unlock(&team.lock);
         for (int i = 0; i < team.size; i++) pthread_join(team.threads[i], NULL);
         pthread_mutex_lock(&team.lock);
-        team.size = 0;
-        team.ending = false;
+        forget_threads();
     }
     pthread_mutex_unlock(&team.lock);
 }
 
 void parallel_reset_after_fork(void) {
     pthread_mutex_init(&team.lock, NULL);
-    pthread_cond_init(&team.loop_opened, NULL);
+    pthread_cond_init(&team.called, NULL);
     pthread_cond_init(&team.helper_left, NULL);
     team.open = NULL;
-    team.open_count = team.size = team.engaged = 0;
-    team.ending = false;
+    team.free_seats = team.engaged = 0;
+    forget_threads();
 }

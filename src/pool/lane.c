@@ -4,12 +4,12 @@
 
 #include "base/clock.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "pool/pool.h"
 
 enum {
-    SPIN_NS = 500000, /* a sleep overshoots by 60 us, which shorter waits would feel */
-    SLEEP_SHARE = 64, /* then each sleep is this part of the time already waited */
+    SLEEP_SHARE = 64, /* after spinning, each sleep is this part of the time already waited */
     MAX_SLEEP_NS = 1000000,
     MAX_PROMISES = 15
 };

@@ -116,6 +116,7 @@ static void trim_to_fit(context *self) {
 /* The driver may refuse what our books allow, when another process has taken the memory. */
 static berth_status ask_driver(context *self, uint64_t bytes, void **out) {
     berth_pool *pool = self->pool;
+    self->allocations++;
     berth_status status = CALL_DEVICE(self, allocate, bytes, out);
     for (bool gained = true; status == BERTH_ERR_NO_MEMORY && gained;) {
         memory_trim(self);

@@ -36,6 +36,8 @@ struct context {
     atomic_uint next_lane;
     device_stream *copy_stream;      /* for copies that need no lease */
     staging_ring rings[2][2];        /* by direction, then small or large */
+    atomic_int uploads;              /* that are being staged */
+    atomic_uint allocations;         /* of pinned or device memory, which slow whatever is timed */
     _Atomic place_set peers, probed; /* the contexts it can copy from, of those tried */
 
     /* Guarded by the pool's lock. */

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "pool/pool.h"
 
@@ -32,7 +33,7 @@ void staging_close(context *self) {
 
 static staging_slot *take_idle_or_new(staging_ring *ring, bool prefer_new, bool must) {
     staging_slot *slot = NULL;
-    pthread_mutex_lock(&ring->lock);
+    spin_to_lock(&ring->lock);
     while (must && !ring->idle && ring->count == ring->limit)
         pthread_cond_wait(&ring->returned, &ring->lock);
     if (ring->count < ring->limit && (prefer_new || !ring->idle)) {
@@ -49,6 +50,7 @@ static berth_status make_ready(staging_ring *ring, staging_slot *slot) {
     context *owner = ring->context;
     if (!slot->event) {
         TRY(CALL_DEVICE(owner, event_create, false, &slot->event));
+        owner->allocations++;
         if (CALL_DEVICE(owner, allocate_pinned, ring->slot_bytes, &slot->memory) != BERTH_OK)
             slot->memory = NULL;
     }
@@ -74,7 +76,7 @@ berth_status staging_take(staging_ring *ring, bool must, staging_slot **out) {
 }
 
 void staging_give(staging_ring *ring, staging_slot *slot) {
-    pthread_mutex_lock(&ring->lock);
+    spin_to_lock(&ring->lock);
     DL_APPEND(ring->idle, slot);
     pthread_cond_signal(&ring->returned);
     pthread_mutex_unlock(&ring->lock);

@@ -8,9 +8,10 @@
 
 enum {
     SMALL_SLOT_BYTES = 128 << 10, /* pinning costs 0.6 ms a MiB, which small programs are spared */
-    LARGE_SLOT_BYTES = 1 << 20,   /* as fast as 4 MiB, and sooner pinned */
-    MAX_COPY_THREADS = 12,        /* 2, 4, 8 and 12 threads staged 13, 26, 44 and 46 GB/s */
-    MAX_DOWNLOAD_THREADS = 6,     /* these fill the bus, and more would slow an upload */
+    LARGE_SLOT_BYTES = 2 << 20,   /* as fast as 4 MiB; each copy idles the bus for 3 us */
+    MAX_COPY_THREADS = 10,        /* each stages 5 to 6 GB/s */
+    MAX_DOWNLOAD_THREADS = 6,     /* these fill the bus */
+    THREADS_BESIDE_UPLOAD = 4,    /* more would slow the upload, which kernels are waiting for */
     MAX_SLOTS = 2 * MAX_COPY_THREADS
 };
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "pool/host_copy.h"
 #include "pool/pool.h"
@@ -22,6 +23,7 @@ typedef struct chunked_copy {
     _Atomic uint64_t next_chunk;
     staging_ring *ring;
     device_stream *stream;
+    pthread_mutex_t send_lock;   /* threads that meet in the driver put each other to sleep */
     _Atomic berth_status status; /* the first failure, whose message is below */
     char message[MESSAGE_CAPACITY];
 } chunked_copy;
@@ -45,8 +47,8 @@ static void cut_into_chunks(chunked_copy *self, const copy_shape *shape, int thr
         shape->count == 1 || (shape->width == shape->to_pitch && shape->width == shape->from_pitch);
     self->shape = gapless ? contiguous_copy(shape->to, shape->from, bytes) : *shape;
     uint64_t most_threads = size_min((uint64_t)threads, MAX_COPY_THREADS);
-    /* Several chunks a thread, so that the bus starts early and no thread ends long after. */
-    uint64_t chunk_bytes = size_aligned(bytes / (4 * most_threads));
+    /* Two chunks a thread, so that the bus starts early and no thread ends long after. */
+    uint64_t chunk_bytes = size_aligned(bytes / (2 * most_threads));
     chunk_bytes = size_min(size_max(chunk_bytes, LEAST_CHUNK_BYTES), LARGE_SLOT_BYTES);
     self->piece_bytes = size_min(self->shape.width, chunk_bytes);
     self->pieces_a_run = (self->shape.width - 1) / self->piece_bytes + 1;
@@ -91,10 +93,13 @@ static void note_outcome(chunked_copy *self, berth_status status) {
 
 static berth_status send(chunked_copy *self, staging_slot *slot, copy_kind kind, copy_shape shape) {
     context *owner = self->ring->context;
-    TRY(CALL_DEVICE(owner, copy, self->stream, kind, &shape));
-    berth_status status = CALL_DEVICE(owner, event_record, slot->event, self->stream);
-    if (status != BERTH_OK) context_retire(owner); /* nobody could tell when the slot is free */
-    slot->in_flight = true;
+    spin_to_lock(&self->send_lock);
+    berth_status status = CALL_DEVICE(owner, copy, self->stream, kind, &shape);
+    slot->in_flight = status == BERTH_OK;
+    if (slot->in_flight) status = CALL_DEVICE(owner, event_record, slot->event, self->stream);
+    pthread_mutex_unlock(&self->send_lock);
+    /* With no event, nobody could tell when the slot is free. */
+    if (slot->in_flight && status != BERTH_OK) context_retire(owner);
     return status;
 }
 
@@ -105,7 +110,7 @@ static berth_status finish(chunked_copy *self, staging_slot *slot) {
 }
 
 static berth_status upload_chunk(chunked_copy *self, staging_slot *slot, copy_shape chunk) {
-    if (slot->memory) copy_runs(into_slot(chunk, slot), self->is_large);
+    if (slot->memory) copy_runs(into_slot(chunk, slot), self->ring->slot_bytes > SMALL_SLOT_BYTES);
     TRY(send(self, slot, COPY_TO_DEVICE, slot->memory ? out_of_slot(chunk, slot) : chunk));
     return slot->memory ? BERTH_OK : finish(self, slot);
 }
@@ -162,13 +167,18 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
                           const copy_shape *shape) {
     if (!shape_bytes(shape)) return BERTH_OK;
     chunked_copy copy;
-    int threads = owner->pool->config.threads;
-    cut_into_chunks(&copy, shape,
-                    kind == COPY_TO_HOST ? (int)min_i64(threads, MAX_DOWNLOAD_THREADS) : threads);
-    copy.ring = &owner->rings[kind == COPY_TO_HOST][shape_bytes(shape) > SMALL_SLOT_BYTES];
+    bool down = kind == COPY_TO_HOST;
+    int most_threads = !down            ? MAX_COPY_THREADS
+                       : owner->uploads ? THREADS_BESIDE_UPLOAD
+                                        : MAX_DOWNLOAD_THREADS;
+    cut_into_chunks(&copy, shape, (int)min_i64(owner->pool->config.threads, most_threads));
+    copy.ring = &owner->rings[down][shape_bytes(shape) > SMALL_SLOT_BYTES];
     copy.stream = stream;
-    parallel_for(copy.threads, copy.threads, kind == COPY_TO_HOST ? download_chunks : upload_chunks,
-                 &copy);
+    pthread_mutex_init(&copy.send_lock, NULL);
+    owner->uploads += !down;
+    parallel_for(copy.threads, copy.threads, down ? download_chunks : upload_chunks, &copy);
+    owner->uploads -= !down;
+    pthread_mutex_destroy(&copy.send_lock);
     return copy.status == BERTH_OK ? BERTH_OK : fail(copy.status, "%s", copy.message);
 }
 

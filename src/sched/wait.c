@@ -1,16 +1,15 @@
 #include "sched/wait.h"
 
-#include <sched.h>
 #include <utlist.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "base/thread.h"
 #include "sched/scheduler.h"
 
 enum {
-    SPIN_NS = 100000,
     /* A task starts to wait for a lease unannounced, so a holder looks again this often. */
     LEASE_CHECK_NS = 5000000,
     ROOM_CHECK_NS = 2000000
@@ -49,9 +48,9 @@ static berth_status sleep_until_reached(scheduler *self, waiter *me, int64_t dea
         int64_t now_ns = clock_ns();
         if (now_ns >= deadline_ns)
             return fail(BERTH_ERR_TIMEOUT, "the matrix was not ready in time");
-        if (first) {
+        if (first && me->goal->kind != AWAIT_ROOM) { /* a full queue is in no hurry for more */
             scheduler_unlock(self);
-            while (!me->woken && clock_ns() < now_ns + SPIN_NS) sched_yield();
+            while (!me->woken && spin_before(min_i64(now_ns + SPIN_NS, deadline_ns))) continue;
             scheduler_lock(self);
         } else {
             condition_wait_until(

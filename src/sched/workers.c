@@ -1,14 +1,11 @@
 #include "sched/workers.h"
 
-#include <sched.h>
-
 #include "base/clock.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "base/thread.h"
 #include "sched/execute.h"
 #include "sched/scheduler.h"
-
-enum { SPIN_NS = 50000 }; /* about what it costs to wake a sleeping thread */
 
 void crews_init(scheduler *self) {
     for (int place = 0; place <= HOST; place++) {
@@ -20,8 +17,7 @@ void crews_init(scheduler *self) {
 static void idle(crew *self) {
     scheduler *owner = self->scheduler;
     scheduler_unlock(owner);
-    for (int64_t end_ns = clock_ns() + SPIN_NS; !self->queued && clock_ns() < end_ns;)
-        sched_yield();
+    for (int64_t end_ns = clock_ns() + SPIN_NS; !self->queued && spin_before(end_ns);) continue;
     scheduler_lock(owner);
     if (self->first) return;
     self->looking--;

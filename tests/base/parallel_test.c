@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/clock.h"
+#include "base/spin.h"
 #include "base/thread.h"
 #include "support/support.h"
 
@@ -71,6 +73,19 @@ static void an_idle_team_runs_indices_side_by_side(void **state) {
     assert_int_equal(pthread_barrier_destroy(&barrier), 0);
 }
 
+/* The caller wakes only a few, and some helpers are just falling asleep. */
+static void a_team_that_has_gone_to_sleep_wakes_whole(void **state) {
+    (void)state;
+    enum { THREADS = 16 };
+    pthread_barrier_t barrier;
+    assert_int_equal(pthread_barrier_init(&barrier, NULL, THREADS), 0);
+    for (int64_t pause_ns = 0; pause_ns <= 8 * (int64_t)SPIN_NS; pause_ns += SPIN_NS / 4) {
+        sleep_ns(pause_ns);
+        parallel_for(THREADS, THREADS, meet, &barrier);
+    }
+    assert_int_equal(pthread_barrier_destroy(&barrier), 0);
+}
+
 static void run_inner_loop(void *wrong, int64_t index) {
     if (!each_index_runs_once(4, index)) atomic_fetch_add((atomic_int *)wrong, 1);
 }
@@ -108,6 +123,7 @@ int main(void) {
         cmocka_unit_test(every_index_runs_exactly_once),
         cmocka_unit_test(a_loop_uses_no_more_threads_than_it_was_given),
         cmocka_unit_test(an_idle_team_runs_indices_side_by_side),
+        cmocka_unit_test(a_team_that_has_gone_to_sleep_wakes_whole),
         cmocka_unit_test(a_loop_may_run_inside_another),
         cmocka_unit_test(loops_stay_right_while_users_come_and_go),
     };

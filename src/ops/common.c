@@ -18,7 +18,7 @@ static const char *type_name(const berth_matrix *matrix) {
     return window_dtype(matrix->window) == BERTH_F64 ? "float64" : "float32";
 }
 
-berth_status check_matrices(const char *call, const argument *arguments, int count) {
+berth_status find_bad_matrix(const char *call, const argument *arguments, int count) {
     TRY(check_handles(call, arguments, count, 1));
     for (int i = 1; i < count; i++)
         if (window_dtype(arguments[i].matrix->window) != window_dtype(arguments[0].matrix->window))
@@ -26,18 +26,6 @@ berth_status check_matrices(const char *call, const argument *arguments, int cou
                         arguments[0].name, type_name(arguments[0].matrix), arguments[i].name,
                         type_name(arguments[i].matrix));
     return BERTH_OK;
-}
-
-berth_status check_enum(const char *call, const char *type, int value, int first, int last) {
-    if (value >= first && value <= last) return BERTH_OK;
-    return fail(BERTH_ERR_ARGUMENT, "%s: %d is not a %s", call, value, type);
-}
-
-berth_status check_shape(const char *call, const char *name, window view, int64_t rows,
-                         int64_t cols) {
-    if (view.rows == rows && view.cols == cols) return BERTH_OK;
-    return fail(BERTH_ERR_ARGUMENT, "%s: %s is " SHAPE "; it must be " SHAPE, call, name,
-                SHAPE_OF(view), rows, cols);
 }
 
 berth_status blame_shape_on(const char *name, window view) {

@@ -21,11 +21,33 @@ berth_status check_handles(const char *call, const argument *arguments, int coun
                            int output_count);
 
 /* The same with one output, and all of one type. */
-berth_status check_matrices(const char *call, const argument *arguments, int count);
+berth_status find_bad_matrix(const char *call, const argument *arguments, int count);
 
-berth_status check_enum(const char *call, const char *type, int value, int first, int last);
-berth_status check_shape(const char *call, const char *name, window view, int64_t rows,
-                         int64_t cols);
+/* These are inline, since the calls would be a good part of a tiny operation. */
+
+static inline berth_status check_matrices(const char *call, const argument *arguments, int count) {
+    const berth_matrix *out = arguments[0].matrix;
+    bool sound = out && !out->read_only;
+    for (int i = 1; i < count && sound; i++) {
+        const berth_matrix *in = arguments[i].matrix;
+        sound = in && in->window.body->scheduler == out->window.body->scheduler &&
+                window_dtype(in->window) == window_dtype(out->window);
+    }
+    return sound ? BERTH_OK : find_bad_matrix(call, arguments, count);
+}
+
+static inline berth_status check_enum(const char *call, const char *type, int value, int first,
+                                      int last) {
+    if (value >= first && value <= last) return BERTH_OK;
+    return fail(BERTH_ERR_ARGUMENT, "%s: %d is not a %s", call, value, type);
+}
+
+static inline berth_status check_shape(const char *call, const char *name, window view,
+                                       int64_t rows, int64_t cols) {
+    if (view.rows == rows && view.cols == cols) return BERTH_OK;
+    return fail(BERTH_ERR_ARGUMENT, "%s: %s is " SHAPE "; it must be " SHAPE, call, name,
+                SHAPE_OF(view), rows, cols);
+}
 
 /* Adds to a failed check of a shape the operand that the right shape follows from. */
 berth_status blame_shape_on(const char *name, window view);

@@ -30,14 +30,17 @@ static const operation matmul = {.name = "matmul",
 
 static bool multiply_if_tiny(window out, double alpha, window a, window b, double beta,
                              berth_flags flags) {
-    if (out.transposed)
-        return multiply_if_tiny(window_transposed(out), alpha, window_transposed(b),
-                                window_transposed(a), beta, flags);
+    window views[] = {out, a, b};
+    if (out.transposed) {
+        views[0] = window_transposed(out);
+        views[1] = window_transposed(b);
+        views[2] = window_transposed(a);
+    }
     kernel_call call; /* a product looks at no other field, and clearing them all would show */
     call.kind = KERNEL_GEMM;
     call.alpha = alpha;
     call.beta = beta;
-    return run_if_tiny(&call, (block *[]){&call.out, &call.a, &call.b}, (window[]){out, a, b}, 3,
+    return run_if_tiny(&call, (block *[]){&call.out, &call.a, &call.b}, views, 3,
                        2.0 * (double)out.rows * (double)out.cols * (double)a.cols, flags);
 }
 

@@ -67,11 +67,33 @@ static void weigh_resident(const planning *inputs, candidate *out) {
     uint64_t evicted = size_sub(missing_bytes, inputs->hardware->gpus[out->place].room_bytes);
     moves += DIRTY_SHARE * copy_seconds(inputs, out->place, true, evicted);
     out->transfer_seconds = moves + returning;
+    out->return_seconds = returning;
     out->settled_seconds = out->queue_seconds + out->compute.seconds + returning;
     out->total_seconds = out->settled_seconds + moves;
     if (request->shareable && moves > 0 && missing_bytes >= 2 * PIPELINED_TILE_BYTES)
         out->total_seconds =
             out->queue_seconds + overlapped(overlapped(moves, returning), out->compute.seconds);
+}
+
+/* A trip that has been measured whole overrules the sum of its parts. */
+static void weigh_trip(const planning *inputs, candidate *out) {
+    const plan_request *request = inputs->request;
+    const gpu_description *gpu = &inputs->hardware->gpus[out->place];
+    bool streams = request->estimate_bytes > gpu->capacity_bytes;
+    uint64_t up_bytes = 0, down_bytes = 0;
+    for (int i = 0; i < request->operand_count; i++) {
+        const plan_operand *operand = &request->operands[i];
+        bool arrives = operand->reads && operand->places && !(operand->places & out->places);
+        if (arrives && !(operand->places & HOST_BIT)) return;
+        if (arrives) up_bytes += operand->bytes;
+        if (operand->writes && (operand->wanted_on_host || streams)) down_bytes += operand->bytes;
+    }
+    if (!up_bytes || (!streams && up_bytes > gpu->room_bytes)) return; /* evicting is no part */
+    out->trip = model_predict_trip(inputs->model, &gpu->link, &out->compute, up_bytes, down_bytes,
+                                   out->total_seconds - out->queue_seconds);
+    out->total_seconds = out->queue_seconds + out->trip.seconds;
+    out->settled_seconds =
+        streams ? out->total_seconds : fmin(out->settled_seconds, out->total_seconds);
 }
 
 candidate weigh_context(const planning *inputs, int index) {
@@ -92,6 +114,7 @@ candidate weigh_context(const planning *inputs, int index) {
             out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
         out.settled_seconds = out.total_seconds;
     }
+    weigh_trip(inputs, &out);
     return out;
 }
 

@@ -55,11 +55,13 @@ static model_entry *find_or_add(cost_model *model, uint64_t key) {
     return NULL;
 }
 
+static bool is_measured(const model_entry *entry) { return entry && entry->sample_count; }
+
 static double broad_ratio(const cost_model *model, uint64_t family, int octave) {
     for (int distance = 0; distance <= NEIGHBOURS; distance++) {
         const model_entry *below = find(model, broad_key(family, octave - distance));
         const model_entry *above = find(model, broad_key(family, octave + distance));
-        bool has_below = below && below->sample_count, has_above = above && above->sample_count;
+        bool has_below = is_measured(below), has_above = is_measured(above);
         if (has_below && has_above) return sqrtf(below->ratio * above->ratio);
         if (has_below || has_above) return has_below ? below->ratio : above->ratio;
     }
@@ -67,25 +69,30 @@ static double broad_ratio(const cost_model *model, uint64_t family, int octave) 
      */
     for (int shorter = octave - NEIGHBOURS - 1; shorter >= STEADY_OCTAVE; shorter--) {
         const model_entry *below = find(model, broad_key(family, shorter));
-        if (below && below->sample_count) return below->ratio;
+        if (is_measured(below)) return below->ratio;
     }
     return 1;
 }
 
 prediction model_predict(const cost_model *model, const processor *who, const estimate *work) {
-    prediction out = {.seconds = formula_seconds(who, work)};
-    out.formula_seconds = out.seconds;
-    if (!model->entries) return out;
-    uint64_t family = family_key(who, work);
-    out.entry = find(model, shape_key(family, work));
-    if (out.entry) {
-        out.runs = out.entry->runs;
-        out.passed_over = out.entry->passed_over;
-    }
-    out.seconds *= out.entry && out.entry->sample_count
-                       ? out.entry->ratio
-                       : broad_ratio(model, family, ilogb(out.seconds));
-    return out;
+    uint64_t family = family_key(who, work), key = shape_key(family, work);
+    double formula = formula_seconds(who, work);
+    model_entry *shape = find(model, key);
+    double ratio = is_measured(shape) ? shape->ratio
+                   : model->entries   ? broad_ratio(model, family, ilogb(formula))
+                                      : 1;
+    return (prediction){ratio * formula, formula, key, shape};
+}
+
+prediction model_predict_trip(const cost_model *model, const processor *link, const prediction *run,
+                              uint64_t up_bytes, uint64_t down_bytes, double by_parts_seconds) {
+    estimate copies = copy_estimate(false, up_bytes + down_bytes);
+    uint64_t key =
+        mix(run->key, half_octave((int64_t)up_bytes) | half_octave((int64_t)down_bytes) << 8);
+    double formula = run->formula_seconds + formula_seconds(link, &copies);
+    model_entry *trip = find(model, key);
+    return (prediction){is_measured(trip) ? trip->ratio * formula : by_parts_seconds, formula, key,
+                        trip};
 }
 
 /* The lower median, since noise only ever adds time. */
@@ -101,7 +108,7 @@ static float median(const float *samples, uint32_t count) {
 
 static void add_sample(model_entry *entry, double ratio, bool known_warm) {
     if (entry->warm || known_warm) {
-        entry->samples[entry->sample_count++ % MODEL_SAMPLES] = (float)ratio;
+        entry->samples[entry->sample_count++ % MODEL_SAMPLES] = entry->news = (float)ratio;
         if (entry->sample_count == 2 * MODEL_SAMPLES) entry->sample_count = MODEL_SAMPLES;
         entry->ratio =
             median(entry->samples,
@@ -110,16 +117,30 @@ static void add_sample(model_entry *entry, double ratio, bool known_warm) {
     entry->warm = true;
 }
 
-model_entry *model_entry_for(cost_model *model, const processor *who, const estimate *work) {
-    return find_or_add(model, shape_key(family_key(who, work), work));
+model_entry *model_entry_for(cost_model *model, const prediction *made) {
+    return made->entry ? made->entry : find_or_add(model, made->key);
+}
+
+uint32_t model_count_run(model_entry *entry, bool is_trial) {
+    entry->warming = is_trial && entry->passed_over;
+    if (entry->warming) entry->warm = false;
+    entry->news = 0;
+    entry->passed_over = 0;
+    return entry->runs++;
+}
+
+void model_learn_trip(cost_model *model, uint64_t key, double formula, double seconds) {
+    model_entry *trip = seconds > 0 && formula > 0 ? find_or_add(model, key) : NULL;
+    if (trip) add_sample(trip, seconds / formula, false);
 }
 
 void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
                  bool known_warm) {
     double formula = formula_seconds(who, work);
     if (!(seconds > 0 && formula > 0)) return;
-    model_entry *shape = model_entry_for(model, who, work);
-    model_entry *broad = find_or_add(model, broad_key(family_key(who, work), ilogb(formula)));
+    uint64_t family = family_key(who, work);
+    model_entry *shape = find_or_add(model, shape_key(family, work));
+    model_entry *broad = find_or_add(model, broad_key(family, ilogb(formula)));
     /* A shape's cold run may load kernels, which takes far longer than the family ever does. */
     bool shape_is_cold = shape && !shape->warm && !known_warm;
     if (broad && !(shape_is_cold && (broad->sample_count || seconds > 8 * formula)))

@@ -2,7 +2,11 @@
  *
  * A correction is the median of the last few ratios of measured to formula time. It is kept for
  * each shape, and more broadly for each family and order of magnitude, which serves shapes not yet
- * seen. */
+ * seen.
+ *
+ * A trip is a run on a GPU together with its copies from and to the host. Its parts overlap and
+ * wait for each other in ways that no formula has, so each shape's trips are also measured whole.
+ */
 #ifndef BERTH_PLAN_MODEL_H
 #define BERTH_PLAN_MODEL_H
 
@@ -15,11 +19,13 @@ enum { MODEL_SAMPLES = 5, FAMILY_CAPACITY = 48 };
 typedef struct model_entry {
     uint64_t key;
     float ratio, samples[MODEL_SAMPLES];
+    float news; /* the last sample, until the shape is next placed here; else 0 */
     uint32_t sample_count;
     bool warm;            /* the first, cold measurement has been thrown away */
+    bool warming;         /* the last run was a trial after a pause, and so cold again */
     uint32_t runs;        /* how often the shape was placed here */
     uint32_t passed_over; /* and how often elsewhere, since it last was */
-    /* The last shape measured, for saving. `family` is empty in a broad entry. */
+    /* The last shape measured, for saving. `family` is empty in a broad entry or a trip's. */
     uint64_t processor_id;
     char family[FAMILY_CAPACITY];
     estimate work;
@@ -34,8 +40,8 @@ typedef struct cost_model {
 
 typedef struct prediction {
     double seconds, formula_seconds;
-    uint32_t runs, passed_over;
-    model_entry *entry; /* the shape's, if it has one */
+    uint64_t key;
+    model_entry *entry; /* the one with that key, if there is one yet */
 } prediction;
 
 prediction model_predict(const cost_model *model, const processor *who, const estimate *work);
@@ -44,8 +50,16 @@ prediction model_predict(const cost_model *model, const processor *who, const es
 void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
                  bool known_warm);
 
-/* The shape's entry, made if need be; NULL if there is no room for it. */
-model_entry *model_entry_for(cost_model *model, const processor *who, const estimate *work);
+/* The trip around `run`. Until it has been measured it takes `by_parts_seconds`. */
+prediction model_predict_trip(const cost_model *model, const processor *link, const prediction *run,
+                              uint64_t up_bytes, uint64_t down_bytes, double by_parts_seconds);
+void model_learn_trip(cost_model *model, uint64_t key, double formula, double seconds);
+
+/* The entry behind a prediction, made if need be; NULL if there is no room for it. */
+model_entry *model_entry_for(cost_model *model, const prediction *made);
+
+/* Counts a placement, and returns how many there were before it. */
+uint32_t model_count_run(model_entry *entry, bool is_trial);
 
 void model_clear(cost_model *model);
 

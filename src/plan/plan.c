@@ -6,12 +6,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "plan/candidates.h"
-
-/* A rival is tried a few times if it is near and unknown, and later again at a small average cost.
- */
-#define NEAR_RATIO 2.5
-#define FAR_RATIO 8.0
-enum { RUNS_TO_KNOW = 3, RUNS_A_TRIAL = 32 };
+#include "plan/trials.h"
 
 static const candidate *earlier(const machine *hardware, const candidate *a, const candidate *b) {
     if (!a || b->total_seconds < a->total_seconds) return b;
@@ -52,27 +47,19 @@ static bool move_pays(const planning *inputs, plan *out) {
     int direction = rival->place == HOST ? TOWARDS_HOST : TOWARDS_GPU;
     double moves[BERTH_MAX_OPERANDS], all_moves = 0, credit = 0;
     for (int i = 0; i < request->operand_count; i++) {
-        const plan_operand *operand = &request->operands[i];
-        moves[i] = move_seconds(inputs, operand, rival->place);
+        moves[i] = move_seconds(inputs, &request->operands[i], rival->place);
         all_moves += moves[i];
-        credit += fmin(moves[i], operand->rent_seconds[direction] + gain * operand->queued_reads);
     }
     if (all_moves <= 0) return false;
-    for (int i = 0; i < request->operand_count; i++)
-        out->rent_seconds[i] = gain * moves[i] / all_moves;
+    double price = rival->total_seconds - rival->settled_seconds;
+    for (int i = 0; i < request->operand_count; i++) {
+        const plan_operand *operand = &request->operands[i];
+        double share = moves[i] / all_moves;
+        credit +=
+            fmin(share * price, operand->rent_seconds[direction] + gain * operand->queued_reads);
+        out->rent_seconds[i] = share * gain;
+    }
     return rival->total_seconds - credit < out->chosen->total_seconds;
-}
-
-static bool trial_is_due(const candidate *chosen, const candidate *rival) {
-    double ratio = rival->total_seconds / chosen->total_seconds;
-    if (rival->places != place_bit(rival->place) || chosen->compute.runs < RUNS_TO_KNOW)
-        return false;
-    if (rival->compute.runs < RUNS_TO_KNOW && ratio < NEAR_RATIO) return true;
-    /* A stall may have made it look far, so what the formula says counts too. */
-    double at_best =
-        rival->total_seconds - fmax(rival->compute.seconds - rival->compute.formula_seconds, 0);
-    return at_best < FAR_RATIO * chosen->total_seconds &&
-           rival->compute.passed_over >= RUNS_A_TRIAL * ratio;
 }
 
 static plan_reason take_rival(plan *out, plan_reason reason) {
@@ -142,7 +129,6 @@ berth_status plan_operation(const machine *hardware, const cost_model *model,
         .seconds = out->chosen->total_seconds,
         .transfer_seconds = out->chosen->transfer_seconds,
         .compute_seconds = out->chosen->compute.seconds,
-
         .pays_rent = out->rival && out->rival->settled_seconds < out->chosen->total_seconds,
         .rival_seconds = out->rival ? out->rival->total_seconds : 0};
     return BERTH_OK;

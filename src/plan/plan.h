@@ -42,6 +42,10 @@ typedef struct decision {
     double rival_seconds; /* the best of the other kind of place; 0 if there is none */
 } decision;
 
+static inline double decision_own_seconds(const decision *made) {
+    return made->transfer_seconds + made->compute_seconds;
+}
+
 enum { TOWARDS_GPU, TOWARDS_HOST };
 
 /* One storage that an operation uses. */
@@ -73,8 +77,15 @@ typedef struct candidate {
     place_set places;
     double transfer_seconds, queue_seconds, total_seconds;
     double settled_seconds; /* the total, if the inputs were already there */
+    double return_seconds;  /* the part of the transfers that brings results back */
     prediction compute;
+    prediction trip; /* all but the queue, if inputs come from the host; else its key is 0 */
 } candidate;
+
+/* What running the candidate would measure. */
+static inline const prediction *candidate_subject(const candidate *self) {
+    return self->trip.key ? &self->trip : &self->compute;
+}
 
 typedef struct plan {
     decision decision;
@@ -89,11 +100,11 @@ typedef struct plan {
 berth_status plan_operation(const machine *hardware, const cost_model *model,
                             const plan_request *request, plan *out);
 
-/* Whether the CPU ends the work before a GPU could be told of it. */
-static inline bool plan_is_too_small(const machine *hardware, berth_dtype dtype, double flops,
-                                     double bytes) {
-    return flops < TOO_SMALL_SECONDS * hardware->cpu.unit_flops[dtype == BERTH_F32] &&
-           bytes < TOO_SMALL_SECONDS * hardware->cpu.unit_bandwidth;
+/* For work too small to be worth a prediction. */
+static inline bool cpu_ends_within(const machine *hardware, double seconds, berth_dtype dtype,
+                                   double flops, double bytes) {
+    return flops < seconds * hardware->cpu.unit_flops[dtype == BERTH_F32] &&
+           bytes < seconds * hardware->cpu.unit_bandwidth;
 }
 
 void decision_text(const decision *made, char *text, size_t capacity);

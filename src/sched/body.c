@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "base/thread.h"
 #include "sched/execute.h"
-#include "sched/place.h"
+#include "sched/lessons.h"
 #include "sched/scheduler.h"
 
 void body_drop_ghost(body *self) {
@@ -81,9 +81,11 @@ static berth_status download(body *self, rect part) {
     }
     bool teaches = ready.lane && scheduler_learns(owner) && !stored->host_filling &&
                    !stored->host_part_count && !(stored->valid & HOST_BIT);
+    unsigned allocations = teaches ? ready.lane->context->allocations : 0;
     int64_t start_ns = clock_ns();
     TRY(storage_read_on_host(stored, part));
-    if (teaches && stored->valid & HOST_BIT && owner->machine.started) {
+    if (teaches && stored->valid & HOST_BIT && owner->machine.started &&
+        allocations == ready.lane->context->allocations) {
         estimate copy = copy_estimate(true, storage_bytes(stored));
         model_learn(&owner->model, &owner->machine.gpus[ready.lane->context->index].link, &copy,
                     seconds_since(start_ns), false);

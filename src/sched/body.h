@@ -97,10 +97,9 @@ static inline bool windows_equal(window a, window b) {
 
 /* The window on the copy in a place. */
 static inline block window_block(window w, int place) {
-    rect part = window_rect(w);
-    block stored = block_part(storage_block(&w.body->storage, place), part.row, part.col, part.rows,
-                              part.cols);
-    return w.transposed ? block_transposed(stored) : stored;
+    block part = block_part(storage_block(&w.body->storage, place), w.row, w.col, w.rows, w.cols);
+    part.transposed = w.transposed;
+    return part;
 }
 
 /* What berth_matrix_create and the two wraps are given. */

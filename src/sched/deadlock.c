@@ -9,7 +9,7 @@ typedef struct search {
 } search;
 
 static void reach(search *self, party *found) {
-    if (found->visit == self->visit || found->kind == PARTY_TINY) return;
+    if (found->visit == self->visit) return;
     found->visit = self->visit;
     found->next_visit = self->unexplored;
     self->unexplored = found;

@@ -6,14 +6,16 @@
 #include "base/clock.h"
 #include "base/gate.h"
 #include "base/sizes.h"
+#include "base/spin.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "sched/lessons.h"
 #include "sched/on_gpu.h"
 #include "sched/place.h"
 #include "sched/scheduler.h"
 #include "sched/wait.h"
 
-enum { SECOND_LOOK_NS = 100000 };
+enum { SECOND_LOOK_NS = 20000 };
 enum { MAX_RECOVERY_DEPTH = 32 }; /* each lost input costs the caller's stack 2 KiB more */
 enum { EXTRA_TRIES = 2 };         /* for forced work, after every context has had a turn */
 
@@ -141,12 +143,9 @@ static bool has_more_readers(const task *placed) {
 static berth_status settle_place(scheduler *self, task *placed) {
     if (deserves_second_look(self, placed)) {
         scheduler_unlock(self);
-        sleep_ns(SECOND_LOOK_NS);
+        for (int64_t end_ns = clock_ns() + SECOND_LOOK_NS; spin_before(end_ns);) continue;
         scheduler_lock(self);
-        if (has_more_readers(placed)) {
-            place_unbook(self, placed);
-            placed->decision.reason = REASON_NONE;
-        }
+        if (has_more_readers(placed)) place_reconsider(self, placed);
     }
     if (placed->decision.reason == REASON_START_PAYS) {
         place_unbook(self, placed);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/gate.h"
 #include "base/sizes.h"
-#include "sched/place.h"
+#include "sched/lessons.h"
 #include "sched/scheduler.h"
 #include "sched/wait.h"
 
@@ -25,6 +25,7 @@ timer *timer_start(scheduler *self, lane *on) {
     *spares = taken->next;
     taken->context = on->context;
     taken->points_noted = 0;
+    taken->allocations_before = on->context->allocations;
     taken->was_idle = on->passed == on->issued;
     scheduler_unlock(self);
     taken->start_ns = clock_ns();
@@ -52,16 +53,6 @@ static bool timer_read(timer *self) {
                        &self->run_seconds) == BERTH_OK;
 }
 
-static void learn(scheduler *self, const task *ended) {
-    const timer *timed = ended->timer;
-    const gpu_description *gpu = &self->machine.gpus[timed->context->index];
-    if (!timed->teaches || !scheduler_learns(self)) return;
-    model_learn(&self->model, &gpu->chip, &ended->work, timed->run_seconds, false);
-    if (!timed->was_idle || !timed->uploaded_bytes) return;
-    estimate upload = copy_estimate(false, timed->uploaded_bytes);
-    model_learn(&self->model, &gpu->link, &upload, timed->fetch_seconds, false);
-}
-
 /* A span starts when its task was launched, or when the lane's last one ended if that was later. */
 static void account_for(scheduler *self, task *ended) {
     timer *timed = ended->timer;
@@ -70,7 +61,7 @@ static void account_for(scheduler *self, task *ended) {
     bool readable = timer_read(timed);
     scheduler_lock(self);
     if (!readable) return;
-    learn(self, ended);
+    lessons_take_from_gpu(self, ended);
     if (!report_wants_times(self)) return;
     int64_t *free_ns = &self->lane_free_ns[on->context->index][on->index];
     int64_t start_ns = max_i64(timed->start_ns, *free_ns);

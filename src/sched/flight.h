@@ -13,8 +13,12 @@ struct timer {
     device_event *events[TIMER_POINTS];
     int points_noted;
     int64_t start_ns;
-    bool teaches;  /* the time between the last two points is the kernels' alone */
-    bool was_idle; /* and between the first two the upload's alone */
+    bool parts_are_apart; /* the upload lies between the first two points, the kernels after */
+    bool was_idle;        /* the lane had nothing else to do */
+    bool was_alone;       /* nor was any other task placed before this one was launched */
+    bool brought_results; /* to the host, before the last point */
+    bool allocated;       /* memory, which the next such task will find in place */
+    unsigned allocations_before;
     uint64_t uploaded_bytes;
     double fetch_seconds, run_seconds;
     timer *next;

@@ -260,13 +260,15 @@ static berth_status launch(attempt *self, place_set helpers) {
         timer_recycle(owner, self->run.timer);
         return status;
     }
-    const layout *used = self->layout;
-
     placed->launched = self->run.done;
-    placed->timer = self->run.timer;
-    if (placed->timer) {
-        placed->timer->teaches = used->all_resident;
-        placed->timer->uploaded_bytes = self->uploaded_bytes;
+    timer *timed = placed->timer = self->run.timer;
+    if (timed) {
+        timed->parts_are_apart = self->layout->all_resident;
+        timed->was_alone =
+            timed->was_idle && placed->booked && placed->trip.booking == owner->last_booking;
+        timed->brought_results = self->run.progress->committed != NULL;
+        timed->allocated = self->context->allocations != timed->allocations_before;
+        timed->uploaded_bytes = self->uploaded_bytes;
     }
     return BERTH_OK;
 }

@@ -6,9 +6,9 @@
 
 #include "sched/body.h"
 
-/* Who makes claims. It is the first member of a task or a hold; a tiny kernel has nothing more. */
+/* Who makes claims. It is the first member of a task or a hold. */
 typedef struct party {
-    enum { PARTY_HOLD, PARTY_TASK, PARTY_TINY } kind;
+    enum { PARTY_HOLD, PARTY_TASK } kind;
     int ungranted;
     uint64_t visit; /* for the search for deadlocks */
     struct party *next_visit;
@@ -19,10 +19,11 @@ struct claim {
     party *party;
     bool writes, granted;
     /* For tasks. */
-    bool reads;        /* an operand is read */
-    bool needs_old;    /* or only part is written */
-    int operand_count; /* how many operands are on this body */
-    uint64_t version;  /* the body's, when the task ended */
+    bool reads;          /* an operand is read */
+    bool needs_old;      /* or only part is written */
+    int operand_count;   /* how many operands are on this body */
+    uint64_t version;    /* the body's, when the task ended */
+    double rent_seconds; /* what placing the task charged the body */
     claim *prev, *next;
 };
 

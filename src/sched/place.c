@@ -6,16 +6,11 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/thread.h"
+#include "sched/lessons.h"
 #include "sched/scheduler.h"
 
-#define ENGAGED_SECONDS 1.0             /* a guess at how long the engine keeps a whole context */
-#define ALWAYS_TIMED_SECONDS 2e-3       /* on a GPU, where timing a task costs about 8 us */
-#define ALWAYS_TIMED_CPU_SECONDS 200e-6 /* of computing, or of copying for a GPU */
-enum { FIRST_RUNS_TIMED = 6, THEN_ONE_IN = 64, SMALL_VIEW_SHARE = 4 };
-
-bool scheduler_learns(const scheduler *self) {
-    return !self->config->deterministic || self->calibrating;
-}
+#define ENGAGED_SECONDS 1.0 /* a guess at how long the engine keeps a whole context */
+enum { SMALL_VIEW_SHARE = 4 };
 
 bool claim_is_small_view(const task *owner, int index, uint64_t *bytes) {
     const body *subject = owner->claims[index].body;
@@ -113,7 +108,8 @@ plan_reason too_small_reason(const scheduler *self) {
  * they are where it must go. */
 static bool place_if_too_small(const scheduler *self, task *ready) {
     const estimate *work = &ready->work;
-    if (!plan_is_too_small(&self->machine, work->dtype, work->flops, work->bytes)) return false;
+    if (!cpu_ends_within(&self->machine, TOO_SMALL_SECONDS, work->dtype, work->flops, work->bytes))
+        return false;
     place_set places = ready->allowed & (self->pool->alive | HOST_BIT);
     int place = places & HOST_BIT || !places ? HOST : first_place(places);
     bool is_settled =
@@ -135,46 +131,19 @@ static void *start_gpus(void *pool) {
     return NULL;
 }
 
-static void pay_rent(scheduler *self, const task *placed, const plan *made) {
+static void pay_rent(scheduler *self, task *placed, const plan *made) {
     /* Until the GPUs start, a move that would pay is still owed. */
     bool towards_host = made->rival && made->rival->place == HOST;
-    if (made->decision.reason != REASON_MOVE_PAYS && made->decision.reason != REASON_TRIAL)
-        for (int i = 0; i < placed->claim_count; i++)
-            placed->claims[i].body->rent_seconds[towards_host] += made->rent_seconds[i];
+    bool stays = made->decision.reason != REASON_MOVE_PAYS && made->decision.reason != REASON_TRIAL;
+    for (int i = 0; i < placed->claim_count && stays; i++) {
+        placed->claims[i].rent_seconds = made->rent_seconds[i];
+        placed->claims[i].body->rent_seconds[towards_host] += made->rent_seconds[i];
+    }
     self->start_rent_seconds += made->start_rent_seconds;
     if (!self->machine.started && !self->has_starter &&
         self->start_rent_seconds >= GPU_START_SECONDS)
         self->has_starter =
             thread_start(&self->starter, "berth-start", start_gpus, self->pool) == BERTH_OK;
-}
-
-static model_entry *entry_of(scheduler *self, const task *placed, const candidate *weighed) {
-    if (!weighed || weighed->places != place_bit(weighed->place)) return NULL;
-    if (weighed->compute.entry) return weighed->compute.entry;
-    if (weighed->place == HOST)
-        return model_entry_for(&self->model, &self->machine.cpu, &placed->work);
-    return self->machine.started
-               ? model_entry_for(&self->model, &self->machine.gpus[weighed->place].chip,
-                                 &placed->work)
-               : NULL;
-}
-
-static double own_seconds(const task *placed) {
-    return placed->decision.transfer_seconds + placed->decision.compute_seconds;
-}
-
-/* Counts the run, and says whether to time it. */
-static bool count_run(scheduler *self, const task *placed, const plan *made) {
-    model_entry *chosen = entry_of(self, placed, made->chosen);
-    model_entry *rival = entry_of(self, placed, made->rival);
-    if (rival) rival->passed_over++;
-    if (!chosen) return false;
-    chosen->passed_over = 0;
-    return chosen->runs++ < FIRST_RUNS_TIMED || chosen->runs % THEN_ONE_IN == 0 ||
-           self->calibrating || made->decision.reason == REASON_TRIAL ||
-           own_seconds(placed) >=
-               (made->decision.place == HOST ? ALWAYS_TIMED_CPU_SECONDS : ALWAYS_TIMED_SECONDS) ||
-           made->decision.transfer_seconds >= ALWAYS_TIMED_CPU_SECONDS;
 }
 
 static void note_whereabouts(const task *placed) {
@@ -183,6 +152,15 @@ static void note_whereabouts(const task *placed) {
         body_plan_use(used->body, placed->decision.place, used->writes);
         if (!used->writes && placed->decision.transfer_seconds > 0) used->body->incoming |= place;
     }
+}
+
+static void book(scheduler *self, task *placed) {
+    int place = placed->decision.place;
+    placed->booked = true;
+    placed->trip.booking = ++self->last_booking;
+    self->booked_count++;
+    self->booked_seconds[place] += decision_own_seconds(&placed->decision);
+    if (place != HOST) self->machine.next_in_turn = place + 1;
 }
 
 berth_status place_task(scheduler *self, task *ready) {
@@ -196,10 +174,8 @@ berth_status place_task(scheduler *self, task *ready) {
         TRY(plan_operation(&self->machine, &self->model, &request, &made));
         ready->decision = made.decision;
         pay_rent(self, ready, &made);
-        if (scheduler_learns(self)) ready->timed |= count_run(self, ready, &made);
-        ready->booked = true;
-        if (made.decision.place != HOST) self->machine.next_in_turn = made.decision.place + 1;
-        self->booked_seconds[ready->decision.place] += own_seconds(ready);
+        ready->timed |= lessons_plan(self, ready, &made);
+        book(self, ready);
     }
     note_whereabouts(ready);
     return BERTH_OK;
@@ -208,10 +184,31 @@ berth_status place_task(scheduler *self, task *ready) {
 void place_unbook(scheduler *self, task *placed) {
     if (!placed->booked) return;
     placed->booked = false;
+    self->booked_count--;
     int place = placed->decision.place;
-    self->booked_seconds[place] = fmax(self->booked_seconds[place] - own_seconds(placed), 0);
+    self->booked_seconds[place] =
+        fmax(self->booked_seconds[place] - decision_own_seconds(&placed->decision), 0);
     for (int i = 0; i < placed->claim_count; i++)
         placed->claims[i].body->incoming &= ~place_bit(place);
+}
+
+void place_reconsider(scheduler *self, task *placed) {
+    plan_request request;
+    plan made;
+    place_unbook(self, placed);
+    describe_task(self, placed, &request);
+    for (int i = 0; i < placed->claim_count; i++) {
+        double *rent_seconds = &request.operands[i].rent_seconds[TOWARDS_GPU];
+        *rent_seconds = fmax(*rent_seconds - placed->claims[i].rent_seconds, 0);
+    }
+    request.may_experiment = false;
+    if (plan_operation(&self->machine, &self->model, &request, &made) == BERTH_OK &&
+        made.decision.place != HOST) {
+        placed->decision = made.decision;
+        placed->timed = lessons_plan(self, placed, &made) || report_wants_times(self);
+    }
+    note_whereabouts(placed);
+    book(self, placed);
 }
 
 berth_status place_explain(scheduler *self, const task *imagined, plan *out) {

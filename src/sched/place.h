@@ -8,6 +8,10 @@
 /* Fills in the task's decision. */
 berth_status place_task(scheduler *self, task *ready);
 
+/* Moves a task that is placed on the CPU to a GPU, if what has been submitted since makes that
+ * better. Its inputs pay no more rent. */
+void place_reconsider(scheduler *self, task *placed);
+
 /* Plans a task that will not run, and changes nothing. */
 berth_status place_explain(scheduler *self, const task *imagined, plan *out);
 
@@ -16,9 +20,6 @@ void place_unbook(scheduler *self, task *placed);
 
 /* Why work that is too small to plan stays on the CPU. */
 plan_reason too_small_reason(const scheduler *self);
-
-/* Whether measurements go into the model. */
-bool scheduler_learns(const scheduler *self);
 
 /* Whether a claim's operands are better sent by themselves than their storage kept whole. */
 bool claim_is_small_view(const task *owner, int claim, uint64_t *window_bytes);

@@ -83,6 +83,7 @@ void scheduler_reset_after_fork(scheduler *self) {
     self->pending_count = 0;
     self->waiters = NULL;
     self->has_starter = false;
+    self->booked_count = 0;
     memset(self->booked_seconds, 0, sizeof self->booked_seconds);
     pthread_cond_init(&self->store.moved, NULL);
     crews_init(self);

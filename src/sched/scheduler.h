@@ -3,6 +3,7 @@
 #ifndef BERTH_SCHED_SCHEDULER_H
 #define BERTH_SCHED_SCHEDULER_H
 
+#include "base/spin.h"
 #include "sched/report.h"
 #include "sched/task.h"
 #include "sched/workers.h"
@@ -34,6 +35,8 @@ struct scheduler {
     bool calibrating;
     double booked_seconds[HOST + 1];     /* predicted, of tasks placed and not yet launched */
     int64_t busy_until_ns[MAX_CONTEXTS]; /* predicted, of those launched */
+    int booked_count;
+    uint64_t last_booking;
 
     double start_rent_seconds;
     bool has_starter;
@@ -42,7 +45,7 @@ struct scheduler {
     ledger ledger;
 };
 
-static inline void scheduler_lock(scheduler *self) { pthread_mutex_lock(&self->store.lock); }
+static inline void scheduler_lock(scheduler *self) { spin_to_lock(&self->store.lock); }
 static inline void scheduler_unlock(scheduler *self) { pthread_mutex_unlock(&self->store.lock); }
 
 /* These take the lock themselves. */

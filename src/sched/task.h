@@ -108,6 +108,12 @@ typedef struct outcome {
 
 typedef struct timer timer;
 
+/* What it takes to learn from a task's trip. The key is 0 if there is nothing to learn. */
+typedef struct trip_note {
+    uint64_t key, booking;
+    double formula_seconds, return_seconds;
+} trip_note;
+
 struct task {
     party party;
 
@@ -128,6 +134,7 @@ struct task {
     estimate work;
     uint64_t estimate_bytes, least_bytes;
     decision decision;
+    trip_note trip;
     bool timed;
     bool booked; /* its predicted time is in a queue's */
     bool was_split, was_shared;

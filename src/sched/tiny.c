@@ -1,11 +1,13 @@
 #include "sched/tiny.h"
 
+#include "base/gate.h"
 #include "base/sizes.h"
 #include "sched/place.h"
 #include "sched/scheduler.h"
-#include "sched/wait.h"
 
-enum { MAX_VIEWS = 4 };
+/* The kernel runs under the lock. Up to this length that beats claiming the operands and locking
+ * again, even with eight threads at it. */
+#define TINY_SECONDS 1e-6
 
 static bool is_at_hand(const body *subject, bool writes) {
     const storage *stored = &subject->storage;
@@ -39,30 +41,22 @@ bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, i
     uint64_t bytes = 0;
     for (int i = 0; i < count; i++) bytes += size_aligned(window_bytes(views[i]));
     if (!owner->has_short_way || flags & ~BERTH_FORCE_CPU ||
-        !plan_is_too_small(&owner->machine, window_dtype(views[0]), flops, (double)bytes))
+        !cpu_ends_within(&owner->machine, TINY_SECONDS, window_dtype(views[0]), flops,
+                         (double)bytes))
         return false;
 
+    /* The gate comes first, as a fork closes it and then takes the lock. */
+    if (gate_enter(GATE_CPU) != BERTH_OK) return false;
     scheduler_lock(owner);
-    if (!all_at_hand(call, views, count)) {
-        scheduler_unlock(owner);
-        return false;
-    }
-    party caller = {.kind = PARTY_TINY};
-    claim claims[MAX_VIEWS];
-    for (int i = 0; i < count; i++) {
-        claims[i].body = views[i].body;
-        claims[i].writes = i == 0;
-        claim_barge(&claims[i], &caller);
-        views[i].body->read_on_host = true;
-        *blocks[i] = window_block(views[i], HOST);
+    bool runs = all_at_hand(call, views, count);
+    if (runs) {
+        for (int i = 0; i < count; i++) {
+            views[i].body->read_on_host = true;
+            *blocks[i] = window_block(views[i], HOST);
+        }
+        publish(owner, views[0].body, bytes, flags, cpu_kernels.launch(&owner->cpu, call));
     }
     scheduler_unlock(owner);
-    berth_status status = cpu_kernels.launch(&owner->cpu, call);
-    scheduler_lock(owner);
-    publish(owner, views[0].body, bytes, flags, status);
-    for (int i = 0; i < count; i++) claim_leave(&claims[i]);
-    if (owner->waiters) scheduler_wake(owner);
-    for (int i = 0; i < count; i++) body_drop(views[i].body);
-    scheduler_unlock(owner);
-    return true;
+    gate_leave(GATE_CPU);
+    return runs;
 }

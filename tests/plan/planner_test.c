@@ -210,13 +210,18 @@ static void the_gpus_start_at_once_only_for_work_that_repays_the_start(void **st
     assert_int_equal(made.decision.reason, REASON_START_PAYS);
 }
 
+static model_entry *entry_for(const processor *who, const estimate *work) {
+    prediction found = model_predict(&model, who, work);
+    return model_entry_for(&model, &found);
+}
+
 /* Resident work on a GPU that is `slowdown` times as slow as the CPU, which has run it often. */
 static plan_request with_rival(double slowdown) {
     plan_request request = product(1024);
     request.may_experiment = true;
     request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
     hardware.gpus[0].chip = single_unit(1, 5e-6, hardware.cpu.unit_flops[0] / slowdown, 2e12);
-    model_entry_for(&model, &hardware.cpu, &request.work)->runs = 100;
+    entry_for(&hardware.cpu, &request.work)->runs = 100;
     return request;
 }
 
@@ -226,7 +231,7 @@ static void a_close_rival_is_tried_while_unknown_and_again_after_long_neglect(vo
     assert_int_equal(place_of(request), 0);
     assert_int_equal(made.decision.reason, REASON_TRIAL);
 
-    model_entry *rival = model_entry_for(&model, &hardware.gpus[0].chip, &request.work);
+    model_entry *rival = entry_for(&hardware.gpus[0].chip, &request.work);
     rival->runs = 100;
     rival->passed_over = 1;
     assert_int_equal(place_of(request), HOST);
@@ -239,7 +244,7 @@ static void a_close_rival_is_tried_while_unknown_and_again_after_long_neglect(vo
 static void a_distant_rival_is_never_tried(void **state) {
     (void)state;
     plan_request request = with_rival(100);
-    model_entry_for(&model, &hardware.gpus[0].chip, &request.work)->passed_over = 100000;
+    entry_for(&hardware.gpus[0].chip, &request.work)->passed_over = 100000;
     assert_int_equal(place_of(request), HOST);
 }
 
@@ -250,8 +255,84 @@ static void a_rival_that_one_stall_made_distant_is_tried_again(void **state) {
     for (int i = 0; i < MODEL_SAMPLES; i++)
         model_learn(&model, chip, &request.work, 1000 * formula_seconds(chip, &request.work), true);
     assert_int_equal(place_of(request), HOST);
-    model_entry_for(&model, chip, &request.work)->passed_over = 10000000;
+    entry_for(chip, &request.work)->passed_over = 10000000;
     assert_int_equal(place_of(request), 0);
+}
+
+static void a_long_queue_before_both_does_not_make_a_rival_close(void **state) {
+    (void)state;
+    plan_request request = with_rival(20);
+    request.ready_seconds = 1000;
+    entry_for(&hardware.gpus[0].chip, &request.work)->passed_over = 100000;
+    assert_int_equal(place_of(request), HOST);
+}
+
+/* Plans, counts and measures a run as the scheduler does, given each place's true time. */
+static double run_once(const plan_request *request, double cpu_seconds, double gpu_seconds) {
+    bool on_cpu = place_of(*request) == HOST;
+    model_entry_for(&model, candidate_subject(made.rival))->passed_over++;
+    model_count_run(model_entry_for(&model, candidate_subject(made.chosen)),
+                    made.decision.reason == REASON_TRIAL);
+    double seconds = on_cpu ? cpu_seconds : gpu_seconds;
+    model_learn(&model, on_cpu ? &hardware.cpu : &hardware.gpus[0].chip, &request->work, seconds,
+                false);
+    return seconds;
+}
+
+static double mean_seconds(const plan_request *request, int runs, double cpu_seconds,
+                           double gpu_seconds) {
+    double seconds = 0;
+    for (int i = 0; i < runs; i++) seconds += run_once(request, cpu_seconds, gpu_seconds);
+    return seconds / runs;
+}
+
+static void trials_cost_a_few_percent_however_close_the_rival(void **state) {
+    const double slowdowns[] = {1.05, 1.3, 2, 4, 7};
+    for (size_t i = 0; i < COUNT_OF(slowdowns); i++) {
+        describe_machine(state);
+        plan_request request = with_rival(slowdowns[i]);
+        double best = formula_seconds(&hardware.cpu, &request.work);
+        double regret = mean_seconds(&request, 5000, best, best * slowdowns[i]) / best;
+        assert_true(regret > 1 && regret < 1.03);
+    }
+}
+
+static void a_rival_that_has_become_faster_takes_over_from_its_next_trial(void **state) {
+    (void)state;
+    plan_request request = with_rival(1.5);
+    double cpu = formula_seconds(&hardware.cpu, &request.work);
+    mean_seconds(&request, 500, cpu, 1.5 * cpu);
+    for (int runs = 0; run_once(&request, cpu, cpu / 2) == cpu; runs++) assert_true(runs < 100);
+    assert_close(mean_seconds(&request, 10, cpu, cpu / 2), cpu / 2, 1e-9);
+    assert_int_equal(made.decision.reason, REASON_EARLIEST);
+}
+
+/* Has the GPU's trip for `request` take this long. */
+static void measure_trip(plan_request request, double seconds) {
+    place_of(request);
+    prediction trip = made.candidates[1].trip;
+    for (int i = 0; i < 2; i++) model_learn_trip(&model, trip.key, trip.formula_seconds, seconds);
+}
+
+static void a_measured_trip_overrules_its_parts_but_not_for_resident_data(void **state) {
+    (void)state;
+    plan_request request = shareable(product(4096));
+    assert_int_equal(place_of(request), 0);
+    measure_trip(request, 100);
+    assert_int_equal(place_of(request), HOST);
+    assert_close(made.decision.rival_seconds, 100, 1e-4);
+    request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
+    assert_int_equal(place_of(request), 0);
+}
+
+static void rent_pays_for_a_move_that_is_dearer_than_its_copies(void **state) {
+    (void)state;
+    plan_request again = sum(GIB);
+    measure_trip(again, 2); /* forty sums */
+    int uses_on_cpu = 0;
+    for (; uses_on_cpu < 100 && place_of(again) == HOST; uses_on_cpu++)
+        again.operands[1].rent_seconds[TOWARDS_GPU] += made.rent_seconds[1];
+    assert_in_range(uses_on_cpu, 30, 45);
 }
 
 static void a_measurement_overturns_the_formula(void **state) {
@@ -312,6 +393,11 @@ int main(void) {
         machine_test(a_close_rival_is_tried_while_unknown_and_again_after_long_neglect),
         machine_test(a_distant_rival_is_never_tried),
         machine_test(a_rival_that_one_stall_made_distant_is_tried_again),
+        machine_test(a_long_queue_before_both_does_not_make_a_rival_close),
+        machine_test(trials_cost_a_few_percent_however_close_the_rival),
+        machine_test(a_rival_that_has_become_faster_takes_over_from_its_next_trial),
+        machine_test(a_measured_trip_overrules_its_parts_but_not_for_resident_data),
+        machine_test(rent_pays_for_a_move_that_is_dearer_than_its_copies),
         machine_test(a_measurement_overturns_the_formula),
         machine_test(the_budget_policy_wants_an_estimate_strictly_below_the_budget),
         machine_test(work_that_cannot_be_split_goes_where_it_fits_or_is_refused),

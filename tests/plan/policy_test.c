@@ -97,6 +97,33 @@ static void repeated_use_moves_a_matrix_once(void **state) {
     tear_down(runtime, a, x, y);
 }
 
+static double explained_gpu_seconds(berth_matrix *out, berth_matrix *a) {
+    berth_candidate on_gpu = {.size = sizeof on_gpu};
+    assert_ok(berth_unary(out, BERTH_ABS, a, BERTH_EXPLAIN));
+    assert_ok(berth_explained_candidate(1, &on_gpu));
+    return on_gpu.total_seconds;
+}
+
+/* Its kernels and copies overlap, so it says nothing of either alone. */
+static void a_pipelined_run_teaches_the_model_its_whole_time(void **state) {
+    (void)state;
+    enum { SIDE = 1536, RUNS = 6 };
+    berth_runtime *runtime = make_runtime("THREADS=1 SIM_DEVICES=1G");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, -2);
+    berth_matrix *out = constant_matrix(runtime, SIDE, SIDE, 0);
+    assert_true(holds_constant(out, 0));
+    double by_formula = explained_gpu_seconds(out, a);
+    for (int run = 0; run < RUNS; run++) {
+        assert_ok(berth_unary(out, BERTH_ABS, a, BERTH_FORCE_GPU));
+        assert_ok(berth_runtime_wait(runtime));
+        assert_close(read_element(out, run, run), 2 + run, 0);
+        fill_constant(a, -3 - run);
+    }
+    assert_int_equal(read_counter(runtime, "ops_split"), RUNS);
+    assert_true(explained_gpu_seconds(out, a) != by_formula);
+    tear_down(runtime, a, out);
+}
+
 enum { STEPS = 24, LARGEST_SIDE = 256 };
 typedef enum pace { AT_ONCE, STEP_BY_STEP, ALL_QUEUED } pace;
 
@@ -190,6 +217,7 @@ int main(void) {
         cmocka_unit_test(one_long_task_starts_the_gpus_and_runs_there),
         cmocka_unit_test(many_middling_tasks_start_the_gpus_in_the_end),
         cmocka_unit_test(repeated_use_moves_a_matrix_once),
+        cmocka_unit_test(a_pipelined_run_teaches_the_model_its_whole_time),
         cmocka_unit_test(deterministic_runs_make_the_same_choices_and_bits_at_any_pace),
         cmocka_unit_test(explain_lists_every_candidate_and_the_earliest_wins),
     };

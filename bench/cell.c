@@ -7,7 +7,7 @@
 #define MEMORY_FRACTION "0.3"
 
 /* A policy gets this many runs to learn from, or as many as fit in the time. */
-enum { LEARNING_RUNS = 6 };
+enum { LEARNING_RUNS = 8 };
 #define LEARNING_SECONDS 0.25
 
 /* Beyond this many multiplications the CPU takes so long that a warm-up would change nothing. */

@@ -8,7 +8,7 @@
 #include "suites.h"
 
 /* How long each placement of a cell is sampled. A grid has about a hundred cells. */
-#define GRID_BUDGET_SECONDS 0.015
+#define GRID_BUDGET_SECONDS 0.03
 #define PROGRAM_BUDGET_SECONDS 0.15
 
 enum { SQUARE_JOBS = 3, THIN_JOBS = 4, MAX_CELLS = 2 * (SQUARE_JOBS + THIN_JOBS) * MAX_SHAPES };

@@ -6,14 +6,19 @@
 #include "base/sizes.h"
 #include "base/spin.h"
 #include "base/status.h"
+#include "pool/host_copy.h"
 #include "pool/pool.h"
 
+enum { CACHE_SHARE = 4 }; /* the rest goes to the data being copied, and to other programs */
+
 void staging_init(context *self) {
+    uint64_t cache_bytes = shared_cache_bytes();
     for (int i = 0; i < 4; i++) {
         staging_ring *ring = &self->rings[i / 2][i % 2];
         ring->context = self;
         ring->slot_bytes = i % 2 ? LARGE_SLOT_BYTES : SMALL_SLOT_BYTES;
         ring->limit = (int)min_i64(2 * max_i64(self->pool->config.threads, 2), MAX_SLOTS);
+        ring->stays_cached = (uint64_t)ring->limit * ring->slot_bytes <= cache_bytes / CACHE_SHARE;
         pthread_mutex_init(&ring->lock, NULL);
         pthread_cond_init(&ring->returned, NULL);
     }

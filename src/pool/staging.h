@@ -9,7 +9,7 @@
 enum {
     SMALL_SLOT_BYTES = 128 << 10, /* pinning costs 0.6 ms a MiB, which small programs are spared */
     LARGE_SLOT_BYTES = 2 << 20,   /* as fast as 4 MiB; each copy idles the bus for 3 us */
-    MAX_COPY_THREADS = 10,        /* each stages 5 to 6 GB/s */
+    MAX_COPY_THREADS = 12,        /* each stages 4 to 6 GB/s */
     MAX_DOWNLOAD_THREADS = 6,     /* these fill the bus */
     THREADS_BESIDE_UPLOAD = 4,    /* more would slow the upload, which kernels are waiting for */
     MAX_SLOTS = 2 * MAX_COPY_THREADS
@@ -26,6 +26,7 @@ typedef struct staging_slot {
 typedef struct staging_ring {
     context *context;
     uint64_t slot_bytes;
+    bool stays_cached;    /* all of it is a small part of the host's shared cache */
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t returned;
     staging_slot slots[MAX_SLOTS];

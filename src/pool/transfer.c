@@ -12,13 +12,13 @@
 
 /* One thread copies this much in about the time it takes to wake another. */
 #define LEAST_CHUNK_BYTES (256 * KIB)
-#define UNCACHED_BYTES MIB
+#define CORE_CACHE_BYTES MIB
 
 /* A copy cut into chunks, each a few whole runs or a piece of one, for threads to pull. */
 typedef struct chunked_copy {
     copy_shape shape;
     int threads;
-    bool is_large;
+    copy_route route;
     uint64_t piece_bytes, pieces_a_run, runs_a_chunk, chunk_count;
     _Atomic uint64_t next_chunk;
     staging_ring *ring;
@@ -55,7 +55,7 @@ static void cut_into_chunks(chunked_copy *self, const copy_shape *shape, int thr
     self->runs_a_chunk = chunk_bytes / self->piece_bytes;
     self->chunk_count = ((self->shape.count - 1) / self->runs_a_chunk + 1) * self->pieces_a_run;
     self->threads = (int)size_min(most_threads, self->chunk_count);
-    self->is_large = bytes >= UNCACHED_BYTES;
+    self->route = bytes >= CORE_CACHE_BYTES ? ROUTE_MEMORY : ROUTE_ANY;
     atomic_init(&self->next_chunk, 0);
     atomic_init(&self->status, BERTH_OK);
 }
@@ -110,7 +110,7 @@ static berth_status finish(chunked_copy *self, staging_slot *slot) {
 }
 
 static berth_status upload_chunk(chunked_copy *self, staging_slot *slot, copy_shape chunk) {
-    if (slot->memory) copy_runs(into_slot(chunk, slot), self->ring->slot_bytes > SMALL_SLOT_BYTES);
+    if (slot->memory) copy_runs(into_slot(chunk, slot), self->route);
     TRY(send(self, slot, COPY_TO_DEVICE, slot->memory ? out_of_slot(chunk, slot) : chunk));
     return slot->memory ? BERTH_OK : finish(self, slot);
 }
@@ -156,11 +156,19 @@ static void download_chunks(void *shared, int64_t unused_index) {
         arrival next = request_chunk(self, false);
         berth_status status = finish(self, current.slot);
         if (status == BERTH_OK && current.slot->memory)
-            copy_runs(out_of_slot(current.chunk, current.slot), self->is_large);
+            copy_runs(out_of_slot(current.chunk, current.slot), self->route);
         note_outcome(self, status);
         staging_give(self->ring, current.slot);
         current = next.slot ? next : request_chunk(self, true);
     }
+}
+
+/* A GPU reads the shared cache fastest, then memory, and a core's own cache at half that speed. So
+ * only chunks that overflow a core's cache are left to the shared one. */
+static copy_route route_into_slots(const chunked_copy *self) {
+    if (self->ring->slot_bytes == SMALL_SLOT_BYTES) return ROUTE_ANY;
+    bool overflows = self->piece_bytes * self->runs_a_chunk >= CORE_CACHE_BYTES;
+    return overflows && self->ring->stays_cached ? ROUTE_SHARED_CACHE : ROUTE_MEMORY;
 }
 
 static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
@@ -174,6 +182,7 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
     cut_into_chunks(&copy, shape, (int)min_i64(owner->pool->config.threads, most_threads));
     copy.ring = &owner->rings[down][shape_bytes(shape) > SMALL_SLOT_BYTES];
     copy.stream = stream;
+    if (!down) copy.route = route_into_slots(&copy);
     pthread_mutex_init(&copy.send_lock, NULL);
     owner->uploads += !down;
     parallel_for(copy.threads, copy.threads, down ? download_chunks : upload_chunks, &copy);
@@ -185,7 +194,7 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
 static void copy_chunks_on_host(void *shared, int64_t unused_index) {
     (void)unused_index;
     chunked_copy *self = shared;
-    for (copy_shape chunk; pull_chunk(self, &chunk);) copy_runs(chunk, self->is_large);
+    for (copy_shape chunk; pull_chunk(self, &chunk);) copy_runs(chunk, self->route);
 }
 
 void transfer_on_host(int threads, const copy_shape *shape) {

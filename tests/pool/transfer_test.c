@@ -3,7 +3,7 @@
 
 /* Around the size where staging begins, around whole pieces, and more than the ring holds. */
 static const uint64_t SIZES[] = {0,       1,           64 * KIB - 1, 64 * KIB,     64 * KIB + 1,
-                                 4 * MIB, 4 * MIB + 1, 9 * MIB - 3,  41 * MIB + 11};
+                                 4 * MIB, 4 * MIB + 1, 9 * MIB - 3,  57 * MIB + 11};
 
 static unsigned char *make_pattern(uint64_t bytes, uint64_t seed) {
     uint64_t *words = allocate_zeroed((int64_t)(bytes / 8 + 1), sizeof *words);

@@ -1,4 +1,6 @@
 /* Reductions on the CPU, against plain loops and exact values. */
+#include <string.h>
+
 #include "backend/cpu/loops.h"
 #include "cpu_fixture.h"
 
@@ -105,6 +107,26 @@ static void nan_and_infinity_reach_the_results_they_are_part_of(void **unused) {
     check_small_shapes(3, -INFINITY);
 }
 
+/* R, for one, tells a missing value from other NaNs by its payload. */
+static void a_minimum_or_maximum_is_the_very_nan_that_it_met(void **unused) {
+    (void)unused;
+    enum { ROWS = 37, COLS = 41 };
+    const uint64_t missing = UINT64_C(0x7ff80000000007a2);
+    for (int64_t v = 0; v < 60; v++) {
+        berth_axis axis = BERTH_ALL + v % 3;
+        int64_t row = v * 7 % ROWS, col = v * 11 % COLS;
+        block a = random_block(BERTH_F64, ROWS, COLS, false, 0);
+        block out = random_block(BERTH_F64, axis == BERTH_EACH_ROW ? ROWS : 1,
+                                 axis == BERTH_EACH_COL ? COLS : 1, false, 0);
+        memcpy(block_part(a, row, col, 1, 1).data, &missing, sizeof missing);
+        run(&one_thread, (kernel_call){KERNEL_REDUCE, out, a,
+                                       .reduction = v % 2 ? BERTH_MIN : BERTH_MAX, .axis = axis});
+        assert_memory_equal(block_part(out, row % out.rows, col % out.cols, 1, 1).data, &missing,
+                            sizeof missing);
+        release_blocks();
+    }
+}
+
 static const int64_t large_shapes[][2] = {{7, 40001}, {40001, 7}, {1100, 521}, {1, 140001}};
 
 static void reductions_in_many_pieces_match_plain_loops(void **unused) {
@@ -197,6 +219,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_reductions_match_plain_loops_whole_and_folded),
         cmocka_unit_test(nan_and_infinity_reach_the_results_they_are_part_of),
+        cmocka_unit_test(a_minimum_or_maximum_is_the_very_nan_that_it_met),
         cmocka_unit_test(reductions_in_many_pieces_match_plain_loops),
         cmocka_unit_test(the_bits_depend_on_neither_threads_nor_alignment),
         cmocka_unit_test(the_variance_of_a_shifted_sample_is_exact_however_it_is_folded),

@@ -41,12 +41,12 @@ ALWAYS_INLINE vector load(const void *data, berth_dtype dtype, int64_t index) {
 ALWAYS_INLINE void store(double *to, vector v) { memcpy(to, &v, sizeof v); }
 ALWAYS_INLINE vector splat(double value) { return gather(&value, BERTH_F64, 0, WIDTH); }
 
-/* The lesser or the greater in each lane; a NaN where either is one. */
+/* The lesser or the greater in each lane; where either is a NaN, that very NaN. */
 ALWAYS_INLINE vector extreme(bool least, vector a, vector b) {
 #if defined(__AVX2__)
-    /* A true comparison has every bit set, which is a NaN. */
-    return _mm256_or_pd(least ? _mm256_min_pd(a, b) : _mm256_max_pd(a, b),
-                        _mm256_cmp_pd(a, b, _CMP_UNORD_Q));
+    /* These two instructions give b if either is a NaN. */
+    return _mm256_blendv_pd(least ? _mm256_min_pd(a, b) : _mm256_max_pd(a, b), a,
+                            _mm256_cmp_pd(a, a, _CMP_UNORD_Q));
 #else
     vector_mask takes_a = (least ? a < b : a > b) | ~(a <= splat(INFINITY));
     return (vector)((takes_a & (vector_mask)a) | (~takes_a & (vector_mask)b));

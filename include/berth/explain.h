@@ -23,7 +23,7 @@ typedef struct berth_candidate {
     berth_place place;
     uint64_t contexts;
     double transfer_seconds, queue_seconds, compute_seconds;
-    double total_seconds; /* less than their sum where copies overlap with compute */
+    double total_seconds; /* not their sum if they overlap, or the whole has been measured */
 } berth_candidate;
 
 /* Waits for the operation that last wrote `matrix` to be launched, and tells where it went. */

@@ -8,6 +8,7 @@
 
 enum {
     MAX_ENTRIES = 32768,
+    MOST_BLIND_TRIALS = 4,
     STEADY_OCTAVE = -13, /* from about 100 us, launching no longer dominates */
     NEIGHBOURS = 4 /* how many doublings away a broad entry is still better than the formula */
 };
@@ -107,6 +108,7 @@ static float median(const float *samples, uint32_t count) {
 }
 
 static void add_sample(model_entry *entry, double ratio, bool known_warm) {
+    entry->blind_trials = 0;
     if (entry->warm || known_warm) {
         entry->samples[entry->sample_count++ % MODEL_SAMPLES] = entry->news = (float)ratio;
         if (entry->sample_count == 2 * MODEL_SAMPLES) entry->sample_count = MODEL_SAMPLES;
@@ -122,7 +124,9 @@ model_entry *model_entry_for(cost_model *model, const prediction *made) {
 }
 
 uint32_t model_count_run(model_entry *entry, bool is_trial) {
-    entry->warming = is_trial && entry->passed_over;
+    /* A trip is not measured while other work runs. A belief that trials cannot test is let go. */
+    if (is_trial && ++entry->blind_trials > MOST_BLIND_TRIALS) entry->sample_count = 0;
+    entry->warming = is_trial && entry->passed_over && !entry->warming;
     if (entry->warming) entry->warm = false;
     entry->news = 0;
     entry->passed_over = 0;

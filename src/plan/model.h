@@ -21,10 +21,11 @@ typedef struct model_entry {
     float ratio, samples[MODEL_SAMPLES];
     float news; /* the last sample, until the shape is next placed here; else 0 */
     uint32_t sample_count;
-    bool warm;            /* the first, cold measurement has been thrown away */
-    bool warming;         /* the last run was a trial after a pause, and so cold again */
-    uint32_t runs;        /* how often the shape was placed here */
-    uint32_t passed_over; /* and how often elsewhere, since it last was */
+    bool warm;             /* the first, cold measurement has been thrown away */
+    bool warming;          /* the last run was a trial after a pause, and so cold again */
+    uint32_t blind_trials; /* since the last measurement */
+    uint32_t runs;         /* how often the shape was placed here */
+    uint32_t passed_over;  /* and how often elsewhere, since it last was */
     /* The last shape measured, for saving. `family` is empty in a broad entry or a trip's. */
     uint64_t processor_id;
     char family[FAMILY_CAPACITY];

@@ -24,10 +24,11 @@ bool trial_is_due(const candidate *chosen, const candidate *rival) {
     if (!other) return ratio < NEAR_RATIO;
     if (other->runs < RUNS_TO_KNOW && ratio < NEAR_RATIO) return true;
     /* A stall may have made it look far, so what the formula says counts too. */
-    if (fmin(ratio, rival_ratio(chosen, total_at(rival, 1))) >= FAR_RATIO)
-        return false;
-    /* One good sample cannot move a median, so a rival goes on for as long as it wins. */
-    bool has_won = other->news > 0 && total_at(rival, other->news) < chosen->total_seconds;
+    if (fmin(ratio, rival_ratio(chosen, total_at(rival, 1))) >= FAR_RATIO) return false;
+    /* One good sample cannot move a median, so a rival goes on for as long as it wins by surprise.
+     */
+    bool has_won = other->news > 0 && other->news < other->ratio &&
+                   total_at(rival, other->news) < chosen->total_seconds;
     return other->warming || has_won ||
            other->passed_over >= LEAST_RUNS_BETWEEN + RUNS_A_TRIAL * (ratio - 1) / TRIALS_SHARE;
 }

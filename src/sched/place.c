@@ -1,6 +1,7 @@
 #include "sched/place.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
@@ -184,10 +185,12 @@ berth_status place_task(scheduler *self, task *ready) {
 void place_unbook(scheduler *self, task *placed) {
     if (!placed->booked) return;
     placed->booked = false;
-    self->booked_count--;
+
     int place = placed->decision.place;
     self->booked_seconds[place] =
         fmax(self->booked_seconds[place] - decision_own_seconds(&placed->decision), 0);
+    if (--self->booked_count == 0) /* or rounding would leave a queue that never empties */
+        memset(self->booked_seconds, 0, sizeof self->booked_seconds);
     for (int i = 0; i < placed->claim_count; i++)
         placed->claims[i].body->incoming &= ~place_bit(place);
 }

@@ -267,12 +267,18 @@ static void a_long_queue_before_both_does_not_make_a_rival_close(void **state) {
     assert_int_equal(place_of(request), HOST);
 }
 
-/* Plans, counts and measures a run as the scheduler does, given each place's true time. */
-static double run_once(const plan_request *request, double cpu_seconds, double gpu_seconds) {
-    bool on_cpu = place_of(*request) == HOST;
+/* Plans and counts a run as the scheduler does. */
+static int place_and_count(const plan_request *request) {
+    int place = place_of(*request);
     model_entry_for(&model, candidate_subject(made.rival))->passed_over++;
     model_count_run(model_entry_for(&model, candidate_subject(made.chosen)),
                     made.decision.reason == REASON_TRIAL);
+    return place;
+}
+
+/* Then measures it, given each place's true time. */
+static double run_once(const plan_request *request, double cpu_seconds, double gpu_seconds) {
+    bool on_cpu = place_and_count(request) == HOST;
     double seconds = on_cpu ? cpu_seconds : gpu_seconds;
     model_learn(&model, on_cpu ? &hardware.cpu : &hardware.gpus[0].chip, &request->work, seconds,
                 false);
@@ -307,6 +313,28 @@ static void a_rival_that_has_become_faster_takes_over_from_its_next_trial(void *
     assert_int_equal(made.decision.reason, REASON_EARLIEST);
 }
 
+static void trials_end_though_other_work_passes_the_rival_over_between_them(void **state) {
+    (void)state;
+    plan_request request = with_rival(1.5);
+    double cpu = formula_seconds(&hardware.cpu, &request.work);
+    int trials = 0;
+    for (int i = 0; i < 1000; i++) {
+        trials += run_once(&request, cpu, 1.5 * cpu) > cpu;
+        entry_for(&hardware.gpus[0].chip, &request.work)->passed_over++;
+    }
+    assert_in_range(trials, 1, 100);
+}
+
+static void trials_end_though_the_rivals_kernels_are_faster_than_launching_them(void **state) {
+    (void)state;
+    plan_request request = with_rival(1);
+    double cpu = formula_seconds(&hardware.cpu, &request.work);
+    request.work.launches = (int)(2 * cpu / hardware.gpus[0].chip.launch_seconds);
+    int trials = 0;
+    for (int i = 0; i < 1000; i++) trials += run_once(&request, cpu, cpu / 2) < cpu;
+    assert_in_range(trials, 1, 50);
+}
+
 /* Has the GPU's trip for `request` take this long. */
 static void measure_trip(plan_request request, double seconds) {
     place_of(request);
@@ -323,6 +351,17 @@ static void a_measured_trip_overrules_its_parts_but_not_for_resident_data(void *
     assert_close(made.decision.rival_seconds, 100, 1e-4);
     request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
     assert_int_equal(place_of(request), 0);
+}
+
+static void a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again(void **state) {
+    (void)state;
+    plan_request request = product(4096);
+    measure_trip(request, 2 * formula_seconds(&hardware.cpu, &request.work));
+    request.may_experiment = true;
+    assert_int_equal(place_and_count(&request), HOST);
+    for (int i = 0; i < 1000; i++) place_and_count(&request);
+    assert_int_equal(made.decision.place, 0);
+    assert_int_equal(made.decision.reason, REASON_EARLIEST);
 }
 
 static void rent_pays_for_a_move_that_is_dearer_than_its_copies(void **state) {
@@ -397,6 +436,9 @@ int main(void) {
         machine_test(trials_cost_a_few_percent_however_close_the_rival),
         machine_test(a_rival_that_has_become_faster_takes_over_from_its_next_trial),
         machine_test(a_measured_trip_overrules_its_parts_but_not_for_resident_data),
+        machine_test(trials_end_though_other_work_passes_the_rival_over_between_them),
+        machine_test(trials_end_though_the_rivals_kernels_are_faster_than_launching_them),
+        machine_test(a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again),
         machine_test(rent_pays_for_a_move_that_is_dearer_than_its_copies),
         machine_test(a_measurement_overturns_the_formula),
         machine_test(the_budget_policy_wants_an_estimate_strictly_below_the_budget),

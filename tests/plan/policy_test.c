@@ -124,6 +124,28 @@ static void a_pipelined_run_teaches_the_model_its_whole_time(void **state) {
     tear_down(runtime, a, out);
 }
 
+static void no_queue_is_left_once_a_burst_of_work_has_ended(void **state) {
+    (void)state;
+    enum { BURST = 12 };
+    berth_runtime *runtime = make_runtime("THREADS=1 SIM_DEVICES=1G");
+    berth_matrix *all[BURST];
+    for (int i = 0; i < BURST; i++) all[i] = constant_matrix(runtime, 300 + 7 * i, 500, -1);
+    for (int count = 2; count <= BURST; count++) {
+        for (int i = 0; i < count; i++)
+            assert_ok(berth_unary(all[i], BERTH_ABS, all[i],
+                                  count % 2 ? BERTH_FORCE_GPU : BERTH_FORCE_CPU));
+        assert_ok(berth_runtime_wait(runtime));
+        assert_ok(berth_unary(all[0], BERTH_ABS, all[0], BERTH_EXPLAIN));
+        for (int i = 0; i < 2; i++) {
+            berth_candidate each = {.size = sizeof each};
+            assert_ok(berth_explained_candidate(i, &each));
+            assert_true(each.queue_seconds == 0);
+        }
+    }
+    destroy_matrix_list(all, BURST);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 enum { STEPS = 24, LARGEST_SIDE = 256 };
 typedef enum pace { AT_ONCE, STEP_BY_STEP, ALL_QUEUED } pace;
 
@@ -217,6 +239,7 @@ int main(void) {
         cmocka_unit_test(one_long_task_starts_the_gpus_and_runs_there),
         cmocka_unit_test(many_middling_tasks_start_the_gpus_in_the_end),
         cmocka_unit_test(repeated_use_moves_a_matrix_once),
+        cmocka_unit_test(no_queue_is_left_once_a_burst_of_work_has_ended),
         cmocka_unit_test(a_pipelined_run_teaches_the_model_its_whole_time),
         cmocka_unit_test(deterministic_runs_make_the_same_choices_and_bits_at_any_pace),
         cmocka_unit_test(explain_lists_every_candidate_and_the_earliest_wins),

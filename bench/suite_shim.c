@@ -27,7 +27,7 @@ static const shape_list standard_sizes = {10,
                                            {16, 16}}};
 
 enum {
-    MAY_MOVE_FROM_SIDE = 630, /* the shim keeps smaller products on the host */
+    MAY_MOVE_FROM_SIDE = 369, /* the shim keeps smaller products on the host */
     NVBLAS_FROM_SIDE = 2048,  /* below this OpenBLAS is the faster, and each trial takes seconds */
     HEADLINE_SIDE = 8192,     /* from here on, OpenBLAS takes 8 times as long as NVBLAS */
     BATCH_SIDE = 256          /* a batch has about the work of one product of this side */

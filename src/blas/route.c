@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-/* A product of side 630. At 512, an H100 with its copies about ties with 16 cores, at 0.8 ms. */
-#define SMALL_FLOPS 5e8
+/* A product of side 369. Near 256, an H200 with its copies ties with 16 cores, at 0.2 ms. */
+#define SMALL_FLOPS 1e8
 
 /* With less arithmetic than this, even two cores finish before the operands have been copied. */
 #define SMALL_FLOPS_A_BYTE 2.0

@@ -117,6 +117,12 @@ def reduce_first_line(operation: str, count: int, length: int, stride: int) -> f
     return float(line.var(ddof=1) if operation == "var" else getattr(line, operation)())
 
 
+def check_reduction(job: Job, result: Array) -> None:
+    count = job.m * job.n
+    line = {"all": (count, 1), "row": (job.n, 1), "col": (job.m, job.n)}[job.axis]
+    expect_close(float(result.ravel()[0]), reduce_first_line(job.operation, count, *line))
+
+
 def torch_reduction(torch: Any, operation: str, x: Array, axis: int | None) -> Callable[[], Array]:
     """Writes into an output made beforehand, as berth does."""
     if axis is None:
@@ -145,12 +151,8 @@ def reduction(peer: Peer, job: Job) -> Trial:
     count = job.m * job.n
     x = resident_terms(peer, count).reshape(job.m, job.n)
     make = torch_reduction if peer.library.__name__ == "torch" else cupy_reduction
-    line = {"all": (count, 1), "row": (job.n, 1), "col": (job.m, job.n)}[job.axis]
-
-    def check(result: Array) -> None:
-        expect_close(float(result.ravel()[0]), reduce_first_line(job.operation, count, *line))
-
-    return Trial(make(peer.library, job.operation, x, AXES[job.axis]), peer.wait, check)
+    call = make(peer.library, job.operation, x, AXES[job.axis])
+    return Trial(call, peer.wait, functools.partial(check_reduction, job))
 
 
 def elementwise(peer: Peer, job: Job) -> Trial:

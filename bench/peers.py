@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from berth_cpu import BerthCpu
 from peer_jobs import Job, Peer, Trial, load_peer, prepare
 
 Row = dict[str, Any]
@@ -29,6 +30,8 @@ RIDGE_RIVALS = {(2000, 50): (["NumPy"], 1.0), (500000, 500): (GPU_PEERS, 2.5)}
 MIN_SAMPLES, MAX_SAMPLES = 5, 101
 BUDGET_SECONDS = 0.025
 RIDGE_BUDGET_SECONDS = 0.25
+MOST_TURNS, TURNS_BUDGET_SECONDS = 7, 0.1
+SETTLE_SECONDS = 0.02  # for the other library's threads to stop spinning
 OVERRUN_FACTOR = 4  # a peer stops short of MIN_SAMPLES once it has used this many budgets
 
 
@@ -40,6 +43,22 @@ def time_batch(trial: Trial, batch: int) -> float:
     return time.perf_counter() - start
 
 
+def wants_more(samples: list[float], budget_seconds: float) -> bool:
+    factor = OVERRUN_FACTOR if len(samples) < MIN_SAMPLES else 1
+    return len(samples) < MAX_SAMPLES and sum(samples) < factor * budget_seconds
+
+
+def summarise(samples: list[float], batch: int) -> Timing:
+    samples = sorted(samples)
+    median, quarter = statistics.median(samples), len(samples) // 4
+    return {
+        "seconds": median / batch,
+        "spread": (samples[-1 - quarter] - samples[quarter]) / median,
+        "samples": len(samples),
+        "batch": batch,
+    }
+
+
 def measure(trial: Trial, batch: int, budget_seconds: float) -> Timing:
     """Samples as berth-bench does. A call that alone fills the budget is not batched."""
     trial.check(trial.call())  # also compiles kernels and fills the allocator's cache
@@ -49,19 +68,21 @@ def measure(trial: Trial, batch: int, budget_seconds: float) -> Timing:
         batch = 1
     else:
         samples.clear()
-    while len(samples) < MAX_SAMPLES:
-        factor = OVERRUN_FACTOR if len(samples) < MIN_SAMPLES else 1
-        if sum(samples) >= factor * budget_seconds:
-            break
+    while wants_more(samples, budget_seconds):
         samples.append(time_batch(trial, batch))
-    samples.sort()
-    median, quarter = statistics.median(samples), len(samples) // 4
-    return {
-        "seconds": median / batch,
-        "spread": (samples[-1 - quarter] - samples[quarter]) / median,
-        "samples": len(samples),
-        "batch": batch,
-    }
+    return summarise(samples, batch)
+
+
+def measure_in_turns(trials: list[Trial]) -> list[Timing]:
+    """Before each sample, an untimed call wakes that library's threads."""
+    taken: list[list[float]] = [[] for _ in trials]
+    for _ in range(MOST_TURNS):
+        for trial, samples in zip(trials, taken, strict=True):
+            if wants_more(samples, TURNS_BUDGET_SECONDS):
+                time.sleep(SETTLE_SECONDS)
+                trial.check(trial.call())
+                samples.append(time_batch(trial, 1))
+    return [summarise(samples, 1) for samples in taken]
 
 
 def rivals(row: Row) -> tuple[list[str], float | None]:
@@ -80,11 +101,14 @@ def rivals(row: Row) -> tuple[list[str], float | None]:
     return [], None
 
 
-def compare(row: Row, load: Callable[[str], Peer | str], judged: bool) -> Row:
+def compare(
+    row: Row, load: Callable[[str], Peer | str], own: Callable[[], BerthCpu], judged: bool
+) -> Row:
     """Returns berth's row again, against the fastest of its rivals."""
     names, target = rivals(row)
     job = Job(*(row["job"][key] for key in ("operation", "axis", "m", "n")))
     budget_seconds = RIDGE_BUDGET_SECONDS if job.operation == "ridge" else BUDGET_SECONDS
+    result = {key: row[key] for key in ("name", "job", "on_gpu", "berth")}
     times: dict[str, Timing] = {}
     problems = []
     for name in names:
@@ -93,16 +117,19 @@ def compare(row: Row, load: Callable[[str], Peer | str], judged: bool) -> Row:
             problems.append(f"{name} is missing")
             continue
         try:
-            times[name] = measure(prepare(peer, job), row["berth"]["batch"], budget_seconds)
+            trial = prepare(peer, job)
+            if row["suite"] == "cpu":
+                result["berth"], times[name] = measure_in_turns([own().reduction(job), trial])
+            else:
+                times[name] = measure(trial, row["berth"]["batch"], budget_seconds)
         except Exception as error:  # noqa: BLE001 - one peer's fault must not cost the other rows
-            problems.append(f"{name} failed: {error!r:.120}")
+            problems.append(f"against {name}: {error!r:.120}")
 
-    result = {key: row[key] for key in ("name", "job", "on_gpu", "berth")}
     result |= {"suite": f"{row['suite']} peers", "peers": times, "note": "; ".join(problems)}
     result |= {"measure": "speedup", "figure": None, "verdict": "", "baseline_name": ""}
     if times:
         best = min(times, key=lambda name: times[name]["seconds"])
-        figure = times[best]["seconds"] / row["berth"]["seconds"]
+        figure = times[best]["seconds"] / result["berth"]["seconds"]
         result |= {"baseline_name": best, "baseline": times[best], "figure": figure}
         # With a rival absent, berth can fall short but cannot be said to have won.
         if judged and target is not None and (not problems or figure < target):
@@ -138,7 +165,9 @@ def group_key(row: Row) -> tuple[int, int, str, float | None]:
     return row["job"]["m"], row["job"]["n"], row["suite"], rivals(row)[1]
 
 
-def add_peers(results: dict[str, Any], save: Callable[[], None], verbose: bool) -> None:
+def add_peers(results: dict[str, Any], save: Callable[[], None], bench: str, verbose: bool) -> None:
+    own = functools.cache(lambda: BerthCpu(shutil.which(bench) or bench))
+
     @functools.cache
     def load(name: str) -> Peer | str:
         peer = load_peer(name, results["hardware"]["threads"], results["hardware"]["gpu_ordinal"])
@@ -153,7 +182,7 @@ def add_peers(results: dict[str, Any], save: Callable[[], None], verbose: bool) 
     for suite, in_suite in itertools.groupby(timed, key=lambda row: row["suite"]):
         print(f"[{suite} peers]", flush=True)
         for _, group in itertools.groupby(sorted(in_suite, key=group_key), key=group_key):
-            rows = [compare(row, load, results["standard_sizes"]) for row in group]
+            rows = [compare(row, load, own, results["standard_sizes"]) for row in group]
             for shown in [[row] for row in rows] if verbose else [rows]:
                 print_worst(shown)
             added += rows
@@ -201,7 +230,7 @@ def main() -> int:
                 options.json.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
 
         save()
-        add_peers(results, save, options.verbose)
+        add_peers(results, save, options.bench, options.verbose)
     except (OSError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
     return 1 if status else 0

@@ -14,3 +14,8 @@ endfunction()
 python_test(matrix sim)
 python_test(peers cuda)
 set_tests_properties(python-peers.cuda PROPERTIES LABELS gpu)
+
+add_test(NAME python-bench-cpu
+  COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench_cpu_test.py $<TARGET_FILE:berth-bench>)
+set_tests_properties(python-bench-cpu PROPERTIES
+  ENVIRONMENT "BERTH_BACKEND=none;PYTHONPATH=${PROJECT_SOURCE_DIR}/bench" SKIP_RETURN_CODE 77)

@@ -124,7 +124,8 @@ static void close_loop(loop *work, int seats) {
 }
 
 static void forget_threads(void) {
-    team.size = team.looking = team.sleeping = team.calls = 0;
+    team.size = team.sleeping = team.calls = 0;
+    team.looking = 0;
     team.ending = false;
 }
 

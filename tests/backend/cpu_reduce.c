@@ -118,10 +118,10 @@ static void a_minimum_or_maximum_is_the_very_nan_that_it_met(void **unused) {
         block a = random_block(BERTH_F64, ROWS, COLS, false, 0);
         block out = random_block(BERTH_F64, axis == BERTH_EACH_ROW ? ROWS : 1,
                                  axis == BERTH_EACH_COL ? COLS : 1, false, 0);
-        memcpy(block_part(a, row, col, 1, 1).data, &missing, sizeof missing);
+        memcpy((double *)a.data + row + col * a.ld, &missing, sizeof missing);
         run(&one_thread, (kernel_call){KERNEL_REDUCE, out, a,
                                        .reduction = v % 2 ? BERTH_MIN : BERTH_MAX, .axis = axis});
-        assert_memory_equal(block_part(out, row % out.rows, col % out.cols, 1, 1).data, &missing,
+        assert_memory_equal((double *)out.data + row % out.rows + col % out.cols * out.ld, &missing,
                             sizeof missing);
         release_blocks();
     }

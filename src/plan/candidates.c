@@ -8,6 +8,10 @@
 #define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
 #define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 
+/* Smaller copies take one thread and overlap with nothing, and their many shapes would fill the
+ * model. */
+#define LEAST_TRIP_BYTES (64 * KIB)
+
 static double copy_seconds(const planning *inputs, int index, bool to_host, uint64_t bytes) {
     if (!bytes) return 0;
     estimate copy = copy_estimate(to_host, bytes);
@@ -88,7 +92,8 @@ static void weigh_trip(const planning *inputs, candidate *out) {
         if (arrives) up_bytes += operand->bytes;
         if (operand->writes && (operand->wanted_on_host || streams)) down_bytes += operand->bytes;
     }
-    if (!up_bytes || (!streams && up_bytes > gpu->room_bytes)) return; /* evicting is no part */
+    bool evicts = !streams && up_bytes > gpu->room_bytes; /* which a trip leaves out */
+    if (up_bytes < LEAST_TRIP_BYTES || evicts) return;
     out->trip = model_predict_trip(inputs->model, &gpu->link, &out->compute, up_bytes, down_bytes,
                                    out->total_seconds - out->queue_seconds);
     out->total_seconds = out->queue_seconds + out->trip.seconds;

@@ -79,7 +79,7 @@ typedef struct candidate {
     double settled_seconds; /* the total, if the inputs were already there */
     double return_seconds;  /* the part of the transfers that brings results back */
     prediction compute;
-    prediction trip; /* all but the queue, if inputs come from the host; else its key is 0 */
+    prediction trip; /* all but the queue, if much comes from the host; else its key is 0 */
 } candidate;
 
 /* What running the candidate would measure. */

@@ -353,6 +353,14 @@ static void a_measured_trip_overrules_its_parts_but_not_for_resident_data(void *
     assert_int_equal(place_of(request), 0);
 }
 
+static void small_copies_make_no_trip(void **state) {
+    (void)state;
+    place_of(sum(8 * KIB));
+    assert_int_equal(made.candidates[1].trip.key, 0);
+    place_of(sum(MIB));
+    assert_int_not_equal(made.candidates[1].trip.key, 0);
+}
+
 static void a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again(void **state) {
     (void)state;
     plan_request request = product(4096);
@@ -438,6 +446,7 @@ int main(void) {
         machine_test(a_measured_trip_overrules_its_parts_but_not_for_resident_data),
         machine_test(trials_end_though_other_work_passes_the_rival_over_between_them),
         machine_test(trials_end_though_the_rivals_kernels_are_faster_than_launching_them),
+        machine_test(small_copies_make_no_trip),
         machine_test(a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again),
         machine_test(rent_pays_for_a_move_that_is_dearer_than_its_copies),
         machine_test(a_measurement_overturns_the_formula),

@@ -231,23 +231,27 @@ berth_lease *pool_lease_of(berth_pool *pool, uint64_t thread) {
     return NULL;
 }
 
-static bool held_by_parked(const context *self, bool (*is_parked)(void *, uint64_t), void *user) {
+/* True of an idle context too: no lease will come back there either. */
+static bool all_holders_parked(const context *self, bool (*is_parked)(void *, uint64_t),
+                               void *user) {
     for (int i = 0; i < self->lane_count; i++)
         if (self->leases[i].owner && !is_parked(user, self->leases[i].owner)) return false;
-    return self->leases_out > 0;
+    return true;
 }
 
 uint64_t pool_starved_contexts(berth_pool *pool, uint64_t thread,
                                bool (*is_parked)(void *user, uint64_t holder), void *user) {
-    place_set parked = 0, starved = 0, alive = pool->alive;
+    place_set parked = 0, idle = 0, starved = 0, alive = pool->alive;
     pthread_mutex_lock(&pool->lock);
     FOR_EACH_PLACE(index, alive) {
-        if (held_by_parked(pool->contexts[index], is_parked, user)) parked |= place_bit(index);
+        if (all_holders_parked(pool->contexts[index], is_parked, user)) parked |= place_bit(index);
+        if (!pool->contexts[index]->leases_out) idle |= place_bit(index);
     }
     for (const lease_waiter *waiter = pool->waiters; waiter; waiter = waiter->next) {
         place_set wanted = waiter->request->contexts & alive;
         if (!waiter->asleep || waiter->epoch != pool->epoch ||
-            waiter->request->deadline_ns != NO_DEADLINE || wanted & ~parked)
+            waiter->request->deadline_ns != NO_DEADLINE || wanted & ~parked ||
+            waiter->pinned & idle)
             parked &= ~wanted; /* it may yet move, and those behind it with it */
         else if (!thread || waiter->thread == thread)
             starved |= wanted | waiter->request->holds_up;

@@ -209,6 +209,31 @@ static void waiting_for_work_that_the_threads_own_lease_keeps_out_is_a_deadlock(
     wait_behind_own_lease("MEMORY_LIMIT=1M", MIB, BERTH_AUTO);
 }
 
+static berth_status lease_two_mebibytes(void *pool) {
+    berth_lease *lease = NULL;
+    berth_status status = berth_lease_acquire(pool, 2 * MIB, -1, BERTH_AUTO, &lease);
+    return status == BERTH_OK ? berth_lease_release(lease) : status;
+}
+
+/* The request is first in line for both contexts, but only the held one could ever serve it. */
+static void an_idle_context_that_is_no_use_does_not_hide_a_deadlock(void **state) {
+    (void)state;
+    if (!backend_is("sim")) skip();
+    for (int context = 0; context < 2; context++) {
+        scene s = open_scene("MAX_GPUS=2 SIM_DEVICES=1M,64M");
+        berth_pool *pool = berth_runtime_pool(s.runtime);
+        berth_lease *lease = take_lease(pool, 0, BERTH_ON(1) | BERTH_EXCLUSIVE);
+        aside request;
+        aside_start(&request, lease_two_mebibytes, pool);
+        assert_true(aside_blocks(&request));
+        assert_ok(add(s.b, s.a, 5, BERTH_ON(context)));
+        assert_error(berth_matrix_wait(s.b, 10000), BERTH_ERR_DEADLOCK, "");
+        assert_ok(berth_lease_release(lease));
+        assert_ok(aside_finish(&request));
+        close_scene(&s, 1, 6);
+    }
+}
+
 static void a_lease_holder_may_wait_for_work_that_has_room_to_run(void **state) {
     (void)state;
     scene s = open_scene("");
@@ -230,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_wait_that_depends_on_the_threads_own_hold_is_a_deadlock),
         cmocka_unit_test(of_two_threads_that_wait_for_each_other_one_is_told),
         cmocka_unit_test(waiting_for_work_that_the_threads_own_lease_keeps_out_is_a_deadlock),
+        cmocka_unit_test(an_idle_context_that_is_no_use_does_not_hide_a_deadlock),
         cmocka_unit_test(a_lease_holder_may_wait_for_work_that_has_room_to_run),
     };
     return run_on_backend(tests);

@@ -92,9 +92,8 @@ berth_status berth_config_copy(const berth_config *config, berth_config **out) {
 
 berth_status berth_config_read_environment(berth_config *config) {
     if (!config) return fail(BERTH_ERR_ARGUMENT, "config_read_environment: the config is NULL");
-    berth_config *changed = malloc(sizeof *changed);
-    if (!changed) return fail_host_memory("a config");
-    *changed = *config;
+    berth_config *changed = NULL;
+    TRY(berth_config_copy(config, &changed));
     berth_status status = apply_environment(changed);
     if (status == BERTH_OK) *config = *changed;
     free(changed);

@@ -8,6 +8,7 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { DEVICE_ALIGNMENT = 256 };
 

@@ -102,8 +102,6 @@ static berth_status merge_panel(const call *self, scratch *space, pass step, pan
     return rule_for(step.reduction).merge(self->job, results, part);
 }
 
-static int64_t lesser(int64_t one, int64_t other) { return one < other ? one : other; }
-
 static berth_status reduce_own_rows(call *self, pass step, table *out) {
     REQUIRE(scratch_table(&self->space, 1, self->axis == BERTH_ALL ? 1 : self->a_cols, out));
     for (int64_t i = 0; i < out->cols; i++) out->values[i] = rule_for(step.reduction).neutral;

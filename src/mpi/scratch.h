@@ -4,6 +4,8 @@
 
 #include "mpi/job.h"
 
+static inline int64_t lesser(int64_t one, int64_t other) { return one < other ? one : other; }
+
 /* What travels between ranks: packed, column-major and in double, whatever the matrices are. */
 typedef struct table {
     double *values;

@@ -6,12 +6,10 @@
  * A panel has 256 MiB of doubles, or several times as many rows as columns if that is more. */
 enum { PANEL_ELEMENTS = 1 << 25, LEAST_PANEL_ASPECT = 4 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static berth_status factor(scratch *space, table r, berth_matrix *a, int64_t rows,
                            berth_flags flags) {
     berth_matrix *triangle;
-    REQUIRE(scratch_matrix(space, least(rows, r.cols), r.cols, &triangle));
+    REQUIRE(scratch_matrix(space, lesser(rows, r.cols), r.cols, &triangle));
     REQUIRE(berth_qr(triangle, NULL, a, flags));
     return table_from_matrix(r, triangle);
 }
@@ -74,7 +72,7 @@ static berth_status factor_own_rows(call *self, table left_out, table *r) {
     if (panel_rows < LEAST_PANEL_ASPECT * width) panel_rows = LEAST_PANEL_ASPECT * width;
     for (int64_t first = 0; first < self->own_rows; first += panel_rows) {
         scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
-        int64_t rows = least(panel_rows, self->own_rows - first);
+        int64_t rows = lesser(panel_rows, self->own_rows - first);
         REQUIRE(scratch_close(&space, absorb_panel(self, &space, left_out, first, rows, *r)));
     }
     return BERTH_OK;

@@ -18,7 +18,7 @@ static const char *type_name(const berth_matrix *matrix) {
     return window_dtype(matrix->window) == BERTH_F64 ? "float64" : "float32";
 }
 
-berth_status find_bad_matrix(const char *call, const argument *arguments, int count) {
+berth_status check_matrices(const char *call, const argument *arguments, int count) {
     TRY(check_handles(call, arguments, count, 1));
     for (int i = 1; i < count; i++)
         if (window_dtype(arguments[i].matrix->window) != window_dtype(arguments[0].matrix->window))

@@ -21,20 +21,9 @@ berth_status check_handles(const char *call, const argument *arguments, int coun
                            int output_count);
 
 /* The same with one output, and all of one type. */
-berth_status find_bad_matrix(const char *call, const argument *arguments, int count);
+berth_status check_matrices(const char *call, const argument *arguments, int count);
 
 /* These are inline, since the calls would be a good part of a tiny operation. */
-
-static inline berth_status check_matrices(const char *call, const argument *arguments, int count) {
-    const berth_matrix *out = arguments[0].matrix;
-    bool sound = out && !out->read_only;
-    for (int i = 1; i < count && sound; i++) {
-        const berth_matrix *in = arguments[i].matrix;
-        sound = in && in->window.body->scheduler == out->window.body->scheduler &&
-                window_dtype(in->window) == window_dtype(out->window);
-    }
-    return sound ? BERTH_OK : find_bad_matrix(call, arguments, count);
-}
 
 static inline berth_status check_enum(const char *call, const char *type, int value, int first,
                                       int last) {

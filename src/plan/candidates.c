@@ -80,10 +80,9 @@ static void weigh_resident(const planning *inputs, candidate *out) {
 }
 
 /* A trip that has been measured whole overrules the sum of its parts. */
-static void weigh_trip(const planning *inputs, candidate *out) {
+static void weigh_trip(const planning *inputs, bool streams, candidate *out) {
     const plan_request *request = inputs->request;
     const gpu_description *gpu = &inputs->hardware->gpus[out->place];
-    bool streams = request->estimate_bytes > gpu->capacity_bytes;
     uint64_t up_bytes = 0, down_bytes = 0;
     for (int i = 0; i < request->operand_count; i++) {
         const plan_operand *operand = &request->operands[i];
@@ -110,7 +109,8 @@ candidate weigh_context(const planning *inputs, int index) {
     out.compute.seconds =
         fmax(out.compute.seconds, gpu->chip.launch_seconds * request->work.launches);
     out.queue_seconds = fmax(request->ready_seconds, gpu->queue_seconds);
-    if (request->estimate_bytes <= gpu->capacity_bytes) {
+    bool streams = request->estimate_bytes > gpu->capacity_bytes;
+    if (!streams) {
         weigh_resident(inputs, &out);
     } else {
         double pieces = (double)request->estimate_bytes / (double)gpu->capacity_bytes;
@@ -119,7 +119,7 @@ candidate weigh_context(const planning *inputs, int index) {
             out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
         out.settled_seconds = out.total_seconds;
     }
-    weigh_trip(inputs, &out);
+    weigh_trip(inputs, streams, &out);
     return out;
 }
 

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
+
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #include <immintrin.h>
 
@@ -10,7 +12,6 @@
  * of 1 to 8 parts abreast and 0 to 2048 bytes ahead. */
 enum { LINE_BYTES = 64, LEAST_LONG_RUN_BYTES = 2048, ABREAST = 2, AHEAD_BYTES = 2048 };
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define WITH_AVX512 __attribute__((target("avx512f,prfchw")))
 
 ALWAYS_INLINE void copy_by_lines(copy_shape shape, void (*copy_line)(char *, const char *)) {

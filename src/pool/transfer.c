@@ -176,10 +176,10 @@ static berth_status stage(context *owner, device_stream *stream, copy_kind kind,
     if (!shape_bytes(shape)) return BERTH_OK;
     chunked_copy copy;
     bool down = kind == COPY_TO_HOST;
-    int most_threads = !down            ? MAX_COPY_THREADS
-                       : owner->uploads ? THREADS_BESIDE_UPLOAD
-                                        : MAX_DOWNLOAD_THREADS;
-    cut_into_chunks(&copy, shape, (int)min_i64(owner->pool->config.threads, most_threads));
+    int64_t threads = owner->pool->config.threads;
+    if (down)
+        threads = min_i64(threads, owner->uploads ? THREADS_BESIDE_UPLOAD : MAX_DOWNLOAD_THREADS);
+    cut_into_chunks(&copy, shape, (int)threads);
     copy.ring = &owner->rings[down][shape_bytes(shape) > SMALL_SLOT_BYTES];
     copy.stream = stream;
     if (!down) copy.route = route_into_slots(&copy);

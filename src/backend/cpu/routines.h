@@ -3,8 +3,7 @@
 #define BERTH_BACKEND_CPU_ROUTINES_H
 
 #include "backend/cpu/cpu.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "base/sizes.h"
 
 /* How far apart, in elements, the neighbours in a column and in a row lie. */
 static inline int64_t row_step(const block *b) { return b->transposed ? b->ld : 1; }

@@ -13,10 +13,14 @@ typedef enum berth_log_level {
 /* Receives one line, without its newline, on any thread. It must not call berth. */
 typedef void (*berth_log_fn)(berth_log_level level, const char *message, void *user);
 
+/* Says whether the calling thread should stop waiting, as after Ctrl-C. It may call berth as a
+ * task's function may. It must return, and in the same process. */
+typedef int (*berth_interrupt_fn)(void *user);
+
 /* Makes a config that holds the defaults. Reads no environment. */
 BERTH_API berth_status berth_config_create(berth_config **out);
 
-/* Makes a config with the same options and logger as `config`. */
+/* Makes a config with the same options, logger and interrupt check as `config`. */
 BERTH_API berth_status berth_config_copy(const berth_config *config, berth_config **out);
 
 /* Applies every BERTH_* variable, or none if one is bad. An unknown name draws a warning. */
@@ -32,6 +36,12 @@ BERTH_API berth_status berth_config_get(const berth_config *config, const char *
 /* Sends messages to `logger`. NULL sends them to standard error, which is the default. */
 BERTH_API berth_status berth_config_set_logger(berth_config *config, berth_log_fn logger,
                                                void *user);
+
+/* Has any thread that waits in a call to berth call `check` about every 50 ms. If that returns
+ * other than 0, the call returns BERTH_ERR_INTERRUPTED, and submitted work goes on. Destroying a
+ * matrix or a runtime is never interrupted. NULL, the default, is no check. */
+BERTH_API berth_status berth_config_set_interrupt_check(berth_config *config,
+                                                        berth_interrupt_fn check, void *user);
 
 BERTH_API void berth_config_destroy(berth_config *config);
 

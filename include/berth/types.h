@@ -31,8 +31,9 @@ typedef enum berth_status {
     BERTH_ERR_DEADLOCK = 6, /* the wait depends on something the calling thread holds */
     BERTH_ERR_DEVICE = 7,   /* a GPU, its driver or one of its libraries failed */
     BERTH_ERR_BUSY = 8,     /* the object is still in use */
-    BERTH_ERR_SYSTEM = 9,  /* a thread, a file or a library was refused, or the process is ending */
-    BERTH_ERR_NUMERIC = 10 /* an iteration did not converge */
+    BERTH_ERR_SYSTEM = 9, /* a thread, a file or a library was refused, or the process is ending */
+    BERTH_ERR_NUMERIC = 10,    /* an iteration did not converge */
+    BERTH_ERR_INTERRUPTED = 11 /* the config's interrupt check ended a wait */
 } berth_status;
 
 typedef enum berth_dtype { BERTH_F64 = 100, BERTH_F32 } berth_dtype;

@@ -129,4 +129,12 @@ berth_status berth_config_set_logger(berth_config *config, berth_log_fn logger, 
     return BERTH_OK;
 }
 
+berth_status berth_config_set_interrupt_check(berth_config *config, berth_interrupt_fn check,
+                                              void *user) {
+    if (!config) return fail(BERTH_ERR_ARGUMENT, "config_set_interrupt_check: the config is NULL");
+    config->interrupt_check = check;
+    config->interrupt_user = user;
+    return BERTH_OK;
+}
+
 void berth_config_destroy(berth_config *config) { free(config); }

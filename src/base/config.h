@@ -59,6 +59,8 @@ struct berth_config {
     char as_set[OPTION_COUNT][OPTION_TEXT_CAPACITY];
     berth_log_fn logger;
     void *logger_user;
+    berth_interrupt_fn interrupt_check;
+    void *interrupt_user;
 };
 
 /* Fills `out` from `given`, or from the defaults and the environment if that is NULL, and settles

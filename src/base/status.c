@@ -66,6 +66,7 @@ const char *berth_status_name(berth_status status) {
         [BERTH_ERR_BUSY] = "BERTH_ERR_BUSY",
         [BERTH_ERR_SYSTEM] = "BERTH_ERR_SYSTEM",
         [BERTH_ERR_NUMERIC] = "BERTH_ERR_NUMERIC",
+        [BERTH_ERR_INTERRUPTED] = "BERTH_ERR_INTERRUPTED",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "(not a berth_status)";
 }

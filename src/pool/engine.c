@@ -173,7 +173,10 @@ berth_status berth_lease_download(berth_lease *lease, void *host, const void *de
                                   uint64_t bytes) {
     copy_shape shape = contiguous_copy(host, device_pointer, bytes);
     TRY(begin_copy("lease_download", lease, &shape));
-    return transfer_download(lease->lane->context, &shape, lane_mark(lease->lane));
+    fence ready = lane_mark(lease->lane);
+    if (lease->lane->context->pool->config.interrupt_check)
+        TRY(fence_wait_interruptible(ready, NO_DEADLINE));
+    return transfer_download(lease->lane->context, &shape, ready);
 }
 
 berth_status berth_lease_copy(berth_lease *lease, void *to, const void *from, uint64_t bytes) {
@@ -185,7 +188,7 @@ berth_status berth_lease_copy(berth_lease *lease, void *to, const void *from, ui
 
 berth_status berth_lease_wait(berth_lease *lease) {
     TRY(lease_begin_work("lease_wait", lease));
-    return fence_wait(lane_mark(lease->lane), NO_DEADLINE);
+    return fence_wait_interruptible(lane_mark(lease->lane), NO_DEADLINE);
 }
 
 int berth_lease_is_simulated(const berth_lease *lease) {

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/sizes.h"
 #include "base/spin.h"
 #include "base/status.h"
@@ -157,6 +158,17 @@ berth_status fence_wait(fence f, int64_t deadline_ns) {
     if (fence_known_passed(f)) return BERTH_OK;
     TRY(poll_until(f.lane->context, event, &f, deadline_ns));
     atomic_raise(&f.lane->passed, f.tick);
+    return BERTH_OK;
+}
+
+berth_status fence_wait_interruptible(fence f, int64_t deadline_ns) {
+    while (!fence_known_passed(f)) {
+        const berth_config *config = &f.lane->context->pool->config;
+        int64_t end_ns = interrupt_deadline(config, deadline_ns);
+        berth_status status = fence_wait(f, end_ns);
+        if (status != BERTH_ERR_TIMEOUT || end_ns == deadline_ns) return status;
+        TRY(interrupt_check_unlocks(config, NULL));
+    }
     return BERTH_OK;
 }
 

@@ -70,6 +70,9 @@ bool lane_is_full(lane *self, uint64_t ticks);
 berth_status fence_wait(fence f, int64_t deadline_ns);
 berth_status event_wait(context *owner, device_event *event, int64_t deadline_ns);
 
+/* fence_wait for the engine's own calls, which its interrupt check may end. */
+berth_status fence_wait_interruptible(fence f, int64_t deadline_ns);
+
 /* A lane that has no work queued, or else the next in turn. */
 int context_idle_lane(context *self);
 

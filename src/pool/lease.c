@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/gate.h"
+#include "base/interrupt.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/thread.h"
@@ -119,12 +120,14 @@ static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context 
         int64_t now_ns = clock_ns();
         if (now_ns >= request->deadline_ns)
             return fail(BERTH_ERR_TIMEOUT, "no lane with enough memory came free in time");
+        int64_t wake_ns =
+            min_i64(request->deadline_ns, self->pinned ? now_ns + PIN_POLL_NS : NO_DEADLINE);
+        if (request->by_engine) wake_ns = interrupt_deadline(&pool->config, wake_ns);
         self->asleep = true;
-        condition_wait_until(&pool->changed, &pool->lock,
-                             self->pinned ? min_i64(request->deadline_ns, now_ns + PIN_POLL_NS)
-                                          : request->deadline_ns);
+        condition_wait_until(&pool->changed, &pool->lock, wake_ns);
         self->asleep = false;
         self->pinned = 0;
+        if (request->by_engine) TRY(interrupt_check_unlocks(&pool->config, &pool->lock));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "base/thread.h"
 #include "ops/foreign.h"
@@ -72,7 +73,10 @@ berth_status berth_runtime_destroy(berth_runtime *self) {
     if (!self) return BERTH_OK;
     for (bool idle = false; !idle;) { /* a task may submit others */
         TRY(check_unused(self, &idle));
-        TRY(scheduler_drain(&self->scheduler));
+        thread_ignores_interrupts = true;
+        berth_status status = scheduler_drain(&self->scheduler);
+        thread_ignores_interrupts = false;
+        TRY(status);
     }
     process_remove_runtime(self);
     report_summary(&self->scheduler);

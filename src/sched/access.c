@@ -76,13 +76,26 @@ static berth_status settle_hold(hold *opened, berth_status status, int place, bo
     return BERTH_OK;
 }
 
+/* Waits for the GPU work that writes the contents, before a download would. An interrupt can end
+ * this wait, and cannot end that one. If the context is lost, reading says so. */
+static berth_status await_contents(body *subject) {
+    fence ready = storage_ready(&subject->storage);
+    if (fence_known_passed(ready) || !subject->scheduler->config->interrupt_check) return BERTH_OK;
+    scheduler_unlock(subject->scheduler);
+    berth_status status = fence_wait_interruptible(ready, NO_DEADLINE);
+    scheduler_lock(subject->scheduler);
+    return status == BERTH_ERR_INTERRUPTED ? status : BERTH_OK;
+}
+
 static berth_status acquire(berth_matrix *matrix, berth_access access, void **data, int64_t *ld) {
     window view = matrix->window;
     bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
     hold *opened = NULL;
     TRY(open_hold(view, access, true, &opened));
-    berth_status status = access == BERTH_READ ? body_read_on_host(view.body, opened->part)
-                                               : body_write_on_host(view.body, needs_old);
+    berth_status status = needs_old ? await_contents(view.body) : BERTH_OK;
+    if (status == BERTH_OK)
+        status = access == BERTH_READ ? body_read_on_host(view.body, opened->part)
+                                      : body_write_on_host(view.body, needs_old);
     TRY(settle_hold(opened, status, HOST, needs_old, &matrix->holds));
     block on_host = window_block(view, HOST);
     *data = on_host.data;
@@ -120,6 +133,7 @@ berth_status berth_matrix_release(berth_matrix *matrix) {
 
 static berth_status read_element(body *subject, rect element, void *out) {
     subject->read_on_host = true;
+    TRY(await_contents(subject));
     for (;;) {
         TRY(body_check(subject));
         berth_status status =
@@ -179,9 +193,11 @@ berth_status berth_matrix_wait(berth_matrix *matrix, int64_t timeout_ms) {
         status = await_launch(matrix->window.body, deadline_ns, &ready, &unused);
         if (status != BERTH_OK || fence_known_passed(ready)) break;
         scheduler_unlock(owner);
-        status = fence_wait(ready, deadline_ns);
+        status = fence_wait_interruptible(ready, deadline_ns);
         scheduler_lock(owner);
-        if (status == BERTH_OK || context_is_alive(ready.lane->context)) break;
+        if (status == BERTH_OK || status == BERTH_ERR_INTERRUPTED ||
+            context_is_alive(ready.lane->context))
+            break;
     }
     flights_retire(owner);
     scheduler_unlock(owner);

@@ -134,7 +134,7 @@ void flights_retire(scheduler *self) {
     FOR_EACH_PLACE(place, alive) retire_on(self, place);
 }
 
-void flights_await_all(scheduler *self) {
+berth_status flights_await_all(scheduler *self) {
     fence lasts[MAX_CONTEXTS * MAX_LANES];
     int count = 0;
     place_set alive = self->pool->alive;
@@ -143,10 +143,12 @@ void flights_await_all(scheduler *self) {
             if (self->flights[place][i]) lasts[count++] = self->flights[place][i]->prev->launched;
     }
     scheduler_unlock(self);
-    for (int i = 0; i < count; i++)
-        fence_wait(lasts[i], NO_DEADLINE); /* a loss stays with its data */
+    bool interrupted = false; /* any other failure is a loss, which stays with its data */
+    for (int i = 0; i < count && !interrupted; i++)
+        interrupted = fence_wait_interruptible(lasts[i], NO_DEADLINE) == BERTH_ERR_INTERRUPTED;
     scheduler_lock(self);
     flights_retire(self);
+    return interrupted ? BERTH_ERR_INTERRUPTED : BERTH_OK;
 }
 
 void flights_close(scheduler *self) {

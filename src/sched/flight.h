@@ -37,7 +37,7 @@ void flight_begin(scheduler *self, task *launched);
 void flights_retire(scheduler *self);
 
 /* Waits for those now in flight, then retires them. */
-void flights_await_all(scheduler *self);
+berth_status flights_await_all(scheduler *self);
 
 /* Frees what is left on lost contexts, and the timers. Needs no lock. */
 void flights_close(scheduler *self);

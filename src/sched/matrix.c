@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "sched/exchange.h"
@@ -164,7 +165,9 @@ berth_status berth_matrix_destroy(berth_matrix *matrix) {
     if (!matrix) return BERTH_OK;
     scheduler *owner = matrix->window.body->scheduler;
     scheduler_lock(owner);
+    thread_ignores_interrupts = true;
     berth_status status = detach(matrix, true);
+    thread_ignores_interrupts = false;
     scheduler_unlock(owner);
     return status;
 }

@@ -33,7 +33,7 @@ berth_status scheduler_drain(scheduler *self) {
     scheduler_lock(self);
     berth_status status = scheduler_wait(
         self, &(goal){.kind = AWAIT_TASKS, .sequence = self->last_sequence}, NO_DEADLINE);
-    if (status == BERTH_OK) flights_await_all(self);
+    if (status == BERTH_OK) status = flights_await_all(self);
     scheduler_unlock(self);
     return status;
 }

@@ -137,6 +137,17 @@ static berth_status queue(scheduler *self, task *given, bool ready) {
     return BERTH_OK;
 }
 
+static berth_status accept(scheduler *self, task *given) {
+    bool ready = would_be_ready(given);
+    /* Placing in call order is what keeps the choices free of timing. */
+    if (ready || self->config->deterministic) place_or_defer(self, given);
+    if (!ready || given->decision.place != HOST || !runs_inline(given))
+        return queue(self, given, ready);
+    enlist(self, given);
+    scheduler_finish(self, given, execute(self, given));
+    return BERTH_OK;
+}
+
 static berth_status await_outcome(scheduler *self, outcome *awaited) {
     berth_status status =
         scheduler_wait(self, &(goal){.kind = AWAIT_OUTCOME, .outcome = awaited}, NO_DEADLINE);
@@ -151,18 +162,9 @@ berth_status scheduler_submit(scheduler *self, task *given) {
     TRY(check_size(self, given));
     if (given->flags & BERTH_EXPLAIN) return explain_task(self, given);
 
-    berth_status status = BERTH_OK;
     scheduler_lock(self);
-    scheduler_wait_for_room(self);
-    bool ready = would_be_ready(given);
-    /* Placing in call order is what keeps the choices free of timing. */
-    if (ready || self->config->deterministic) place_or_defer(self, given);
-    if (ready && given->decision.place == HOST && runs_inline(given)) {
-        enlist(self, given);
-        scheduler_finish(self, given, execute(self, given));
-    } else {
-        status = queue(self, given, ready);
-    }
+    berth_status status = scheduler_wait_for_room(self);
+    if (status == BERTH_OK) status = accept(self, given);
     if (status == BERTH_OK && given->outcome) status = await_outcome(self, given->outcome);
     scheduler_unlock(self);
     return status;

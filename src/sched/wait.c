@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/sizes.h"
 #include "base/spin.h"
 #include "base/status.h"
@@ -53,9 +54,11 @@ static berth_status sleep_until_reached(scheduler *self, waiter *me, int64_t dea
             while (!me->woken && spin_before(min_i64(now_ns + SPIN_NS, deadline_ns))) continue;
             scheduler_lock(self);
         } else {
-            condition_wait_until(
-                &me->wake, &self->store.lock,
-                holds_lease ? min_i64(deadline_ns, now_ns + LEASE_CHECK_NS) : deadline_ns);
+            int64_t wake_ns =
+                min_i64(deadline_ns, holds_lease ? now_ns + LEASE_CHECK_NS : NO_DEADLINE);
+            condition_wait_until(&me->wake, &self->store.lock,
+                                 interrupt_deadline(self->config, wake_ns));
+            if (!me->woken) TRY(interrupt_check_unlocks(self->config, &self->store.lock));
         }
     }
     return BERTH_OK;
@@ -80,7 +83,10 @@ static bool holds_anything(scheduler *self) {
     return thread_in_callback || pool_lease_of(self->pool, thread_id());
 }
 
-void scheduler_wait_for_room(scheduler *self) {
+berth_status scheduler_wait_for_room(scheduler *self) {
     while (self->pending_count >= self->config->max_pending && !holds_anything(self))
-        scheduler_wait(self, &(goal){.kind = AWAIT_ROOM}, clock_ns() + ROOM_CHECK_NS);
+        if (scheduler_wait(self, &(goal){.kind = AWAIT_ROOM}, clock_ns() + ROOM_CHECK_NS) ==
+            BERTH_ERR_INTERRUPTED)
+            return BERTH_ERR_INTERRUPTED;
+    return BERTH_OK;
 }

@@ -29,7 +29,7 @@ berth_status scheduler_wait(scheduler *self, const goal *wanted, int64_t deadlin
 void scheduler_wake(scheduler *self);
 
 /* Blocks while MAX_PENDING tasks are pending, unless they might be waiting for this thread. */
-void scheduler_wait_for_room(scheduler *self);
+berth_status scheduler_wait_for_room(scheduler *self);
 
 /* Whether the goal of `me`, the calling thread, depends on a matrix or a lease that it holds. */
 bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease);

@@ -8,6 +8,8 @@ foreach(name guest misuse process)
     LIBRARIES berth-test-harness berth ${CMAKE_DL_LIBS} BACKENDS sim cuda)
 endforeach()
 
+berth_test(interrupt SOURCES interrupt_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
+
 berth_test(sweep SOURCES sweep_test.c mixed_program.c LIBRARIES berth-test-harness berth-static)
 foreach(symbol malloc calloc realloc aligned_alloc mmap munmap pthread_create sim_backend_open)
   target_link_options(test-sweep PRIVATE LINKER:--wrap=${symbol})

@@ -29,9 +29,10 @@ BERTH_API berth_status berth_dlpack_import_versioned(berth_runtime *runtime,
  * wrapped or imported matrix, and otherwise where the contents are, the host first.
  *
  * Until the tensor's deleter runs, the memory stays in place and the matrix is held as by
- * berth_matrix_acquire. Its handle may be destroyed meanwhile, unless it is a wrapped or imported
- * matrix that is exported for writing: berth_matrix_destroy would wait on the export, so use
- * berth_matrix_discard, or destroy it after the deleter has run.
+ * berth_matrix_acquire, but by no thread: a wait behind it is never reported as a deadlock. Its
+ * handle may be destroyed meanwhile, unless it is a wrapped or imported matrix that is exported for
+ * writing: berth_matrix_destroy would wait on the export, so use berth_matrix_discard, or destroy
+ * it after the deleter has run.
  *
  * On a GPU the call waits only for launches: `first_stream` is made to follow berth's work, and
  * berth's later work follows what `last_stream` holds when the deleter runs. */

@@ -15,11 +15,19 @@ void body_drop_ghost(body *self) {
     if (--self->ghosts == 0 && self->users == 0) free(self);
 }
 
+void body_set_temporary(body *self, bool is_temporary) {
+    int change = is_temporary - self->is_temporary;
+    self->is_temporary = is_temporary;
+    self->scheduler->temporaries.count += change;
+    self->scheduler->temporaries.bytes += (uint64_t)change * storage_bytes(&self->storage);
+}
+
 void body_drop(body *self) {
     if (--self->users) return;
     scheduler *owner = self->scheduler;
     self->ghosts++; /* the lock is let go below */
     DL_DELETE(owner->bodies, self);
+    body_set_temporary(self, false);
     storage_close(&self->storage);
     body_clear_failure(self);
     if (self->done || self->give_back.function || (self->storage.host && !self->storage.wrapped)) {

@@ -19,8 +19,9 @@ typedef struct body {
     storage storage;
     scheduler *scheduler;
     int handles;
-    int users;  /* handles and claims; at 0 the contents go */
-    int ghosts; /* launched tasks that still name it; at 0 of both the struct goes */
+    int users;         /* handles and claims; at 0 the contents go */
+    int ghosts;        /* launched tasks that still name it; at 0 of both the struct goes */
+    bool is_temporary; /* it has no handle, but has memory */
 
     claim *granted, *waiting; /* each in call order */
     int granted_writers, claimed_writes, claimed_reads;
@@ -125,6 +126,9 @@ static inline void body_plan_use(body *self, int place, bool writes) {
 /* Gives up one use. After the last it waits, frees the contents and calls `done`. */
 void body_drop(body *self);
 void body_drop_ghost(body *self);
+
+/* Counts the body among the scheduler's temporaries, or no longer. */
+void body_set_temporary(body *self, bool is_temporary);
 
 /* Notes that the body has been written, by a task or a holder. */
 void body_note_write(body *self);

@@ -56,7 +56,9 @@ static bool is_parked(void *owner, uint64_t thread) {
 
 static bool holds_anyone_back(const scheduler *self, uint64_t thread) {
     for (const hold *each = self->holds; each; each = each->next)
-        if (each->thread == thread && each->claim.granted && each->claim.body->waiting) return true;
+        if (each->thread == thread && !each->is_export && each->claim.granted &&
+            each->claim.body->waiting)
+            return true;
     return false;
 }
 
@@ -71,6 +73,7 @@ static bool hold_is_stuck(search *self, const hold *found, uint64_t me, place_se
         reach_blockers(self, &found->claim);
         return false;
     }
+    if (found->is_export) return false;
     if (found->thread == me) return true;
     scheduler *owner = self->scheduler;
     waiter *holder = waiter_of(owner, found->thread);

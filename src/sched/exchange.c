@@ -194,7 +194,10 @@ berth_status loan_begin(loan *self, berth_matrix *matrix, berth_access access, b
         self->place == HOST ? berth_matrix_acquire(self->view, access, &unused, NULL) : BERTH_OK;
     scheduler_lock(owner);
     if (self->place != HOST) status = lend_device_copy(self, first_stream);
-    if (status == BERTH_OK) self->memory = window_block(self->view->window, self->place);
+    if (status == BERTH_OK) {
+        self->memory = window_block(self->view->window, self->place);
+        self->view->holds->is_export = true;
+    }
     scheduler_unlock(owner);
     if (status != BERTH_OK) berth_matrix_discard(self->view, NULL, NULL);
     return status;

@@ -155,6 +155,7 @@ static berth_status detach(berth_matrix *handle, bool writes_back) {
     if (writes_back && (subject->storage.wrapped || subject->storage.borrowed) &&
         !subject->discarded && (last || handle->made_by_wrap))
         status = leave_buffer_current(subject, last);
+    if (last && !subject->storage.blank) body_set_temporary(subject, true);
     body_drop(subject);
     owner->handle_count--;
     free(handle);

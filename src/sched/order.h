@@ -32,6 +32,7 @@ typedef struct hold {
     party party;
     claim claim;
     uint64_t thread;
+    bool is_export;       /* once granted it belongs to no thread, since any may end it */
     bool forgotten;       /* by a fork, which took it out of the queue */
     bool changes_nothing; /* it only keeps others out */
     bool on_host;

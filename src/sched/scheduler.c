@@ -61,6 +61,7 @@ static void reset_body(body *self) {
     self->granted = self->waiting = NULL;
     self->granted_writers = self->claimed_writes = self->claimed_reads = 0;
     self->users = self->handles;
+    body_set_temporary(self, false);
     self->producer = NULL;
     self->recovering = false;
     storage_reset_after_fork(&self->storage);

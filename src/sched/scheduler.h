@@ -20,6 +20,10 @@ struct scheduler {
     hold *holds;
     task *pending; /* submitted and not yet launched, in call order */
     int pending_count;
+    struct {
+        int64_t count;
+        uint64_t bytes;
+    } temporaries;
     uint64_t last_sequence, last_visit;
     struct waiter *waiters;
     crew crews[HOST + 1];

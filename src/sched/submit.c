@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "sched/backlog.h"
 #include "sched/execute.h"
 #include "sched/explain.h"
 #include "sched/flight.h"
@@ -163,7 +164,7 @@ berth_status scheduler_submit(scheduler *self, task *given) {
     if (given->flags & BERTH_EXPLAIN) return explain_task(self, given);
 
     scheduler_lock(self);
-    berth_status status = scheduler_wait_for_room(self);
+    berth_status status = backlog_wait_for_room(self);
     if (status == BERTH_OK) status = accept(self, given);
     if (status == BERTH_OK && given->outcome) status = await_outcome(self, given->outcome);
     scheduler_unlock(self);

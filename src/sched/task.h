@@ -143,6 +143,7 @@ struct task {
     place_set failed_places;
     place_set crew; /* whose worker runs it, even after a retry has moved it elsewhere */
     uint64_t sequence;
+    int64_t overdue_ns; /* from then on it holds no other work back; 0 until it has held any */
     berth_solve_report report;
     fence launched;
     timer *timer;

@@ -10,11 +10,8 @@
 #include "base/thread.h"
 #include "sched/scheduler.h"
 
-enum {
-    /* A task starts to wait for a lease unannounced, so a holder looks again this often. */
-    LEASE_CHECK_NS = 5000000,
-    ROOM_CHECK_NS = 2000000
-};
+/* A task starts to wait for a lease unannounced, so a holder looks again this often. */
+enum { LEASE_CHECK_NS = 5000000 };
 
 static bool is_reached(const scheduler *self, const goal *wanted) {
     switch (wanted->kind) {
@@ -24,8 +21,8 @@ static bool is_reached(const scheduler *self, const goal *wanted) {
         return !wanted->outcome->task;
     case AWAIT_TASKS:
         return !self->pending || self->pending->sequence > wanted->sequence;
-    case AWAIT_ROOM: /* for several tasks, so that the submitter is not woken for each */
-        return self->pending_count < self->config->max_pending - self->config->max_pending / 4;
+    case AWAIT_PENDING:
+        return self->pending_count < wanted->pending_count;
     }
     return true;
 }
@@ -49,7 +46,7 @@ static berth_status sleep_until_reached(scheduler *self, waiter *me, int64_t dea
         int64_t now_ns = clock_ns();
         if (now_ns >= deadline_ns)
             return fail(BERTH_ERR_TIMEOUT, "the matrix was not ready in time");
-        if (first && me->goal->kind != AWAIT_ROOM) { /* a full queue is in no hurry for more */
+        if (first && me->goal->kind != AWAIT_PENDING) { /* a full queue is in no hurry for more */
             scheduler_unlock(self);
             while (!me->woken && spin_before(min_i64(now_ns + SPIN_NS, deadline_ns))) continue;
             scheduler_lock(self);
@@ -75,18 +72,4 @@ berth_status scheduler_wait(scheduler *self, const goal *wanted, int64_t deadlin
     DL_DELETE(self->waiters, &me);
     pthread_cond_destroy(&me.wake);
     return status;
-}
-
-static bool holds_anything(scheduler *self) {
-    for (const hold *each = self->holds; each; each = each->next)
-        if (each->thread == thread_id()) return true;
-    return thread_in_callback || pool_lease_of(self->pool, thread_id());
-}
-
-berth_status scheduler_wait_for_room(scheduler *self) {
-    while (self->pending_count >= self->config->max_pending && !holds_anything(self))
-        if (scheduler_wait(self, &(goal){.kind = AWAIT_ROOM}, clock_ns() + ROOM_CHECK_NS) ==
-            BERTH_ERR_INTERRUPTED)
-            return BERTH_ERR_INTERRUPTED;
-    return BERTH_OK;
 }

@@ -6,10 +6,11 @@
 #include "sched/task.h"
 
 typedef struct goal {
-    enum { AWAIT_HOLD, AWAIT_OUTCOME, AWAIT_TASKS, AWAIT_ROOM } kind;
+    enum { AWAIT_HOLD, AWAIT_OUTCOME, AWAIT_TASKS, AWAIT_PENDING } kind;
     hold *hold;        /* is granted */
     outcome *outcome;  /* is filled in */
     uint64_t sequence; /* every task up to this one is launched */
+    int pending_count; /* fewer tasks than this are pending */
 } goal;
 
 typedef struct waiter {
@@ -27,9 +28,6 @@ berth_status scheduler_wait(scheduler *self, const goal *wanted, int64_t deadlin
 
 /* Wakes the waiters whose goals are reached. */
 void scheduler_wake(scheduler *self);
-
-/* Blocks while MAX_PENDING tasks are pending, unless they might be waiting for this thread. */
-berth_status scheduler_wait_for_room(scheduler *self);
 
 /* Whether the goal of `me`, the calling thread, depends on a matrix or a lease that it holds. */
 bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease);

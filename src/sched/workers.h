@@ -9,7 +9,7 @@ enum { MAX_WORKERS = 64 };
 
 typedef struct crew {
     scheduler *scheduler;
-    task *first, *last;
+    task *first, *last; /* in call order */
     atomic_int queued;
     int size;
     int looking;  /* awake, and about to look at the queue */

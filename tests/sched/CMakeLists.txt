@@ -1,6 +1,7 @@
 foreach(name order placement residency task)
   berth_test(${name} SOURCES ${name}_test.c LIBRARIES berth-test-harness berth BACKENDS sim cuda)
 endforeach()
+berth_test(backlog SOURCES backlog_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
 berth_test(retry SOURCES retry_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
 
 add_library(berth-test-workload STATIC workload/accesses.c workload/operands.c

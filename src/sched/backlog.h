@@ -1,0 +1,24 @@
+/* Bounds on how far a program gets ahead of its slowest work.
+ *
+ * A temporary is a matrix that has no handle left but has memory, because a pending task has still
+ * to use it. In a loop such as `total = total + a * 2`, every product could be made long before the
+ * chain of sums frees the first. So once temporaries pile up, the tasks that would make more stay
+ * in their queues, and if that is not enough the submitter waits.
+ *
+ * Nothing is held back unless older work is moving, so these bounds never cause a deadlock.
+ * Everything here needs the store's lock. */
+#ifndef BERTH_SCHED_BACKLOG_H
+#define BERTH_SCHED_BACKLOG_H
+
+#include "sched/task.h"
+
+/* Whether a queued task should be passed over for now. */
+bool backlog_holds_back(scheduler *self, const task *queued);
+
+/* Counts the temporaries that a task is about to make. */
+void backlog_note_start(const task *started);
+
+/* Blocks the submitter while too many tasks are pending, or too many temporaries await them. */
+berth_status backlog_wait_for_room(scheduler *self);
+
+#endif

@@ -1,13 +1,14 @@
-add_executable(berth-bench
-  array.c baseline.c bench.c cell.c check.c main.c nvblas.c operations.c programs.c
-  report.c report_json.c report_table.c scope.c timing.c work.c
-  suites.c suite_bandwidth.c suite_matmul.c suite_overhead.c suite_placement.c suite_scaling.c
-  child.c suite_shim.c suite_solve.c suite_split.c)
+# The suites use the baselines, and both use the harness.
+file(GLOB sources CONFIGURE_DEPENDS harness/*.c baselines/*.c suites/*.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/baselines/cuda.c)
+include_directories(.)
+
+add_executable(berth-bench main.c ${sources})
 add_dependencies(berth-bench berth-blas)
 target_link_libraries(berth-bench PRIVATE berth berth-json Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(BERTH_HAVE_CUDA)
-  add_library(berth-bench-cuda MODULE cuda_baselines.c)
+  add_library(berth-bench-cuda MODULE baselines/cuda.c)
   target_link_libraries(berth-bench-cuda PRIVATE
     CUDA::cudart CUDA::cublas CUDA::cusolver ${CMAKE_DL_LIBS})
   set_target_properties(berth-bench-cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

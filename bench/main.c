@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "nvblas.h"
-#include "suites.h"
+#include "baselines/nvblas.h"
+#include "suites/suites.h"
 
 enum { EXIT_USAGE = 2, KEEP_GOING = -1 };
 

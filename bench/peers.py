@@ -18,8 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from berth_cpu import BerthCpu
-from peer_jobs import Job, Peer, Trial, load_peer, prepare
+from peer.berth_cpu import BerthCpu
+from peer.jobs import Job, Peer, Trial, load_peer, prepare
 
 Row = dict[str, Any]
 Timing = dict[str, float]

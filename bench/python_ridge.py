@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 
 import berth
-import peer_jobs
-from peer_jobs import Array, Job, Peer, Trial
+from peer import jobs
+from peer.jobs import Array, Job, Peer, Trial
 
 SIZES = ["2000x50", "500000x500"]
 PEERS = ["NumPy", "CuPy", "PyTorch"]
@@ -20,17 +20,17 @@ LEAST_RUNS = 3
 
 
 def ridge_in_berth(job: Job) -> Callable[[], Array]:
-    """The steps of peer_jobs.ridge, in which vectors are columns."""
-    host_x = peer_jobs.uniform(job.m * job.n, 0.0, 1.0).reshape(job.m, job.n)
-    host_y = peer_jobs.uniform(job.m, 0.0, 1.0)
-    penalty = peer_jobs.RIDGE_PENALTY * (job.m + job.n)
+    """The steps of jobs.ridge, in which vectors are columns."""
+    host_x = jobs.uniform(job.m * job.n, 0.0, 1.0).reshape(job.m, job.n)
+    host_y = jobs.uniform(job.m, 0.0, 1.0)
+    penalty = jobs.RIDGE_PENALTY * (job.m + job.n)
 
     def call() -> Array:
         x, y = berth.asmatrix(host_x), berth.asmatrix(host_y)
         direction = residual = x.T @ y
         weights = berth.zeros(job.n)
         norm = residual.sumsq()
-        for _ in range(min(peer_jobs.RIDGE_STEPS, job.n)):
+        for _ in range(min(jobs.RIDGE_STEPS, job.n)):
             image = x.T @ (x @ direction) + penalty * direction
             ratio = norm / (direction.T @ image)
             weights += ratio * direction
@@ -56,7 +56,7 @@ def median_ms(trial: Trial) -> float:
 def compare(size: str, peers: dict[str, Peer]) -> str:
     rows, cols = map(int, size.split("x"))
     job = Job("ridge", "", rows, cols)
-    trials = {name: peer_jobs.ridge(peer, job) for name, peer in peers.items()}
+    trials = {name: jobs.ridge(peer, job) for name, peer in peers.items()}
     own_ms = median_ms(Trial(ridge_in_berth(job), berth.wait, trials["NumPy"].check))
     times = {name: median_ms(trial) for name, trial in trials.items()}
     ratio = min(times.values()) / own_ms
@@ -68,7 +68,7 @@ def main() -> None:
     print(f"berth has {berth.gpu_count()} GPU contexts")
     peers = {}
     for name in PEERS:
-        peer = peer_jobs.load_peer(name, len(os.sched_getaffinity(0)), 0)
+        peer = jobs.load_peer(name, len(os.sched_getaffinity(0)), 0)
         if isinstance(peer, str):
             print(f"{name}: {peer}")
         else:

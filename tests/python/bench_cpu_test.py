@@ -7,8 +7,8 @@ import itertools
 import sys
 import unittest
 
-from berth_cpu import REDUCTIONS, BerthCpu
-from peer_jobs import AXES, Job, terms
+from peer.berth_cpu import REDUCTIONS, BerthCpu
+from peer.jobs import AXES, Job, terms
 
 try:
     import numpy

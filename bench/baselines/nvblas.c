@@ -1,0 +1,128 @@
+#include "baselines/nvblas.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "baselines/baseline.h"
+#include "harness/check.h"
+#include "harness/child.h"
+#include "harness/report.h"
+
+/* Time for two or three products at the standard size. */
+#define CHILD_BUDGET_SECONDS 0.1
+
+typedef struct trial {
+    int64_t tile;
+    bool pin;
+    timing time;
+} trial;
+
+typedef struct files {
+    char config[PATH_MAX], log[PATH_MAX], timing[PATH_MAX];
+} files;
+
+typedef struct child {
+    scope *scope;
+    const cuda_baselines *cuda;
+    blas_product product;
+} child;
+
+static void call_nvblas(void *state) {
+    const child *c = state;
+    expect_cuda(c->scope, c->cuda->nvblas_gemm(&c->product));
+}
+
+static timing time_product(scope *s, int n) {
+    child c = {.scope = s, .cuda = bench_load_cuda(s->run)};
+    if (!c.cuda) scope_fail(s, "%s", s->run->cuda_problem);
+    shape size = {n, n};
+    array a = array_random(s, size, BERTH_COL_MAJOR, 0, 1);
+    array b = array_random(s, size, BERTH_COL_MAJOR, 0, 1);
+    array product = array_poisoned(s, size, BERTH_COL_MAJOR);
+    c.product = (blas_product){false, n, n, n, a.data, b.data, 0, product.data};
+    contender nvblas = {.call = call_nvblas, .state = &c};
+    time_in_turns(s, &nvblas, 1, 1, CHILD_BUDGET_SECONDS);
+    check_product(s, &product, 1, &a, &b);
+    return nvblas.time;
+}
+
+int nvblas_child(const char *side, const char *timing_path) {
+    bench run = {0};
+    long n = strtol(side, NULL, 10);
+    bool done = n > 0 && n <= INT_MAX && bench_start_without_berth(&run);
+    if (done) {
+        scope s = scope_open(&run);
+        timing time = time_product(&s, (int)n);
+        if (!scope_ok(&s)) fprintf(stderr, "berth-bench: %s\n", s.error);
+        FILE *file = scope_ok(&s) ? fopen(timing_path, "wb") : NULL;
+        done = file && fwrite(&time, sizeof time, 1, file) == 1;
+        if (file && fclose(file) != 0) done = false;
+        scope_close(&s);
+    }
+    bench_stop(&run);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool write_config(const bench *run, const files *paths, const trial *t) {
+    const char *cpu_blas = openblas_path();
+    FILE *file = cpu_blas ? fopen(paths->config, "w") : NULL;
+    if (!file) return false;
+    fprintf(file, "NVBLAS_LOGFILE %s\nNVBLAS_TRACE_LOG_ENABLED\n", paths->log);
+    fprintf(file, "NVBLAS_CPU_BLAS_LIB %s\n", cpu_blas);
+    fprintf(file, "NVBLAS_GPU_LIST %d\n", run->hardware.gpu.ordinal);
+    fprintf(file, "NVBLAS_TILE_DIM %" PRId64 "\n", t->tile);
+    if (t->pin) fputs("NVBLAS_AUTOPIN_MEM_ENABLED\n", file);
+    return fclose(file) == 0;
+}
+
+static bool run_child(bench *run, files *paths, int64_t n) {
+    char setting[PATH_MAX + 32];
+    snprintf(setting, sizeof setting, "NVBLAS_CONFIG_FILE=%s", paths->config);
+    label side = make_label("%" PRId64, n);
+    char *arguments[] = {"berth-bench", NVBLAS_CHILD_FLAG, side.text, paths->timing, NULL};
+    return child_run(run, setting, arguments);
+}
+
+/* NVBLAS falls back to the CPU without a word, except in its trace. */
+static bool fell_back(const char *log_path) {
+    FILE *file = fopen(log_path, "r");
+    if (!file) return false;
+    char line[256];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, file)) found = strstr(line, "dgemm[cpu]") != NULL;
+    fclose(file);
+    return found;
+}
+
+static void try_settings(bench *run, int64_t n, trial t, trial *best) {
+    files paths;
+    snprintf(paths.config, sizeof paths.config, "%s/nvblas.conf", run->folder);
+    snprintf(paths.log, sizeof paths.log, "%s/nvblas.log", run->folder);
+    snprintf(paths.timing, sizeof paths.timing, "%s/nvblas.timing", run->folder);
+    remove(paths.log);
+    report_progress(make_label("NVBLAS with tiles of %" PRId64, t.tile));
+    if (!write_config(run, &paths, &t) || !run_child(run, &paths, n) || fell_back(paths.log))
+        return;
+    FILE *file = fopen(paths.timing, "rb");
+    if (!file) return;
+    bool whole = fread(&t.time, sizeof t.time, 1, file) == 1;
+    fclose(file);
+    if (whole && (best->time.samples == 0 || t.time.median_seconds < best->time.median_seconds)) {
+        *best = t;
+    }
+}
+
+timing nvblas_best_time(bench *run, int64_t n, label *settings) {
+    enum { MOST_TILES_A_SIDE = 4 };
+    trial best = {.tile = n};
+    for (int tiles = 1; tiles <= MOST_TILES_A_SIDE; tiles *= 2) {
+        try_settings(run, n, (trial){.tile = (n + tiles - 1) / tiles, .pin = true}, &best);
+    }
+    try_settings(run, n, (trial){.tile = best.tile, .pin = false}, &best);
+    *settings = best.time.samples > 0
+                    ? make_label("tile %" PRId64 "%s", best.tile, best.pin ? ", pinned" : "")
+                    : make_label("NVBLAS did not run on the GPU");
+    return best.time;
+}

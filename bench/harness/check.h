@@ -1,0 +1,18 @@
+/* Plain loops that check a result. Each fails the scope, naming the element, if it is wrong. */
+#ifndef BERTH_BENCH_CHECK_H
+#define BERTH_BENCH_CHECK_H
+
+#include "harness/array.h"
+
+/* These compare a sample of the result's elements, always with the first and the last. */
+void check_product(scope *s, const array *result, double alpha, const array *a, const array *b);
+void check_combination(scope *s, const array *result, double alpha, const array *a, double beta,
+                       const array *b); /* alpha A + beta B */
+void check_reduction(scope *s, const array *result, berth_reduction reduction, berth_axis axis,
+                     const array *a);
+void check_correlation(scope *s, const array *result, const array *a); /* between columns */
+
+/* That x minimises |Ax - b|^2 + penalty |x|^2, by a sample of the gradient's elements. */
+void check_least_squares(scope *s, const array *x, const array *a, const array *b, double penalty);
+
+#endif

@@ -1,0 +1,92 @@
+#include "harness/timing.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { MIN_SAMPLES = 5, MAX_SAMPLES = 101 };
+
+/* A contender stops short of MIN_SAMPLES once it has used this many budgets. */
+#define OVERRUN_FACTOR 4
+#define QUICK_BUDGET_SECONDS 1e-3
+
+/* Some kernels count CPU time in ticks of 10 ms. OpenBLAS spins for up to 2^28 cycles. */
+#define SETTLE_STEP_NS 10000000
+#define SETTLE_MAX_STEPS 25
+
+typedef struct samples {
+    double seconds[MAX_SAMPLES];
+    double total_seconds;
+    int count;
+} samples;
+
+static double read_clock(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+double now_seconds(void) { return read_clock(CLOCK_MONOTONIC); }
+
+void settle(void) {
+    const double idle_seconds = 1e-9 * SETTLE_STEP_NS / 4;
+    for (int step = 0; step < SETTLE_MAX_STEPS; step++) {
+        double before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+        nanosleep(&(struct timespec){.tv_nsec = SETTLE_STEP_NS}, NULL);
+        if (read_clock(CLOCK_PROCESS_CPUTIME_ID) - before < idle_seconds) return;
+    }
+}
+
+double time_once(const contender *c, int batch) {
+    if (c->prepare) c->prepare(c->state);
+    double start = now_seconds();
+    for (int i = 0; i < batch; i++) c->call(c->state);
+    if (c->finish) c->finish(c->state);
+    return now_seconds() - start;
+}
+
+static bool wants_more(const samples *taken, double budget_seconds) {
+    if (taken->count == MAX_SAMPLES) return false;
+    double factor = taken->count < MIN_SAMPLES ? OVERRUN_FACTOR : 1;
+    return taken->total_seconds < factor * budget_seconds;
+}
+
+static int ascending(const void *left, const void *right) {
+    double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+static timing summarise(samples *taken, int batch) {
+    int n = taken->count;
+    if (n == 0) return (timing){0};
+    qsort(taken->seconds, (size_t)n, sizeof(double), ascending);
+    const double *sorted = taken->seconds;
+    double median = (sorted[(n - 1) / 2] + sorted[n / 2]) / 2;
+    return (timing){.median_seconds = median / batch,
+                    .spread = (sorted[n - 1 - n / 4] - sorted[n / 4]) / median,
+                    .samples = n,
+                    .batch = batch};
+}
+
+void time_in_turns(scope *s, contender *contenders, int count, int batch, double budget_seconds) {
+    samples taken[MAX_CONTENDERS] = {0};
+    if (s->run->options.quick) budget_seconds = QUICK_BUDGET_SECONDS;
+    for (int i = 0; i < count && scope_ok(s); i++) {
+        if (contenders[i].call && !contenders[i].skip_warm_up) time_once(&contenders[i], batch);
+    }
+    for (bool any = true; any;) {
+        any = false;
+        for (int i = 0; i < count && scope_ok(s); i++) {
+            if (!contenders[i].call || !wants_more(&taken[i], budget_seconds)) continue;
+            double seconds = time_once(&contenders[i], batch);
+            taken[i].seconds[taken[i].count++] = seconds;
+            taken[i].total_seconds += seconds;
+            any = true;
+        }
+    }
+    for (int i = 0; i < count; i++) contenders[i].time = summarise(&taken[i], batch);
+}
+
+timing timing_scaled(timing t, double factor) {
+    t.median_seconds *= factor;
+    return t;
+}

@@ -1,0 +1,38 @@
+/* Times contenders in turns, so that a drift in clock speed or load falls on all alike. */
+#ifndef BERTH_BENCH_TIMING_H
+#define BERTH_BENCH_TIMING_H
+
+#include "harness/scope.h"
+
+#define MAX_CONTENDERS 4
+
+typedef struct timing {
+    double median_seconds; /* of one call */
+    double spread;         /* between the quartiles, over the median */
+    int samples;           /* 0 if it was not measured */
+    int batch;
+} timing;
+
+/* A sample is `prepare`, untimed, then a batch of calls to `call` and one to `finish`. */
+typedef struct contender {
+    void (*prepare)(void *state); /* may be NULL */
+    void (*call)(void *state);    /* NULL if this contender cannot run here */
+    void (*finish)(void *state);  /* may be NULL */
+    void *state;
+    bool skip_warm_up; /* for one that is warm already, or so slow that it makes no difference */
+    timing time;
+} contender;
+
+/* Gives each contender a warm-up and then about `budget_seconds` of samples. */
+void time_in_turns(scope *s, contender *contenders, int count, int batch, double budget_seconds);
+
+/* One sample, in seconds for the whole batch. */
+double time_once(const contender *c, int batch);
+
+/* Waits for the process to go idle: OpenBLAS's threads spin for a while after a call. */
+void settle(void);
+
+double now_seconds(void);
+timing timing_scaled(timing t, double factor);
+
+#endif

@@ -1,0 +1,1 @@
+"""Each job in the libraries that bench/peers.py compares berth with."""

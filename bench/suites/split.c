@@ -1,0 +1,92 @@
+/* Work from the host that is several times larger than the memory berth may use. */
+#include <inttypes.h>
+
+#include "baselines/baseline.h"
+#include "suites/suites.h"
+
+static const shape_list product_sizes = {1, {{16384, 16384}}};
+static const shape_list solve_shapes = {1, {{1000000, 256}}};
+
+#define STANDARD_SOLVE_LIMIT_BYTES ((int64_t)512 << 20)
+
+/* A limit below this would not hold the libraries' own workspace. */
+#define SMALLEST_LIMIT_BYTES ((int64_t)64 << 20)
+#define SMALLEST_SIMULATED_LIMIT_BYTES ((int64_t)64 << 10)
+
+/* Two tiles of each operand, at a quarter of the side, fit in berth's limit; at half, they do not.
+ */
+enum { TILES_A_SIDE = 4 };
+
+static berth_runtime *limited_runtime(scope *s, int64_t *limit_bytes) {
+    bool simulated = s->run->hardware.simulated;
+    int64_t smallest = simulated ? SMALLEST_SIMULATED_LIMIT_BYTES : SMALLEST_LIMIT_BYTES;
+    if (*limit_bytes < smallest) *limit_bytes = smallest;
+    label limit = make_label("%" PRId64, *limit_bytes);
+    return scope_runtime(s, (const char *const[]){"MEMORY_LIMIT", limit.text, NULL});
+}
+
+static label limited_label(const job *what, int64_t limit_bytes) {
+    return job_label(what, make_label("host in %.4gM", (double)limit_bytes / (1 << 20)).text);
+}
+
+static void check_peak(const work *w, int64_t limit_bytes) {
+    uint64_t peak = 0;
+    expect(w->scope, berth_runtime_counter(w->runtime, "peak_device_bytes", &peak));
+    if (peak <= (uint64_t)limit_bytes) return;
+    scope_fail(w->scope, "berth held %" PRIu64 " bytes, over its limit", peak);
+}
+
+static void product(bench *run, int64_t n) {
+    scope s = scope_open(run);
+    work whole = work_create(&s, run->runtime, BERTH_FORCE_GPU, square_product(n));
+    int64_t limit_bytes = scope_ok(&s) ? (int64_t)(work_bytes(&whole) / 4) : 0;
+    work limited = work_rewrap(&whole, limited_runtime(&s, &limit_bytes), BERTH_FORCE_GPU);
+    row outcome = {
+        .name = limited_label(&whole.job, limit_bytes), .job = whole.job, .on_gpu = true};
+    report_progress(outcome.name);
+
+    contender both[] = {work_from_host(&limited), work_from_host(&whole)};
+    time_in_turns(&s, both, COUNT_OF(both), 1, ROW_BUDGET_SECONDS);
+    work_check(&limited);
+    work_check(&whole);
+    check_peak(&limited, limit_bytes);
+    outcome.berth = both[0].time;
+    outcome.baseline = both[1].time;
+    outcome.baseline_name = make_label("no limit");
+    outcome.target = 0.5;
+    report_row(&s, outcome);
+
+    int tile = (int)((n + TILES_A_SIDE - 1) / TILES_A_SIDE);
+    contender tiled = cublas_xt_from_host(&whole, tile);
+    time_in_turns(&s, &tiled, 1, 1, ROW_BUDGET_SECONDS);
+    baseline_check(&tiled);
+    outcome.baseline = tiled.time;
+    outcome.baseline_name = make_label("cuBLASXt");
+    outcome.note = make_label("tile %d", tile);
+    outcome.target = 4;
+    report_row(&s, outcome);
+    scope_close(&s);
+}
+
+static void solve(bench *run, shape size) {
+    int64_t limit_bytes = STANDARD_SOLVE_LIMIT_BYTES;
+    if (run->options.shapes.count > 0) {
+        limit_bytes = size.rows * size.cols / 4 * (int64_t)sizeof(double);
+    }
+    scope s = scope_open(run);
+    berth_runtime *runtime = limited_runtime(&s, &limit_bytes);
+    work w = work_create(&s, runtime, BERTH_FORCE_GPU, job_on(&solve_operation, size));
+    row outcome = {
+        .name = limited_label(&w.job, limit_bytes), .baseline_name = {"dgels"}, .target = 10};
+    outcome = compare_with(&w, work_from_host(&w), openblas_dgels(&w), 1, outcome);
+    check_peak(&w, limit_bytes);
+    report_row(&s, outcome);
+    scope_close(&s);
+}
+
+void suite_split(bench *run) {
+    const shape_list *sizes = given_or(&run->options.squares, &product_sizes);
+    const shape_list *shapes = given_or(&run->options.shapes, &solve_shapes);
+    for (int i = 0; i < sizes->count; i++) product(run, sizes->items[i].rows);
+    for (int i = 0; i < shapes->count; i++) solve(run, shapes->items[i]);
+}

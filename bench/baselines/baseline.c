@@ -23,7 +23,6 @@ typedef struct baseline {
     const double *device_result; /* NULL if the result is made on the host */
     double *a, *b;               /* the inputs, on the device */
     bool upper_only;
-    int tile;
     blas_product product;
     qr_problem qr;
     void *routine; /* of OpenBLAS */
@@ -113,22 +112,6 @@ static void call_with_copies(void *state) {
 
 contender cublas_with_copies(const work *w) {
     return on_device(new_on_device(w), NULL, call_with_copies);
-}
-
-static void call_tiled(void *state) {
-    const baseline *b = state;
-    expect_cuda(b->scope, b->cuda->tiled_gemm(&b->product, b->tile));
-}
-
-contender cublas_xt_from_host(const work *w, int tile) {
-    baseline *b = new_on_host(w, w->scope->run->cuda != NULL);
-    if (!b) return (contender){0};
-    b->tile = tile;
-    /* One tile warms it up; the whole product takes seconds. */
-    blas_product corner = b->product;
-    corner.m = corner.n = corner.k = tile;
-    expect_cuda(b->scope, b->cuda->tiled_gemm(&corner, tile));
-    return (contender){.call = call_tiled, .state = b, .skip_warm_up = true};
 }
 
 static void clear_result(void *state) {

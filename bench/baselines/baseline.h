@@ -9,7 +9,6 @@
 contender cublas_product(const work *w); /* gemm, or gemv if B is one column; also for `gram` */
 contender cublas_syrk(const work *w);
 contender cublas_with_copies(const work *w);
-contender cublas_xt_from_host(const work *w, int tile);
 contender cusolver_qr(const work *w);
 
 /* A batch starts from zeros, and each call adds to the last: A B, or SCALE_FACTOR A. */

@@ -77,7 +77,6 @@ static const char *open_device(int ordinal) {
 
 static void close_device(void) {
     if (state.solver) cusolverDnDestroy(state.solver);
-    if (state.tiled) cublasXtDestroy(state.tiled);
     if (state.blas) cublasDestroy(state.blas);
     if (state.stream) cudaStreamDestroy(state.stream);
     release(state.solver_info);
@@ -123,16 +122,22 @@ static const char *axpy(int count, double alpha, const double *x, double *y) {
     return blas("cublasDaxpy", cublasDaxpy(state.blas, count, &alpha, x, 1, y, 1));
 }
 
-static const char *open_tiled(void) {
+static const char *open_tiled(int tile, bool pin) {
+    cublasXtPinnedMemMode_t mode = pin ? CUBLASXT_PINNING_ENABLED : CUBLASXT_PINNING_DISABLED;
     const char *error = blas("cublasXtCreate", cublasXtCreate(&state.tiled));
     if (error) return error;
-    return blas("cublasXtDeviceSelect", cublasXtDeviceSelect(state.tiled, 1, &state.ordinal));
-}
-
-static const char *tiled_gemm(const blas_product *p, int tile) {
-    const char *error = state.tiled ? NULL : open_tiled();
+    error = blas("cublasXtDeviceSelect", cublasXtDeviceSelect(state.tiled, 1, &state.ordinal));
     if (!error) error = blas("cublasXtSetBlockDim", cublasXtSetBlockDim(state.tiled, tile));
     if (error) return error;
+    return blas("cublasXtSetPinningMemMode", cublasXtSetPinningMemMode(state.tiled, mode));
+}
+
+static void close_tiled(void) {
+    if (state.tiled) cublasXtDestroy(state.tiled);
+    state.tiled = NULL;
+}
+
+static const char *tiled_gemm(const blas_product *p) {
     return blas("cublasXtDgemm",
                 cublasXtDgemm(state.tiled, operation_on_a(p), CUBLAS_OP_N, p->m, p->n, p->k, &one,
                               p->a, blas_product_lda(p), p->b, p->k, &p->beta, p->c, p->m));
@@ -192,7 +197,9 @@ __attribute__((visibility("default"))) const cuda_baselines berth_bench_cuda_bas
     .gemv = gemv,
     .syrk = syrk,
     .axpy = axpy,
+    .open_tiled = open_tiled,
     .tiled_gemm = tiled_gemm,
+    .close_tiled = close_tiled,
     .size_qr = size_qr,
     .solve_by_qr = solve_by_qr,
     .nvblas_gemm = nvblas_gemm,

@@ -6,18 +6,17 @@
 #include <string.h>
 
 #include "baselines/baseline.h"
+#include "baselines/tiling.h"
 #include "harness/check.h"
 #include "harness/child.h"
-#include "harness/report.h"
 
 /* Time for two or three products at the standard size. */
 #define CHILD_BUDGET_SECONDS 0.1
 
-typedef struct trial {
-    int64_t tile;
-    bool pin;
-    timing time;
-} trial;
+typedef struct problem {
+    bench *run;
+    int64_t n;
+} problem;
 
 typedef struct files {
     char config[PATH_MAX], log[PATH_MAX], timing[PATH_MAX];
@@ -65,15 +64,15 @@ int nvblas_child(const char *side, const char *timing_path) {
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool write_config(const bench *run, const files *paths, const trial *t) {
+static bool write_config(const bench *run, const files *paths, tiling settings) {
     const char *cpu_blas = openblas_path();
     FILE *file = cpu_blas ? fopen(paths->config, "w") : NULL;
     if (!file) return false;
     fprintf(file, "NVBLAS_LOGFILE %s\nNVBLAS_TRACE_LOG_ENABLED\n", paths->log);
     fprintf(file, "NVBLAS_CPU_BLAS_LIB %s\n", cpu_blas);
     fprintf(file, "NVBLAS_GPU_LIST %d\n", run->hardware.gpu.ordinal);
-    fprintf(file, "NVBLAS_TILE_DIM %" PRId64 "\n", t->tile);
-    if (t->pin) fputs("NVBLAS_AUTOPIN_MEM_ENABLED\n", file);
+    fprintf(file, "NVBLAS_TILE_DIM %d\n", settings.tile);
+    if (settings.pin) fputs("NVBLAS_AUTOPIN_MEM_ENABLED\n", file);
     return fclose(file) == 0;
 }
 
@@ -96,33 +95,24 @@ static bool fell_back(const char *log_path) {
     return found;
 }
 
-static void try_settings(bench *run, int64_t n, trial t, trial *best) {
+static timing time_with(void *state, tiling settings) {
+    const problem *asked = state;
+    bench *run = asked->run;
     files paths;
     snprintf(paths.config, sizeof paths.config, "%s/nvblas.conf", run->folder);
     snprintf(paths.log, sizeof paths.log, "%s/nvblas.log", run->folder);
     snprintf(paths.timing, sizeof paths.timing, "%s/nvblas.timing", run->folder);
     remove(paths.log);
-    report_progress(make_label("NVBLAS with tiles of %" PRId64, t.tile));
-    if (!write_config(run, &paths, &t) || !run_child(run, &paths, n) || fell_back(paths.log))
-        return;
-    FILE *file = fopen(paths.timing, "rb");
-    if (!file) return;
-    bool whole = fread(&t.time, sizeof t.time, 1, file) == 1;
+    bool ran = write_config(run, &paths, settings) && run_child(run, &paths, asked->n) &&
+               !fell_back(paths.log);
+    FILE *file = ran ? fopen(paths.timing, "rb") : NULL;
+    if (!file) return (timing){0};
+    timing time;
+    bool whole = fread(&time, sizeof time, 1, file) == 1;
     fclose(file);
-    if (whole && (best->time.samples == 0 || t.time.median_seconds < best->time.median_seconds)) {
-        *best = t;
-    }
+    return whole ? time : (timing){0};
 }
 
 timing nvblas_best_time(bench *run, int64_t n, label *settings) {
-    enum { MOST_TILES_A_SIDE = 4 };
-    trial best = {.tile = n};
-    for (int tiles = 1; tiles <= MOST_TILES_A_SIDE; tiles *= 2) {
-        try_settings(run, n, (trial){.tile = (n + tiles - 1) / tiles, .pin = true}, &best);
-    }
-    try_settings(run, n, (trial){.tile = best.tile, .pin = false}, &best);
-    *settings = best.time.samples > 0
-                    ? make_label("tile %" PRId64 "%s", best.tile, best.pin ? ", pinned" : "")
-                    : make_label("NVBLAS did not run on the GPU");
-    return best.time;
+    return best_tiled_time("NVBLAS", n, time_with, &(problem){run, n}, settings);
 }

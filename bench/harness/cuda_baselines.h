@@ -40,7 +40,11 @@ typedef struct cuda_baselines {
     const char *(*gemv)(const blas_product *product);
     const char *(*syrk)(const blas_product *product); /* the upper triangle of A'A */
     const char *(*axpy)(int count, double alpha, const double *x, double *y);
-    const char *(*tiled_gemm)(const blas_product *on_host, int tile); /* cuBLASXt */
+
+    /* cuBLASXt. Close it even if opening failed. */
+    const char *(*open_tiled)(int tile, bool pin);
+    const char *(*tiled_gemm)(const blas_product *on_host);
+    void (*close_tiled)(void);
 
     const char *(*size_qr)(qr_problem *problem); /* sets workspace_count */
     const char *(*solve_by_qr)(const qr_problem *problem);

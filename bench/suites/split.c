@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "baselines/baseline.h"
+#include "baselines/cublas_xt.h"
 #include "suites/suites.h"
 
 static const shape_list product_sizes = {1, {{16384, 16384}}};
@@ -12,10 +13,6 @@ static const shape_list solve_shapes = {1, {{1000000, 256}}};
 /* A limit below this would not hold the libraries' own workspace. */
 #define SMALLEST_LIMIT_BYTES ((int64_t)64 << 20)
 #define SMALLEST_SIMULATED_LIMIT_BYTES ((int64_t)64 << 10)
-
-/* Two tiles of each operand, at a quarter of the side, fit in berth's limit; at half, they do not.
- */
-enum { TILES_A_SIDE = 4 };
 
 static berth_runtime *limited_runtime(scope *s, int64_t *limit_bytes) {
     bool simulated = s->run->hardware.simulated;
@@ -56,13 +53,8 @@ static void product(bench *run, int64_t n) {
     outcome.target = 0.5;
     report_row(&s, outcome);
 
-    int tile = (int)((n + TILES_A_SIDE - 1) / TILES_A_SIDE);
-    contender tiled = cublas_xt_from_host(&whole, tile);
-    time_in_turns(&s, &tiled, 1, 1, ROW_BUDGET_SECONDS);
-    baseline_check(&tiled);
-    outcome.baseline = tiled.time;
+    outcome.baseline = cublas_xt_best_time(&whole, &outcome.note);
     outcome.baseline_name = make_label("cuBLASXt");
-    outcome.note = make_label("tile %d", tile);
     outcome.target = 4;
     report_row(&s, outcome);
     scope_close(&s);

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(berth VERSION 0.1.0 LANGUAGES C
+project(berth VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Places linear algebra on GPUs and the CPU")
 
 set(BERTH_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")

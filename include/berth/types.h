@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define BERTH_VERSION_MAJOR 0
-#define BERTH_VERSION_MINOR 1
+#define BERTH_VERSION_MINOR 2
 #define BERTH_VERSION_PATCH 0
 
 #ifdef __cplusplus

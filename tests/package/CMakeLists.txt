@@ -1,7 +1,7 @@
-# check-install, beside these, needs a build of its own and so is left to .ci/run.
+# The check-* scripts, beside these, need builds of their own and so are left to .ci/run.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
-set(environment LIBRARY=$<TARGET_FILE:berth> CC=${CMAKE_C_COMPILER})
+set(environment LIBRARY=$<TARGET_FILE:berth> CC=${CMAKE_C_COMPILER} VERSION=${PROJECT_VERSION})
 if(TARGET berth-cuda)
   list(JOIN CUDAToolkit_INCLUDE_DIRS : cuda_include)
   list(APPEND environment PLUGIN=$<TARGET_FILE:berth-cuda> CUDA_INCLUDE=${cuda_include})

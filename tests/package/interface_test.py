@@ -1,6 +1,6 @@
 """What programs are compiled and linked against: the headers and the exported names.
 
-The environment gives LIBRARY and CC; with a CUDA build, also PLUGIN and CUDA_INCLUDE;
+The environment gives LIBRARY, CC and VERSION; with a CUDA build, also PLUGIN and CUDA_INCLUDE;
 with MPI, also MPI_LIBRARY and MPI_INCLUDE.
 """
 
@@ -46,11 +46,11 @@ class Library(unittest.TestCase):
     def test_mpi_exports_are_those_listed_and_declared(self):
         self.assert_exports(os.environ["MPI_LIBRARY"], "exports-mpi.txt", [MPI_HEADER])
         dynamic = output_of("readelf", "--dynamic", os.environ["MPI_LIBRARY"])
-        self.assertRegex(dynamic, r"SONAME.*\[libberth-mpi\.so\.\d+\]")
+        self.assertRegex(dynamic, r"SONAME.*\[libberth-mpi\.so\.0\]")
 
     def test_it_is_versioned_and_links_neither_cuda_nor_blas(self):
         dynamic = output_of("readelf", "--dynamic", os.environ["LIBRARY"])
-        self.assertRegex(dynamic, r"SONAME.*\[libberth\.so\.\d+\]")
+        self.assertRegex(dynamic, r"SONAME.*\[libberth\.so\.0\]")
         self.assertNotRegex(dynamic, r"NEEDED.*(libcu|blas|lapack)")
 
     @unittest.skipUnless("PLUGIN" in os.environ, "built without CUDA")
@@ -59,6 +59,11 @@ class Library(unittest.TestCase):
 
 
 class Headers(unittest.TestCase):
+    def test_the_version_macros_give_the_version_of_the_project(self):
+        text = (INCLUDE / "berth/types.h").read_text()
+        numbers = re.findall(r"#define BERTH_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", text)
+        self.assertEqual(".".join(numbers), os.environ["VERSION"])
+
     def assert_each_compiles_alone(self, compiler, language, standard):
         command = [compiler, "-x", language, f"-std={standard}", f"-I{INCLUDE}"]
         command += ["-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-"]

@@ -1,5 +1,6 @@
 /* Fails the 1st, 2nd, ... call of each kind in turn, through start-up, a mixed program and
- * shutdown. Each run must end right or with a clear error, and leave nothing behind.
+ * shutdown. Each run must leave nothing behind, and end right or, if the fault cannot be survived,
+ * with a clear error.
  * The linker sends berth's calls for host memory and threads to the wrappers here. */
 #include <errno.h>
 #include <inttypes.h>
@@ -100,6 +101,16 @@ berth_status __wrap_sim_backend_open(const berth_config *config, backend **out) 
     return BERTH_OK;
 }
 
+/* Whether the run that has just ended had to absorb its fault. Nothing depends on pinned memory,
+ * and an allocation, kernel or copy that fails once is tried again. The exception is a lease's own
+ * copy, which is the last that the program makes if it fails. */
+static bool is_survivable(int kind, uint64_t call, bool onwards) {
+    if (kind == FAULT_PIN) return true;
+    if (onwards) return false;
+    return kind == FAULT_ALLOC || kind == FAULT_KERNEL ||
+           (kind == FAULT_COPY && call < calls[kind]);
+}
+
 /* Returns whether the program got as far as that call. */
 static bool run_with_fault(int kind, uint64_t call, bool onwards, int *runs_with_errors) {
     char fault[64];
@@ -113,7 +124,8 @@ static bool run_with_fault(int kind, uint64_t call, bool onwards, int *runs_with
     bool reached = calls[kind] >= call;
     if (result.wrong[0]) fail_msg("with the fault %s, %s", fault, result.wrong);
     if (mapped_bytes) fail_msg("with the fault %s, memory stays mapped", fault);
-    if (!reached) assert_int_equal(result.clear_errors, 0);
+    if (result.clear_errors && (!reached || is_survivable(kind, call, onwards)))
+        fail_msg("with the fault %s, a call failed that should have succeeded", fault);
     *runs_with_errors += result.clear_errors > 0;
     return reached;
 }

@@ -133,7 +133,7 @@ static void a_lost_gpu_is_retired_with_its_data_and_work_goes_on(void **state) {
     assert_int_equal(decision_of(safe).contexts, 1U << 1);
     assert_int_equal(settled_counter(runtime, "devices_lost"), 1);
     assert_true(describe_context(pool, 0).problem[0] && !describe_context(pool, 1).problem[0]);
-    assert_int_not_equal(berth_lease_acquire(pool, 0, -1, BERTH_ON(0), &lease), BERTH_OK);
+    assert_error(berth_lease_acquire(pool, 0, -1, BERTH_ON(0), &lease), BERTH_ERR_NO_DEVICE, "");
     assert_ok(twice(safe, stranded, BERTH_FORCE_CPU));
     assert_error(berth_matrix_wait(safe, -1), BERTH_ERR_DEVICE, "");
     tear_down(runtime, stranded, safe);
@@ -170,14 +170,21 @@ static void a_lease_holder_never_hangs_behind_a_retry_that_needs_its_lease(void 
     tear_down(runtime, in, retried, behind);
 }
 
-static void a_failed_download_loses_nothing(void **state) {
+static void a_failed_download_is_tried_again(void **state) {
     (void)state;
     berth_runtime *runtime = faulty_runtime("1G", "copy:1");
     berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
-    bool equal = true;
     assert_ok(berth_fill(a, 2, BERTH_FORCE_GPU));
-    berth_status first_try = compare_with_constant(a, 2, &equal);
-    assert_true(equal && (first_try == BERTH_OK || first_try == BERTH_ERR_DEVICE));
+    assert_true(holds_constant(a, 2));
+    tear_down(runtime, a);
+}
+
+static void a_download_that_fails_every_try_loses_nothing(void **state) {
+    (void)state;
+    berth_runtime *runtime = faulty_runtime("1G", "copy:1,copy:2,copy:3");
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+    assert_ok(berth_fill(a, 2, BERTH_FORCE_GPU));
+    assert_error(berth_matrix_acquire(a, BERTH_READ, &(void *){0}, NULL), BERTH_ERR_DEVICE, "copy");
     assert_true(holds_constant(a, 2));
     tear_down(runtime, a);
 }
@@ -262,7 +269,8 @@ int main(void) {
         cmocka_unit_test(a_lost_gpu_is_retired_with_its_data_and_work_goes_on),
         cmocka_unit_test(with_every_gpu_lost_free_work_goes_on_and_forced_work_fails),
         cmocka_unit_test(a_lease_holder_never_hangs_behind_a_retry_that_needs_its_lease),
-        cmocka_unit_test(a_failed_download_loses_nothing),
+        cmocka_unit_test(a_failed_download_is_tried_again),
+        cmocka_unit_test(a_download_that_fails_every_try_loses_nothing),
         cmocka_unit_test(a_failure_in_one_view_spares_the_input_beside_it),
         cmocka_unit_test(an_overwrite_that_is_split_and_retried_clears_the_mark),
         cmocka_unit_test(work_in_flight_on_a_lost_gpu_runs_again_up_to_a_depth),

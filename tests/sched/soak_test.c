@@ -12,10 +12,10 @@ enum { STEPS_A_THREAD = 12, WARM_UP_ROUNDS = 2, LEAST_ROUNDS = 4 };
  * lasting one levels off about 4 MiB above its second round. Nothing outlives a runtime. */
 static const uint64_t LASTING_GROWTH_BYTES = 6 * MIB, PASSING_GROWTH_BYTES = MIB / 2;
 
-static uint64_t first_seed = 1, total_seconds = 2;
+static uint64_t first_seed = 1, total_seconds = 3;
 
-static workload round_of(uint64_t seed) {
-    return (workload){seed, WORKLOAD_MAX_THREADS, STEPS_A_THREAD, seed % 3 == 0, true};
+static workload round_of(uint64_t seed, fault_level faults) {
+    return (workload){seed, WORKLOAD_MAX_THREADS, STEPS_A_THREAD, seed % 3 == 0, faults};
 }
 
 static void assert_no_live_device_memory(berth_runtime *runtime) {
@@ -24,13 +24,14 @@ static void assert_no_live_device_memory(berth_runtime *runtime) {
         assert_int_equal(describe_context(pool, context).live_bytes, 0);
 }
 
-/* Runs rounds for half the time, all on `lasting`, or each on a new runtime if that is NULL. */
-static void soak(berth_runtime *lasting) {
+/* Runs rounds for a third of the time, all on `lasting`, or each on a new runtime if that is NULL.
+ */
+static void soak(berth_runtime *lasting, fault_level faults) {
     workload_outcome outcome = {0};
     uint64_t warm_bytes = 0, round = 0;
-    time_t end = time(NULL) + (time_t)total_seconds / 2;
+    time_t end = time(NULL) + (time_t)total_seconds / 3;
     for (; round < LEAST_ROUNDS || time(NULL) < end; round++) {
-        workload work = round_of(first_seed + round);
+        workload work = round_of(first_seed + round, faults);
         berth_runtime *runtime = lasting ? lasting : workload_runtime(&work);
         workload_run(runtime, &work, &outcome);
         assert_int_equal(outcome.wrong, 0);
@@ -47,7 +48,12 @@ static void soak(berth_runtime *lasting) {
 
 static void runtimes_that_come_and_go_stay_right_in_flat_memory(void **state) {
     (void)state;
-    soak(NULL);
+    soak(NULL, ANY_FAULTS);
+}
+
+static void faults_that_can_be_survived_are_among_many_threads(void **state) {
+    (void)state;
+    soak(NULL, SURVIVABLE_FAULTS);
 }
 
 static void one_lasting_runtime_stays_right_in_flat_memory(void **state) {
@@ -61,7 +67,7 @@ static void one_lasting_runtime_stays_right_in_flat_memory(void **state) {
                  kinds[i % 3], call + random_below(&random, call));
     berth_runtime *runtime =
         make_runtime("LOG=off POLICY=budget SIM_DEVICES=48K,200K,96K,1M SIM_FAULTS=%s", faults);
-    soak(runtime);
+    soak(runtime, ANY_FAULTS);
     assert_ok(berth_runtime_destroy(runtime));
 }
 
@@ -70,6 +76,7 @@ int main(int count, char **arguments) {
     setenv("BERTH_BACKEND", "sim", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runtimes_that_come_and_go_stay_right_in_flat_memory),
+        cmocka_unit_test(faults_that_can_be_survived_are_among_many_threads),
         cmocka_unit_test(one_lasting_runtime_stays_right_in_flat_memory),
     };
     return run_on_backend(tests);

@@ -61,10 +61,12 @@ static void check_on_device(program *self, berth_lease *lease, const window *ope
     berth_status status =
         berth_lease_matrix(lease, operand->matrix, BERTH_READ, &device, &block.ld);
     /* It may not fit, and a lease holder may be refused a wait. */
-    if (status == BERTH_ERR_NO_MEMORY || status == BERTH_ERR_DEADLOCK || !succeeded(self, status))
+    if (status == BERTH_ERR_NO_MEMORY || status == BERTH_ERR_DEADLOCK ||
+        !lease_call_succeeded(self, status))
         return;
     block.data = allocate_zeroed(1, block_span_bytes(&block));
-    if (succeeded(self, berth_lease_download(lease, block.data, device, block_span_bytes(&block))))
+    if (lease_call_succeeded(
+            self, berth_lease_download(lease, block.data, device, block_span_bytes(&block))))
         compare_block(self, operand, &block);
     free(block.data);
 }

@@ -13,6 +13,9 @@ static berth_trans trans_of(bool transposed) { return transposed ? BERTH_TRANS :
 berth_flags draw_flags(program *self) {
     if (self->shared->work.forced) return BERTH_FORCE_GPU;
     int contexts = berth_pool_context_count(berth_runtime_pool(self->shared->runtime));
+    /* Only work that is free to leave the GPUs survives faults that go on and on. */
+    if (self->shared->work.faults == SURVIVABLE_FAULTS)
+        return random_below(&self->random, 8) ? BERTH_AUTO : BERTH_FORCE_CPU;
     switch (random_below(&self->random, 8)) {
     case 0:
         return BERTH_FORCE_CPU;
@@ -61,7 +64,15 @@ static berth_status shrink_on_gpu(berth_lease *lease, const berth_block *blocks,
     return status;
 }
 
+/* A task or a syrk that fails on a GPU may have spoilt the matrix that it updates there. It can run
+ * again only from another copy, which reading the matrix leaves on the host. */
+static void keep_a_host_copy(program *self, const window *updated) {
+    window whole = whole_window(updated->owner);
+    if (self->shared->work.faults == SURVIVABLE_FAULTS) check_window(self, &whole);
+}
+
 static void shrink(program *self, const window *operand) {
+    keep_a_host_copy(self, operand);
     berth_runtime *runtime = self->shared->runtime;
     const berth_block *whole = &operand->owner->wrapped;
     /* A task is never split, so only one that surely fits may be forced. */
@@ -142,6 +153,7 @@ static void step_gram_or_syrk(program *self) {
         for (int64_t col = 0; col < n; col++)
             if (upper ? row > col : row < col) self->result[row][col] = *model_cell(c, row, col);
     berth_flags flags = draw_flags(self);
+    if (!gram) keep_a_host_copy(self, c);
     commit(self, c,
            gram ? berth_gram(c->matrix, a->matrix, trans_of(flip), flags)
                 : berth_syrk(c->matrix, upper ? BERTH_UPPER : BERTH_LOWER, alpha, a->matrix,

@@ -54,8 +54,10 @@ typedef struct program {
 
 /* verdicts.c */
 void report_wrong(program *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Whether a call succeeded. A failure counts as wrong unless an injected fault can explain it. */
+/* Whether a call succeeded. A failure counts as wrong unless the faults are beyond surviving. */
 bool succeeded(program *self, berth_status status);
+/* The same for a call on a lease, which has nowhere else to go: any injected fault may fail it. */
+bool lease_call_succeeded(program *self, berth_status status);
 void compare_block(program *self, const window *expected, const berth_block *actual);
 
 /* operands.c */

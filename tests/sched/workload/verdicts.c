@@ -16,15 +16,22 @@ void report_wrong(program *self, const char *format, ...) {
     self->outcome.wrong++;
 }
 
-bool succeeded(program *self, berth_status status) {
+/* From the level `excused` on, a clear error is no wrong result. */
+static bool judge(program *self, berth_status status, fault_level excused) {
     if (status == BERTH_OK) return true;
     bool from_a_fault = status == BERTH_ERR_DEVICE || status == BERTH_ERR_NO_MEMORY ||
                         status == BERTH_ERR_NO_DEVICE;
-    if (self->shared->work.faulty && from_a_fault && berth_last_error()[0])
+    if (self->shared->work.faults >= excused && from_a_fault && berth_last_error()[0])
         self->outcome.failed++;
     else
         report_wrong(self, "%s: %s", berth_status_name(status), berth_last_error());
     return false;
+}
+
+bool succeeded(program *self, berth_status status) { return judge(self, status, ANY_FAULTS); }
+
+bool lease_call_succeeded(program *self, berth_status status) {
+    return judge(self, status, SURVIVABLE_FAULTS);
 }
 
 void compare_block(program *self, const window *expected, const berth_block *actual) {

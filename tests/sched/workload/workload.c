@@ -14,14 +14,37 @@ __attribute__((format(printf, 2, 3))) static void append(char *settings, const c
     va_end(arguments);
 }
 
-static void draw_faults(char *settings, generator *random, int64_t step_count) {
+static void draw_any_faults(char *settings, generator *random, int64_t step_count) {
     const char *kinds[] = {"alloc", "copy", "kernel", "alloc", "copy", "kernel", "pin", "lost"};
-    append(settings, " LOG=off SIM_FAULTS=");
     for (int64_t left = 1 + random_below(random, 8); left > 0; left--) {
         const char *kind = kinds[random_below(random, COUNT_OF(kinds))];
         int call = 1 + (int)random_below(random, 2 * step_count);
         append(settings, "%s:%d%s,", kind, call, random_below(random, 16) ? "" : "+");
     }
+}
+
+/* Forced work and downloads get at least three tries, so they outlast any two failed calls. Free
+ * work goes to the CPU, so it also outlasts any number of failed allocations and kernels. Nothing
+ * depends on pinned memory. The calls are early ones, so that the program gets to them. */
+static void draw_survivable_faults(char *settings, generator *random, int64_t step_count,
+                                   bool forced) {
+    const char *kinds[] = {"copy", "alloc", "kernel"};
+    for (int i = 0; i < (forced ? 2 : 12); i++) {
+        int64_t kind = forced ? random_below(random, 3) : i < 2 ? 0 : 1 + random_below(random, 2);
+        int call = 1 + (int)random_below(random, step_count / 2);
+        bool onwards = !forced && kind > 0 && !random_below(random, 16);
+        append(settings, "%s:%d%s,", kinds[kind], call, onwards ? "+" : "");
+    }
+    if (random_below(random, 2)) append(settings, "pin:1+,");
+}
+
+static void draw_faults(char *settings, generator *random, const workload *work) {
+    int64_t step_count = (int64_t)work->threads * work->steps;
+    append(settings, " LOG=off SIM_FAULTS=");
+    if (work->faults == ANY_FAULTS)
+        draw_any_faults(settings, random, step_count);
+    else
+        draw_survivable_faults(settings, random, step_count, work->forced);
     settings[strlen(settings) - 1] = '\0';
 }
 
@@ -42,7 +65,7 @@ berth_runtime *workload_runtime(const workload *work) {
     append(settings, " SIM_DEVICES=%dK", draw_kibibytes(&random));
     for (int64_t more = random_below(&random, 4); more > 0; more--)
         append(settings, ",%dK", draw_kibibytes(&random));
-    if (work->faulty) draw_faults(settings, &random, (int64_t)work->threads * work->steps);
+    if (work->faults != NO_FAULTS) draw_faults(settings, &random, work);
     return make_runtime("%s", settings);
 }
 
@@ -104,6 +127,13 @@ static void check_peak(program *host) {
     if (!within) report_wrong(host, "peak_device_bytes passed the limit");
 }
 
+/* This also sees a failure whose output was overwritten or discarded before anyone read it. */
+static void check_no_operation_failed(program *host) {
+    if (host->shared->work.faults != ANY_FAULTS &&
+        settled_counter(host->shared->runtime, "ops_failed") > 0)
+        report_wrong(host, "an operation was marked failed");
+}
+
 void workload_run(berth_runtime *runtime, const workload *work, workload_outcome *outcome) {
     commons *shared = allocate_zeroed(1, sizeof *shared);
     shared->runtime = runtime;
@@ -119,6 +149,7 @@ void workload_run(berth_runtime *runtime, const workload *work, workload_outcome
     }
     close_commons(host);
     check_peak(host);
+    check_no_operation_failed(host);
     retire_program(host, outcome);
     free(shared);
 }

@@ -8,12 +8,18 @@
 
 enum { WORKLOAD_MAX_THREADS = 64 };
 
+typedef enum fault_level {
+    NO_FAULTS,
+    SURVIVABLE_FAULTS, /* only those that retries must absorb, so every operation must succeed */
+    ANY_FAULTS         /* also lost GPUs and calls that never work again, so any result may fail */
+} fault_level;
+
 typedef struct workload {
     uint64_t seed;
     int threads;
     int steps;   /* for each thread */
     bool forced; /* whether every operation is forced to a GPU, or each draws its own flags */
-    bool faulty; /* whether faults are injected, so that a result may be marked failed */
+    fault_level faults;
 } workload;
 
 typedef struct workload_outcome {

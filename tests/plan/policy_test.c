@@ -1,5 +1,6 @@
 /* The cost policy through the public API, on simulated GPUs. With one thread, the CPU is slow
  * enough for modest sizes to be worth a GPU. */
+#include <math.h>
 #include <unistd.h>
 
 #include "runtime/harness/harness.h"
@@ -97,30 +98,46 @@ static void repeated_use_moves_a_matrix_once(void **state) {
     tear_down(runtime, a, x, y);
 }
 
-static double explained_gpu_seconds(berth_matrix *out, berth_matrix *a) {
-    berth_candidate on_gpu = {.size = sizeof on_gpu};
-    assert_ok(berth_unary(out, BERTH_ABS, a, BERTH_EXPLAIN));
-    assert_ok(berth_explained_candidate(1, &on_gpu));
-    return on_gpu.total_seconds;
+static void raise_to_power(berth_matrix *out, berth_matrix *a, berth_flags flags) {
+    assert_ok(berth_binary_scalar(out, a, BERTH_POW, 1.5, flags));
 }
 
-/* Its kernels and copies overlap, so it says nothing of either alone. */
+static berth_candidate explained_on_gpu(berth_matrix *out, berth_matrix *a) {
+    berth_candidate on_gpu = {.size = sizeof on_gpu};
+    raise_to_power(out, a, BERTH_EXPLAIN);
+    assert_ok(berth_explained_candidate(1, &on_gpu));
+    return on_gpu;
+}
+
+/* Its kernels and copies overlap, so it says nothing of either alone. One core raises to a power
+ * far more slowly than the formula's GPU does, so the prediction has to rise. It is held against
+ * the clock's times for the same runs, which a loaded machine stretches alike. */
 static void a_pipelined_run_teaches_the_model_its_whole_time(void **state) {
     (void)state;
     enum { SIDE = 1536, RUNS = 6 };
     berth_runtime *runtime = make_runtime("THREADS=1 SIM_DEVICES=1G");
-    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, -2);
+    berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 4);
     berth_matrix *out = constant_matrix(runtime, SIDE, SIDE, 0);
     assert_true(holds_constant(out, 0));
-    double by_formula = explained_gpu_seconds(out, a);
+    berth_candidate by_formula = explained_on_gpu(out, a);
+    double fastest = INFINITY, slowest = 0;
     for (int run = 0; run < RUNS; run++) {
-        assert_ok(berth_unary(out, BERTH_ABS, a, BERTH_FORCE_GPU));
+        double start = clock_seconds(CLOCK_MONOTONIC), root = 2 + run;
+        raise_to_power(out, a, BERTH_FORCE_GPU);
         assert_ok(berth_runtime_wait(runtime));
-        assert_close(read_element(out, run, run), 2 + run, 0);
-        fill_constant(a, -3 - run);
+        double seconds = clock_seconds(CLOCK_MONOTONIC) - start;
+        fastest = fmin(fastest, seconds);
+        if (run > 0) slowest = fmax(slowest, seconds); /* the cold run must teach nothing */
+        assert_close(read_element(out, run, run), root * root * root, 1e-14);
+        fill_constant(a, (root + 1) * (root + 1));
     }
     assert_int_equal(read_counter(runtime, "ops_split"), RUNS);
-    assert_true(explained_gpu_seconds(out, a) != by_formula);
+    berth_candidate learned = explained_on_gpu(out, a);
+    print_message("%.3g s by formula and %.3g s learned, from runs of %.3g to %.3g s\n",
+                  by_formula.total_seconds, learned.total_seconds, fastest, slowest);
+    assert_true(learned.total_seconds > 2 * by_formula.total_seconds);
+    assert_true(learned.total_seconds > fastest / 2 && learned.total_seconds < 1.1 * slowest);
+    assert_close(learned.compute_seconds, by_formula.compute_seconds, 0);
     tear_down(runtime, a, out);
 }
 

@@ -85,7 +85,7 @@ static size_t separator_of_line(const char *start, const char *end) {
 }
 
 static bool is_all_numbers(const char *line, size_t length) {
-    return strspn(line, "0123456789+-.eE\";|\t, ") >= length &&
+    return strspn(line, "0123456789+-.eEdD\";|\t, ") >= length &&
            strcspn(line, "0123456789\n") < length;
 }
 

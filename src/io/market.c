@@ -12,7 +12,7 @@
 /* The words of the banner, in the order of the lists in read_banner. */
 enum { OBJECT_MATRIX, OBJECT_VECTOR };
 enum { FORMAT_ARRAY, FORMAT_COORDINATE };
-enum { FIELD_REAL, FIELD_DOUBLE, FIELD_INTEGER, FIELD_PATTERN };
+enum { FIELD_REAL, FIELD_DOUBLE, FIELD_INTEGER, FIELD_UNSIGNED, FIELD_PATTERN };
 enum { GENERAL, SYMMETRIC, SKEW_SYMMETRIC, HERMITIAN };
 
 typedef struct market {
@@ -82,7 +82,8 @@ static bool read_banner(market *reader) {
     }
     if (!read_choice(reader, "object", "matrix, vector", &reader->object) ||
         !read_choice(reader, "format", "array, coordinate", &reader->format) ||
-        !read_choice(reader, "field", "real, double, integer, pattern", &reader->field)) {
+        !read_choice(reader, "field", "real, double, integer, unsigned-integer, pattern",
+                     &reader->field)) {
         return false;
     }
     if (reader->field == FIELD_PATTERN && reader->format == FORMAT_ARRAY) {
@@ -155,20 +156,22 @@ static bool read_sizes(market *reader) {
     return end_line(reader, "sizes");
 }
 
+/* How a value contradicts the banner, as words to follow it; NULL if it does not. */
+static const char *field_objection(const market *reader, double value) {
+    if (reader->field != FIELD_INTEGER && reader->field != FIELD_UNSIGNED) return NULL;
+    if (value != trunc(value)) return "is not an integer, though the banner says so";
+    if (reader->field == FIELD_INTEGER || value == 0) return NULL;
+    if (value < 0) return "is negative, though the banner says unsigned";
+    /* SciPy writes this when negation wraps round, at a width that the file does not record. */
+    return reader->symmetry == SKEW_SYMMETRIC
+               ? "has no unsigned negative to mirror it; save the matrix with symmetry 'general'"
+               : NULL;
+}
+
 static bool word_as_value(market *reader, double *out) {
     char *digits = reader->word.text;
-    number_kind kind = number_parse(digits, out);
-    char *fortran_exponent = kind == NUMBER_NONE ? strpbrk(digits, "dD") : NULL;
-    if (fortran_exponent) {
-        char letter = *fortran_exponent;
-        *fortran_exponent = 'e';
-        kind = number_parse(digits, out);
-        *fortran_exponent = letter;
-    }
-    const char *objection = number_objection(kind);
-    if (!objection && reader->field == FIELD_INTEGER && *out != trunc(*out)) {
-        objection = "is not an integer, though the banner says so";
-    }
+    const char *objection = number_objection(number_parse(digits, out));
+    if (!objection) objection = field_objection(reader, *out);
     return !objection || FAIL_HERE(reader, "'%s' %s", excerpt_of(digits).text, objection);
 }
 

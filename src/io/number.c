@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 /* An integer of this many digits and a power of ten up to this one are both exact as doubles, so
@@ -42,7 +43,8 @@ static bool scan_decimal(const char *at, decimal *number) {
     if (*at == '.') at = scan_digits(at + 1, number);
     if (number->digits == 0) return false;
     number->exponent = whole_digits - number->digits;
-    if (*at != 'e' && *at != 'E') return *at == '\0';
+    if (*at == '\0') return true;
+    if (!strchr("eEdD", *at)) return false;
 
     bool negative = at[1] == '-';
     at = skip_sign(at + 1);
@@ -66,7 +68,18 @@ static double times_power_of_ten(double value, int exponent) {
     return exponent < 0 ? value / powers[-exponent] : value * powers[exponent];
 }
 
-number_kind number_parse(const char *text, double *out) {
+/* strtod does not know Fortran's D, so an E stands in for it during the call. */
+static double decimal_value(char *text) {
+    char *exponent = strpbrk(text, "dD");
+    if (!exponent) return strtod(text, NULL);
+    char letter = *exponent;
+    *exponent = 'E';
+    double value = strtod(text, NULL);
+    *exponent = letter;
+    return value;
+}
+
+number_kind number_parse(char *text, double *out) {
     decimal number = {0};
     if (!scan_decimal(skip_sign(text), &number)) {
         if (!is_named(skip_sign(text))) return NUMBER_NONE;
@@ -74,7 +87,7 @@ number_kind number_parse(const char *text, double *out) {
         return NUMBER_NAMED;
     }
     if (number.digits > EXACT_DIGITS || abs(number.exponent) > EXACT_POWER) {
-        *out = strtod(text, NULL);
+        *out = decimal_value(text);
         return isinf(*out) ? NUMBER_TOO_LARGE : NUMBER_DECIMAL;
     }
     double value = *text == '-' ? -(double)number.significand : (double)number.significand;

@@ -12,13 +12,13 @@ void c_locale_leave(locale_t previous);
 
 typedef enum number_kind {
     NUMBER_NONE,
-    NUMBER_DECIMAL,  /* such as -12, .5 or 1e-3 */
+    NUMBER_DECIMAL,  /* such as -12, .5, 1e-3 or 0.25D+01 */
     NUMBER_NAMED,    /* nan, inf or infinity */
     NUMBER_TOO_LARGE /* a decimal beyond the largest double */
 } number_kind;
 
-/* Reads the whole of `text`, rounded correctly. */
-number_kind number_parse(const char *text, double *out);
+/* Reads the whole of `text`, rounded correctly. The text is the same afterwards. */
+number_kind number_parse(char *text, double *out);
 
 /* Why text of this kind is refused, as words to follow it; NULL if it is a number. */
 const char *number_objection(number_kind kind);

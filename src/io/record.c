@@ -37,6 +37,12 @@ static number_kind parse_cell(record_reader *reader, double *value) {
     return kind;
 }
 
+/* A cell such as "inf" or "1d6" is a value in a row and a name in a header. */
+static bool is_surely_number(const char *spelling, number_kind kind) {
+    if (kind == NUMBER_NONE || kind == NUMBER_NAMED) return false;
+    return !strpbrk(spelling, "dD") || strpbrk(spelling, ".,+-");
+}
+
 static bool keep_name(record_reader *reader) {
     char name[2 * CELL_MAX_BYTES + 1];
     size_t length = utf8_or_latin1(reader->current.text, reader->current.length, name);
@@ -62,9 +68,9 @@ static bool take_cell(record_reader *reader, record *line) {
         sight_once(&line->flaw, current);
         line->objection = objection;
     }
-    /* A cell such as "inf" is neither: it is a value in a row and a name in a header. */
-    bool is_number = kind == NUMBER_DECIMAL || kind == NUMBER_TOO_LARGE;
-    if (is_number && !line->first_number) line->first_number = current->column;
+    if (!line->first_number && is_surely_number(current->text, kind)) {
+        line->first_number = current->column;
+    }
     if (kind == NUMBER_NONE && !line->first_word && dialect_is_word(current->text)) {
         line->first_word = current->column;
     }

@@ -1,4 +1,5 @@
 /* Matrix Market files. */
+#include <math.h>
 #include <stdio.h>
 
 #include "files.h"
@@ -44,6 +45,17 @@ static void repeated_entries_add_up(void **state) {
                 2, (double[]){8, 3, 3, 0});
 }
 
+/* These are the banners and spellings of scipy.io.mmwrite. */
+static void what_scipy_writes_is_read(void **state) {
+    (void)state;
+    expect_file(market("matrix array unsigned-integer general\n%\n1 2\n7\n18446744073709551615\n"),
+                1, 2, (double[]){7, 0x1p64});
+    expect_file(market("matrix coordinate unsigned-integer symmetric\n%\n2 2 1\n2 1 5\n"), 2, 2,
+                (double[]){0, 5, 5, 0});
+    expect_file(market("matrix array real general\n%\n1 3\nNaN\n-Infinity\n1E-320\n"), 1, 3,
+                (double[]){NAN, -INFINITY, 1e-320});
+}
+
 static void a_vector_is_a_column(void **state) {
     (void)state;
     expect_file(market("vector array real general\n2\n0\n5\n"), 2, 1, (double[]){0, 5});
@@ -87,6 +99,9 @@ static void a_fault_is_named_with_its_line_and_column(void **state) {
         {"matrix array real general\n1 1\n\"\"\n1\n", "line 3, column 1: the value is empty"},
         {"matrix array real general\n1 1\n1e999\n", "too large for float64"},
         {"matrix array integer general\n1 1\n1.5\n", "'1.5' is not an integer"},
+        {"matrix array unsigned-integer general\n1 1\n1.5\n", "'1.5' is not an integer"},
+        {"matrix array unsigned-integer general\n1 1\n-1\n", "'-1' is negative"},
+        {"matrix array unsigned-integer skew-symmetric\n2 2\n1\n", "symmetry 'general'"},
         {"matrix coordinate real general\n2 2 1\n0 1 1\n",
          "line 3, column 1: the row index is '0'"},
         {"matrix coordinate real general\n2 2 1\n1 3 1\n",
@@ -121,6 +136,7 @@ int main(void) {
         cmocka_unit_test(symmetry_mirrors_all_but_the_diagonal),
         cmocka_unit_test(skew_symmetry_mirrors_negated),
         cmocka_unit_test(repeated_entries_add_up),
+        cmocka_unit_test(what_scipy_writes_is_read),
         cmocka_unit_test(a_vector_is_a_column),
         cmocka_unit_test(a_matrix_may_be_empty),
         cmocka_unit_test(spacing_case_comments_and_the_name_do_not_matter),

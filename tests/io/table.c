@@ -62,6 +62,17 @@ static void a_table_needs_no_header(void **state) {
                 (double[]){NAN, -INFINITY, INFINITY, -0.0});
 }
 
+static void an_exponent_may_be_written_as_fortran_writes_it(void **state) {
+    (void)state;
+    expect_clean(put_text("table", " 0.15D+01 -0.2d1 3D1\n 0.4D+01 25d-2 0.6D+04\n"), NULL);
+    expect_clean(put_text("table", "x;y;z\n0,15D+01;-2;30\n4;0,25D0;6000\n"), "x|y|z");
+    expect_clean(put_text("table", "x,1d6,z\n1.5,-2,30\n4,0.25,6000\n"), "x|1d6|z");
+    expect_file(put_text("table", "net income\n0.30000000000000004D+00\n0.1d-299\n"), 2, 1,
+                (double[]){0.30000000000000004, 1e-300});
+    expect_refused(put_text("table", "1,1D+400\n"), "'1D+400' is too large");
+    expect_refused(put_text("table", "1,3D\n"), "'3D' is not a number");
+}
+
 static void names_come_through_as_utf8(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -196,6 +207,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_ordinary_spelling_reads_as_the_clean_file),
         cmocka_unit_test(a_table_needs_no_header),
+        cmocka_unit_test(an_exponent_may_be_written_as_fortran_writes_it),
         cmocka_unit_test(names_come_through_as_utf8),
         cmocka_unit_test(one_column_keeps_a_name_with_spaces),
         cmocka_unit_test(utf16_reads_in_either_order_with_or_without_a_mark),

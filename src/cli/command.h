@@ -18,6 +18,8 @@ typedef enum flag {
     FLAG_MARKDOWN,
     FLAG_RESPONSE,
     FLAG_INTERCEPT,
+    FLAG_COLUMNS,
+    FLAG_IGNORE,
     FLAG_BY,
     FLAG_F32,
     FLAG_OUTPUT,

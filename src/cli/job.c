@@ -5,21 +5,43 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/report.h"
 
-exit_status fail_io(const io_error *error) {
+static exit_status fail_io(const io_error *error) {
     return fail(error->fault == IO_BAD_INPUT ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
 }
 
-exit_status job_read(job *self, char *const *paths, int count) {
+/* The flags that choose columns speak of the first file. */
+static io_request request_for(const job *self, const invocation *call, int index) {
+    const char *const *flags = call->flags;
+    io_request wanted = {.finite = self->needs_finite, .fits_float32 = flags[FLAG_F32] != NULL};
+    if (index > 0) return wanted;
+    wanted.keeps_listed = flags[FLAG_COLUMNS] != NULL;
+    wanted.list = flags[wanted.keeps_listed ? FLAG_COLUMNS : FLAG_IGNORE];
+    wanted.response = flags[FLAG_RESPONSE];
+    wanted.advice = "to leave the column out, use --ignore or --columns";
+    return wanted;
+}
+
+exit_status job_read(job *self, const invocation *call, char *const *paths, int count) {
+    if (call->flags[FLAG_COLUMNS] && call->flags[FLAG_IGNORE])
+        return fail_usage(call, "give --columns or --ignore, not both");
     int from_standard_input = 0;
     for (int i = 0; i < count; i++) from_standard_input += strcmp(paths[i], "-") == 0;
     if (from_standard_input > 1)
         return fail(EXIT_USAGE, "only one matrix can come from standard input");
 
     io_error error;
-    for (int i = 0; i < count; i++)
-        if (!io_read(paths[i], &self->files[i], &error)) return fail_io(&error);
+    for (int i = 0; i < count; i++) {
+        io_request wanted = request_for(self, call, i);
+        if (!io_read_as(paths[i], &wanted, &self->files[i], &error)) return fail_io(&error);
+        /* Choosing columns has changed their numbers, and put the response last. */
+        if (wanted.response &&
+            !io_split_response(&self->files[0], wanted.list ? NULL : wanted.response,
+                               call->flags[FLAG_INTERCEPT] != NULL, &self->files[1], &error))
+            return fail_io(&error);
+    }
     return EXIT_OK;
 }
 

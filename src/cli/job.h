@@ -5,23 +5,22 @@
 #include "cli/operations.h"
 #include "io/io.h"
 
-/* The flags that job_run obeys. */
-#define JOB_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_F32))
+/* The flags that job_read and job_run obey. */
+#define JOB_FLAGS \
+    (FLAG_BIT(FLAG_COLUMNS) | FLAG_BIT(FLAG_IGNORE) | FLAG_BIT(FLAG_F32) | FLAG_BIT(FLAG_OUTPUT))
 
 typedef struct job {
     request work;
     io_matrix files[MAX_INPUTS];
+    bool needs_finite; /* one NaN or infinity would spoil the whole result */
 } job;
 
-/* Reads the first `count` inputs. */
-exit_status job_read(job *self, char *const *paths, int count);
+/* Reads the first `count` inputs. With --response, the first is a table that gives the second. */
+exit_status job_read(job *self, const invocation *call, char *const *paths, int count);
 
 /* Computes and writes the result, and says on standard error where it ran and why. */
 exit_status job_run(job *self, const invocation *call);
 
 void job_clear(job *self);
-
-/* Prints the error and returns its exit status. */
-exit_status fail_io(const io_error *error);
 
 #endif

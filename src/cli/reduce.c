@@ -7,7 +7,7 @@ static exit_status run(const invocation *call) {
     exit_status status =
         parse_choice("reduce", call->words[0], work->operation->variants, &work->variant);
     if (status == EXIT_OK) status = parse_axis(call, &work->axis);
-    if (status == EXIT_OK) status = job_read(&reduction, call->words + 1, 1);
+    if (status == EXIT_OK) status = job_read(&reduction, call, call->words + 1, 1);
     if (status == EXIT_OK) status = job_run(&reduction, call);
     job_clear(&reduction);
     return status;
@@ -15,7 +15,8 @@ static exit_status run(const invocation *call) {
 
 const command reduce_command = {
     .name = "reduce",
-    .forms = {"sum|sumsq|min|max|mean|var|prod [--by row|col] A [--f32] [-o FILE]"},
+    .forms = {"sum|sumsq|min|max|mean|var|prod [--by row|col] A [--columns|--ignore LIST] [--f32] "
+              "[-o FILE]"},
     .summary = "Reduce a matrix, or each of its rows or columns, to one value",
     .flags = JOB_FLAGS | FLAG_BIT(FLAG_BY),
     .min_words = 2,

@@ -13,13 +13,7 @@ static exit_status read_problem(job *problem, const invocation *call) {
     if (!response && call->word_count == 1)
         return fail_usage(call, "give a second file, or name a column with --response");
     if (!response && intercept) return fail_usage(call, "--intercept needs --response");
-
-    exit_status status = job_read(problem, call->words, call->word_count);
-    io_error error;
-    if (status == EXIT_OK && response &&
-        !io_split_response(&problem->files[0], response, intercept, &problem->files[1], &error))
-        return fail_io(&error);
-    return status;
+    return job_read(problem, call, call->words, call->word_count);
 }
 
 static const char *method_name(berth_method method) {
@@ -46,7 +40,8 @@ static void print_report(const berth_solve_report *report, const io_matrix *a) {
 
 static exit_status run(const invocation *call) {
     berth_solve_report report = {.size = sizeof report};
-    job problem = {.work = {.operation = find_operation("solve"), .report = &report}};
+    job problem = {.work = {.operation = find_operation("solve"), .report = &report},
+                   .needs_finite = true};
     exit_status status = read_problem(&problem, call);
     if (status == EXIT_OK) status = job_run(&problem, call);
     if (status == EXIT_OK) print_report(&report, &problem.files[0]);
@@ -56,7 +51,8 @@ static exit_status run(const invocation *call) {
 
 const command solve_command = {
     .name = "solve",
-    .forms = {"A B [--f32] [-o FILE]", "TABLE --response COLUMN [--intercept] [--f32] [-o FILE]"},
+    .forms = {"A B [--columns|--ignore LIST] [--f32] [-o FILE]",
+              "TABLE --response COLUMN [--intercept] [--columns|--ignore LIST] [--f32] [-o FILE]"},
     .summary = "Find the shortest X that minimises |AX - B|",
     .flags = JOB_FLAGS | FLAG_BIT(FLAG_RESPONSE) | FLAG_BIT(FLAG_INTERCEPT),
     .min_words = 1,

@@ -40,6 +40,13 @@ bool dialect_is_comment(const char *line) {
     return !is_cell && !is_spreadsheet_error(line);
 }
 
+bool dialect_could_be_labelled_row(const char *comment, char separator) {
+    comment += strspn(comment, " ");
+    comment += strspn(comment, "#%/");
+    const char *cell_end = comment + strcspn(comment, (char[]){separator, '\n', '\0'});
+    return *comment != ' ' && *cell_end == separator;
+}
+
 static bool is_missing_value(const char *cell) {
     static const char *const markers[] = {"NA",   "N/A",  "n/a",  "n.a.", "<NA>",    "null",
                                           "NULL", "None", "none", "\\N",  "missing", NULL};
@@ -69,18 +76,20 @@ bool dialect_could_be_thousands(const char *number) {
     return strspn(group, "0123456789") == 3 && group[3] == '\0';
 }
 
-/* The line's separator as an index into `separators`, or SEPARATOR_COUNT if it has none. */
-static size_t separator_of_line(const char *start, const char *end) {
+/* Counts each separator in a line. Returns the line's own as an index into `separators`, or
+ * SEPARATOR_COUNT if it has none. */
+static size_t count_separators(const char *start, const char *end, int counts[SEPARATOR_COUNT]) {
     while (start < end && isblank((unsigned char)*start)) start++;
     while (start < end && isblank((unsigned char)end[-1])) end--;
-    size_t best = SEPARATOR_COUNT;
     bool quoted = false;
     for (const char *at = start; at < end; at++) {
         if (*at == '"') quoted = !quoted;
         bool pads_comma = *at == '\t' && at[-1] == ',';
         const char *found = quoted || pads_comma ? NULL : strchr(separators, *at);
-        if (found && (size_t)(found - separators) < best) best = (size_t)(found - separators);
+        if (found) counts[found - separators]++;
     }
+    size_t best = 0;
+    while (best < SEPARATOR_COUNT && counts[best] == 0) best++;
     return best;
 }
 
@@ -89,23 +98,40 @@ static bool is_all_numbers(const char *line, size_t length) {
            strcspn(line, "0123456789\n") < length;
 }
 
+/* The first separator with the most votes, or `otherwise` if there are none. */
+static char elect(const int votes[SEPARATOR_COUNT], char otherwise) {
+    char winner = otherwise;
+    int most_votes = 0;
+    for (int i = 0; i < SEPARATOR_COUNT; i++) {
+        if (votes[i] <= most_votes) continue;
+        most_votes = votes[i];
+        winner = separators[i];
+    }
+    return winner;
+}
+
 char dialect_separator(const char *sample) {
-    /* Lines of numbers vote, since titles have any punctuation. Without one, every line does. */
-    int votes[2][SEPARATOR_COUNT + 1] = {{0}};
+    int votes[2][SEPARATOR_COUNT + 1] = {{0}}; /* of lines with text, and of lines of numbers */
+    int repeats[SEPARATOR_COUNT] = {0};        /* lines that have as many as the line above */
+    int above[SEPARATOR_COUNT] = {0};
     bool has_numbers = false;
     for (const char *line = sample; *line;) {
         size_t length = strcspn(line, "\n");
         bool numbers = is_all_numbers(line, length);
         has_numbers |= numbers;
-        if (!dialect_is_comment(line)) votes[numbers][separator_of_line(line, line + length)]++;
+        if (length > 0 && !dialect_is_comment(line)) {
+            int counts[SEPARATOR_COUNT] = {0};
+            votes[numbers][count_separators(line, line + length, counts)]++;
+            for (int i = 0; separators[i] != ' '; i++)
+                repeats[i] += above[i] && counts[i] == above[i];
+            memcpy(above, counts, sizeof above);
+        }
         line += length + (line[length] == '\n');
     }
-    char winner = ','; /* a single column: this one leaves a name with spaces whole */
-    int most_votes = 0;
-    for (int i = 0; i < SEPARATOR_COUNT; i++) {
-        if (votes[has_numbers][i] <= most_votes) continue;
-        most_votes = votes[has_numbers][i];
-        winner = separators[i];
-    }
-    return winner;
+    /* Lines of numbers vote, since titles have any punctuation. Without one, every line does. A
+     * single column gets the comma, which leaves a name with spaces whole. */
+    char winner = elect(votes[has_numbers], ',');
+    if (has_numbers || winner == ' ') return winner;
+    /* Cells of text, such as "drama|comedy", hold marks too, but less evenly than the separator. */
+    return elect(repeats, winner);
 }

@@ -10,6 +10,9 @@ char dialect_separator(const char *sample);
 /* Whether the line that starts at `line` is there for people or other programs only. */
 bool dialect_is_comment(const char *line);
 
+/* Whether a comment would also do as a row whose first cell is a label, such as #1042. */
+bool dialect_could_be_labelled_row(const char *comment, char separator);
+
 /* Whether a cell that is no number reads as a name, rather than as a spoilt or missing value. */
 bool dialect_is_word(const char *cell);
 

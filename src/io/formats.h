@@ -7,10 +7,10 @@
 #define NPY_MAGIC "\x93NUMPY"
 
 bool market_read(text *in, io_matrix *out);
-bool table_read(text *in, io_matrix *out);
+bool table_read(text *in, const io_request *request, io_matrix *out);
 bool npy_read(source *file, io_matrix *out);
 
-/* Tells the format and calls one of the above. */
-bool any_format_read(source *file, io_matrix *out);
+/* Tells the format, calls one of the above, and sees to the rest of the request. */
+bool any_format_read(source *file, const io_request *request, io_matrix *out);
 
 #endif

@@ -28,9 +28,23 @@ typedef struct io_error {
     char message[1024]; /* one line, no newline: "a.csv: line 3, column 2: the cell is empty" */
 } io_error;
 
+/* What a program needs of a file. Zeroed, it takes every column and any value. */
+typedef struct io_request {
+    const char *list;     /* columns, by name or 1-based number, as a line of CSV; or NULL */
+    bool keeps_listed;    /* only those columns are read, rather than all but those */
+    const char *response; /* a column that is read whether or not it is listed; or NULL */
+    const char *advice;   /* follows a complaint about a cell that a list could leave out */
+    bool finite;          /* NaN and the infinities are refused */
+    bool fits_float32;    /* so are values that float32 would turn into an infinity */
+} io_request;
+
 /* Reads the file at `path`, or standard input for "-". The contents tell the format. A float32 .npy
  * gives BERTH_F32 and everything else BERTH_F64; the layout is whichever the file has. */
 bool io_read(const char *path, io_matrix *out, io_error *error);
+
+/* The same, as `request` asks. A column that is left out may hold anything. With a list, the
+ * columns come in its order if it keeps them, and the response comes last. */
+bool io_read_as(const char *path, const io_request *request, io_matrix *out, io_error *error);
 
 /* Reads the header of a .npy file: fills in everything but `data` and `names`, which stay NULL. */
 bool io_read_npy_shape(const char *path, io_matrix *out, io_error *error);
@@ -40,9 +54,13 @@ bool io_read_npy_shape(const char *path, io_matrix *out, io_error *error);
 bool io_read_npy_rows(const char *path, int64_t first_row, int64_t row_count, io_matrix *out,
                       io_error *error);
 
+/* Fails at the first NaN or infinity in rows that were read from `path`, from `first_row` on. */
+bool io_check_finite(const char *path, int64_t first_row, const io_matrix *rows, io_error *error);
+
 /* Turns `table` into the A of a regression, in place, and gives the column it takes out as `b`.
- * `response` is a column's name or its 1-based number. With `intercept`, A's first column is ones,
- * named "intercept" if the table has names. A failure leaves the table as it was. */
+ * `response` is a column's name or its 1-based number, or NULL for the last. With `intercept`, A's
+ * first column is ones, named "intercept" if the table has names. A failure leaves the table as it
+ * was. */
 bool io_split_response(io_matrix *table, const char *response, bool intercept, io_matrix *b,
                        io_error *error);
 

@@ -5,6 +5,7 @@
 #include "io/error.h"
 #include "io/formats.h"
 #include "io/number.h"
+#include "io/values.h"
 
 #define FORMATS_READ "berth reads Matrix Market, CSV, TSV, plain text and .npy"
 
@@ -29,17 +30,31 @@ static bool is_market(const text *in) {
     return path_has_extension(in->file->name, ".mtx") && dialect_separator(start) == ' ';
 }
 
-static bool read_text(text *in, io_matrix *out) {
+/* A table's reader checks each value as it goes, so its messages have the line. For the other
+ * formats the row and column of the matrix say where a value is. */
+static bool apply_request(const source *file, const io_request *request, io_matrix *out) {
+    column_choice choice = {0};
+    bool met = columns_choose(&choice, request, out, out->cols, file->error) &&
+               values_check(request, &choice, out, file->name, 0, file->error) &&
+               columns_take(&choice, out, file->error);
+    columns_free(&choice);
+    return met;
+}
+
+static bool read_text(text *in, const io_request *request, io_matrix *out) {
     const source *file = in->file;
     if (!*in->next) return fail_input(file->error, file->name, "it is empty");
     if (strchr(in->next, TEXT_NUL)) {
         return fail_input(file->error, file->name, "it holds binary data; " FORMATS_READ);
     }
-    return is_market(in) ? market_read(in, out) : table_read(in, out);
+    if (!is_market(in)) return table_read(in, request, out);
+    return market_read(in, out) && apply_request(file, request, out);
 }
 
-bool any_format_read(source *file, io_matrix *out) {
-    if (source_starts_with(file, NPY_MAGIC)) return npy_read(file, out);
+bool any_format_read(source *file, const io_request *request, io_matrix *out) {
+    if (source_starts_with(file, NPY_MAGIC)) {
+        return npy_read(file, out) && apply_request(file, request, out);
+    }
     for (size_t i = 0; i < sizeof foreign_formats / sizeof *foreign_formats; i++) {
         if (source_starts_with(file, foreign_formats[i].signature)) {
             return fail_input(file->error, file->name, "%s", foreign_formats[i].verdict);
@@ -47,15 +62,19 @@ bool any_format_read(source *file, io_matrix *out) {
     }
     text in;
     text_open(&in, file);
-    return read_text(&in, out);
+    return read_text(&in, request, out);
 }
 
 bool io_read(const char *path, io_matrix *out, io_error *error) {
+    return io_read_as(path, &(io_request){0}, out, error);
+}
+
+bool io_read_as(const char *path, const io_request *request, io_matrix *out, io_error *error) {
     *out = (io_matrix){0};
     source file;
     if (!source_open(&file, path, error)) return false;
     locale_t previous = c_locale_enter();
-    bool parsed = any_format_read(&file, out);
+    bool parsed = any_format_read(&file, request, out);
     c_locale_leave(previous);
     return source_close(&file, parsed, out);
 }

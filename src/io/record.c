@@ -7,6 +7,7 @@
 #include "io/dialect.h"
 #include "io/number.h"
 #include "io/unicode.h"
+#include "io/values.h"
 
 static void sight_once(sighting *first, const cell *seen) {
     if (!first->line) *first = (sighting){seen->line, seen->column, excerpt_of(seen->text)};
@@ -50,13 +51,27 @@ static bool keep_name(record_reader *reader) {
     return buffer_append(&reader->names, name, length + 1, reader->in->file);
 }
 
+static bool skip_cell(record_reader *reader, record *line) {
+    const cell *current = &reader->current;
+    const source *file = reader->in->file;
+    /* No number is asked of this cell, so nothing else would show the rows that it swallowed. */
+    if (current->goes_past_quote && strchr(current->text, '\n')) {
+        return fail_at(file->error, file->name, current->line, current->column,
+                       "the cell runs over several lines; is its closing quote missing?");
+    }
+    if (current->length > 0) line->width = current->column;
+    if (reader->wants_names && dialect_is_word(current->text)) line->skipped_word = true;
+    return buffer_append(&reader->values, &(double){0}, sizeof(double), file);
+}
+
 static bool take_cell(record_reader *reader, record *line) {
     const cell *current = &reader->current;
+    if (columns_skip(&reader->choice, current->column - 1)) return skip_cell(reader, line);
     if (current->length == 0) {
         if (!line->first_empty) line->first_empty = current->column;
         return true;
     }
-    line->width = current->column;
+    line->width = line->last_filled = current->column;
     if (line->first_empty && !line->flaw.line) {
         line->flaw = (sighting){.line = current->line, .column = line->first_empty};
     }
@@ -64,6 +79,7 @@ static bool take_cell(record_reader *reader, record *line) {
     double value = 0;
     number_kind kind = parse_cell(reader, &value);
     const char *objection = number_objection(kind);
+    if (!objection) objection = value_objection(reader->request, value);
     if (objection && !line->flaw.line) {
         sight_once(&line->flaw, current);
         line->objection = objection;
@@ -74,31 +90,43 @@ static bool take_cell(record_reader *reader, record *line) {
     if (kind == NUMBER_NONE && !line->first_word && dialect_is_word(current->text)) {
         line->first_word = current->column;
     }
-    if (reader->wants_names && !line->first_number && !keep_name(reader)) return false;
     return objection || buffer_append(&reader->values, &value, sizeof value, reader->in->file);
 }
 
-bool record_is_next(record_reader *reader) {
-    while (dialect_is_comment(text_ahead(reader->in))) text_skip_line(reader->in);
+bool record_is_next(record_reader *reader, bool among_rows) {
+    bool labelled = among_rows && columns_skip(&reader->choice, 0);
+    for (const char *line; dialect_is_comment(line = text_ahead(reader->in));) {
+        if (labelled && dialect_could_be_labelled_row(line, reader->separator)) break;
+        text_skip_line(reader->in);
+    }
     return *text_ahead(reader->in) != '\0';
 }
 
 bool record_read(record_reader *reader, record *out) {
     cell *current = &reader->current;
     *out = (record){.line = reader->in->line};
+    if (dialect_is_comment(text_ahead(reader->in))) {
+        return fail_at(reader->in->file->error, reader->in->file->name, out->line, 1,
+                       "the line could be a comment or a row; if it is a row, quote its first "
+                       "cell, and if not, start it with # and a space");
+    }
+    size_t values_bytes = reader->values.used_bytes;
     reader->names.used_bytes = 0;
     current->column = 0;
     do {
         if (!text_read_cell(reader->in, reader->separator, current)) return false;
         if (!take_cell(reader, out)) return false;
+        bool may_be_header = reader->wants_names && (!out->first_number || reader->request->list);
+        if (may_be_header && !keep_name(reader)) return false;
     } while (!current->ends_line);
     out->cells = current->column;
 
     /* A lone "" is how a table of one column spells a missing value. */
     if (out->width == 0 && out->cells == 1 && current->quoted) {
-        out->width = 1;
+        out->width = out->last_filled = 1;
         out->flaw = (sighting){.line = out->line, .column = 1};
     }
+    if (out->width == 0) reader->values.used_bytes = values_bytes;
     return true;
 }
 

@@ -2,6 +2,7 @@
 #ifndef BERTH_IO_RECORD_H
 #define BERTH_IO_RECORD_H
 
+#include "io/columns.h"
 #include "io/error.h"
 #include "io/memory.h"
 #include "io/text.h"
@@ -21,29 +22,35 @@ typedef struct decimal_marks {
     bool settled; /* the separator or some number shows that the mark is not for thousands */
 } decimal_marks;
 
+/* Cells that the choice of columns skips count in `cells`, `width` and `skipped_word` only. */
 typedef struct record {
     int64_t line;
     int64_t cells;
     int64_t width;        /* cells, less the empty ones at the end; 0 for a blank line */
+    int64_t last_filled;  /* the column of the last cell that is not empty, or 0 */
     int64_t first_number; /* the column of the first cell of each kind, or 0 */
     int64_t first_word;
     int64_t first_empty;
-    sighting flaw; /* the first cell within the width that is no value */
+    sighting flaw; /* the first cell up to `last_filled` that is no value */
     const char *objection;
+    bool skipped_word;
 } record;
 
 typedef struct record_reader {
     text *in;
+    const io_request *request;
+    column_choice choice;
     char separator;
     bool wants_names;
-    buffer values; /* doubles, of all records so far */
-    buffer names;  /* the last record's cells, end to end, if wanted and none is a number */
+    buffer values; /* doubles, of all records so far; 0 for a skipped cell */
+    buffer names;  /* the last record's cells, end to end, if wanted and it may be the header */
     decimal_marks marks;
     cell current;
 } record_reader;
 
-/* Skips comments, and says whether a line is left. */
-bool record_is_next(record_reader *reader);
+/* Skips comments, and says whether a line is left. `among_rows` says that a row could stand here.
+ */
+bool record_is_next(record_reader *reader, bool among_rows);
 
 bool record_read(record_reader *reader, record *out);
 

@@ -1,70 +1,10 @@
 /* Splits a table into the A and b of a regression, without a second copy of the table. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "io/columns.h"
 #include "io/error.h"
 #include "io/memory.h"
-#include "io/number.h"
-
-/* How many of a table's names a message lists. */
-enum { NAMES_SHOWN = 10 };
-
-/* Counts the columns that `compare` finds equal to `name`, and gives the last. */
-static int64_t match_names(const io_matrix *table, const char *name,
-                           int (*compare)(const char *, const char *), int64_t *column) {
-    int64_t matches = 0;
-    for (int64_t col = 0; table->names && col < table->cols; col++) {
-        if (compare(table->names[col], name) != 0) continue;
-        matches++;
-        *column = col;
-    }
-    return matches;
-}
-
-static bool fail_unknown(const io_matrix *table, const char *response, io_error *error) {
-    if (!table->names) {
-        return fail_input(error, NULL,
-                          "the response is '%s', but the table has no header; give a column number "
-                          "from 1 to %" PRId64,
-                          excerpt_of(response).text, table->cols);
-    }
-    char list[NAMES_SHOWN * (sizeof(excerpt) + sizeof ", ")] = "";
-    size_t used = 0;
-    for (int64_t col = 0; col < table->cols && col < NAMES_SHOWN; col++) {
-        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", col ? ", " : "",
-                                 excerpt_of(table->names[col]).text);
-    }
-    return fail_input(
-        error, NULL,
-        "the table has no column '%s'; give a number from 1 to %" PRId64 " or one of: %s%s",
-        excerpt_of(response).text, table->cols, list, table->cols > NAMES_SHOWN ? ", ..." : "");
-}
-
-static bool find_column(const io_matrix *table, const char *response, int64_t *column,
-                        io_error *error) {
-    int64_t matches = match_names(table, response, strcmp, column);
-    if (matches == 0) {
-        locale_t previous = c_locale_enter();
-        matches = match_names(table, response, strcasecmp, column);
-        c_locale_leave(previous);
-    }
-    if (matches == 1) return true;
-    if (matches > 1) {
-        return fail_input(error, NULL,
-                          "%" PRId64 " columns are named '%s'; give the response's number instead",
-                          matches, excerpt_of(response).text);
-    }
-    int64_t number = 0;
-    const char *rest = count_parse(response, &number);
-    if (!rest || *rest || number < 1 || number > table->cols) {
-        return fail_unknown(table, response, error);
-    }
-    *column = number - 1;
-    return true;
-}
 
 static bool allocate_response(const io_matrix *table, int64_t column, io_matrix *b) {
     *b = (io_matrix){table->dtype, table->layout, .rows = table->rows, .cols = 1};
@@ -107,8 +47,8 @@ static void fill_intercept(io_matrix *table) {
 bool io_split_response(io_matrix *table, const char *response, bool intercept, io_matrix *b,
                        io_error *error) {
     *b = (io_matrix){0};
-    int64_t column = 0;
-    if (!find_column(table, response, &column, error)) return false;
+    int64_t column = table->cols - 1;
+    if (response && !column_find(table, table->cols, response, &column, error)) return false;
     if (table->cols == 1 && !intercept) {
         return fail_input(error, NULL, "the table has no column but the response to fit it with");
     }

@@ -155,11 +155,13 @@ bool text_read_cell(text *in, char separator, cell *out) {
     out->line = in->line;
     out->column++;
     out->quoted = peek(in) == '"';
+    out->goes_past_quote = false;
     if (out->quoted) {
         if (!read_quoted(in, out)) return false;
         if (separator != ' ') skip_padding(in, separator);
+        out->goes_past_quote = !ends_cell(peek(in), separator);
         /* Keeping the quote of "1"2 stops it from reading as twelve. */
-        if (!ends_cell(peek(in), separator) && !append(in, out, '"')) return false;
+        if (out->goes_past_quote && !append(in, out, '"')) return false;
     }
     while (!ends_cell(peek(in), separator)) {
         if (!append(in, out, *in->next++)) return false;

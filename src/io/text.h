@@ -33,6 +33,7 @@ typedef struct cell {
     int64_t line;
     int64_t column; /* from 1; the caller sets it to 0 before a line's first cell */
     bool quoted;
+    bool goes_past_quote; /* more text follows its closing quote */
     bool ends_line;
 } cell;
 

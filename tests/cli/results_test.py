@@ -59,6 +59,36 @@ class Solve(ProgramTest):
         self.assertRegex(fields_of(result.stderr)["rank"], "^2 of 3.*shortest")
 
 
+class Columns(ProgramTest):
+    """y is 1 + 2a - b."""
+
+    TABLE = (
+        'name,y,"day, local",a,b,note\n'
+        '"Li, Bo",1,2020-01-31,0,0,\n'
+        "Ada,3,2020-02-29,1,0,late\n"
+        ",0,,0,1,nan\n"
+        "Cy,2,2020-04-30,2,3,\n"
+    )
+
+    def assert_gives(self, wanted, *arguments):
+        result = self.succeeds(*arguments, stdin=self.TABLE)
+        self.assertLess(math.dist(map(float, result.stdout.split()), wanted), 1e-12)
+        return fields_of(result.stderr)
+
+    def test_a_fit_uses_the_chosen_columns_in_their_order(self):
+        fit = ["solve", "-", "--intercept", "--response"]
+        report = self.assert_gives([1, 2, -1], *fit, "2", "--ignore", 'name,"day, local",6')
+        self.assertEqual(report["terms"], "intercept, a, b")
+        report = self.assert_gives([1, -1, 2], *fit, "y", "--columns=b,a")
+        self.assertEqual(report["terms"], "intercept, b, a")
+
+    def test_each_command_chooses_columns_of_its_first_file(self):
+        x, b = self.write("x", "2\n-1\n"), self.write("b", "0\n2\n-1\n1\n")
+        self.assert_gives([4, 6], "reduce", "sum", "--by=col", "-", "--columns", "b,y")
+        self.assert_gives([0, 2, -1, 1], "matmul", "-", x, "--columns", "a,b")
+        self.assert_gives([2, -1], "solve", "-", b, "--columns", "a,b")
+
+
 class Matmul(ProgramTest):
     def setUp(self):
         super().setUp()

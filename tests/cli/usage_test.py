@@ -36,6 +36,7 @@ class Usage(ProgramTest):
             ("--response", ["solve", TABLE]),
             ("one table", ["solve", A, B, "--response", "1"]),
             ("--intercept needs --response", ["solve", A, B, "--intercept"]),
+            ("not both", ["reduce", "sum", A, "--columns=1", "--ignore=2"]),
             ("standard input", ["matmul", "-", "-"]),
             ("'invert'", ["explain", "invert", "4x4"]),
             ("takes 2 shapes, not 1", ["explain", "matmul", "4x4"]),
@@ -73,6 +74,25 @@ class Usage(ProgramTest):
         holed = self.write("holed.csv", "a,b\n1,2\n3,\n")
         self.fails(2, "holed.csv: line 3, column 2", "reduce", "sum", holed)
         self.fails(2, "wages", "solve", TABLE, "--response", "wages")
+
+    def test_a_column_of_text_draws_the_flags_that_leave_it_out(self):
+        table = self.write("named.csv", "name,x,y\nAda,1,2\n")
+        self.fails(2, "--ignore or --columns", "solve", table, "--response", "y")
+
+    def test_solve_names_a_cell_that_is_not_finite(self):
+        table = self.write("t.csv", "x,y\n1,2\n3,nan\n")
+        good = self.write_matrix("good.mtx", [[1], [2]])
+        bad = self.write_matrix("bad.mtx", [[1], [float("inf")]])
+        self.fails(2, "t.csv: line 3, column 2: 'nan'", "solve", table, "--response", "y")
+        self.fails(2, "t.csv: line 3, column 2: 'nan'", "solve", good, table)
+        self.fails(2, "bad.mtx: row 2, column 1: 'inf'", "solve", bad, good)
+        self.assertEqual(self.succeeds("reduce", "sum", table).stdout, "nan\n")
+
+    def test_a_value_too_large_for_float32_is_named(self):
+        table = self.write("t.csv", "x,y\n1,2\n3,1e39\n")
+        cause = "t.csv: line 3, column 2: '1e39' is too large for float32"
+        self.fails(2, cause, "solve", table, "--response", "y", "--f32")
+        self.fails(2, cause, "reduce", "sum", table, "--f32")
 
     def test_two_dashes_end_the_flags(self):
         self.fails(2, "berth: --by:", "reduce", "sum", "--", "--by")

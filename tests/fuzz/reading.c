@@ -23,24 +23,25 @@ const char *input_file(const char *prefix, const uint8_t *data, size_t size) {
     return path;
 }
 
-static bool read_once(const char *path, bool size_is_known, io_matrix *out) {
+static bool read_once(const char *path, const io_request *request, bool size_is_known,
+                      io_matrix *out) {
     source file;
     io_error error = {0};
     *out = (io_matrix){0};
     REQUIRE(source_open(&file, path, &error));
     file.memory_bytes = MEMORY_BYTES;
     if (!size_is_known) file.size_bytes = SIZE_UNKNOWN;
-    if (source_close(&file, any_format_read(&file, out), out)) return true;
+    if (source_close(&file, any_format_read(&file, request, out), out)) return true;
 
     REQUIRE(error.fault == IO_BAD_INPUT);
-    REQUIRE(strstr(error.message, path) && !strchr(error.message, '\n'));
+    REQUIRE((request->list || strstr(error.message, path)) && !strchr(error.message, '\n'));
     return false;
 }
 
-bool checked_read(const char *path, io_matrix *out) {
+bool checked_read_as(const char *path, const io_request *request, io_matrix *out) {
     io_matrix streamed;
-    bool accepted = read_once(path, true, out);
-    REQUIRE(read_once(path, false, &streamed) == accepted);
+    bool accepted = read_once(path, request, true, out);
+    REQUIRE(read_once(path, request, false, &streamed) == accepted);
     REQUIRE(streamed.rows == out->rows && (out->data != NULL) == accepted);
     require_rows_of(out, 0, &streamed);
     io_matrix_free(&streamed);

@@ -10,7 +10,11 @@ const char *input_file(const char *prefix, const uint8_t *data, size_t size);
 
 /* Reads the file with its size known and, as from a pipe, unknown. Requires that both agree, and
  * that a refusal blames the input in one line. */
-bool checked_read(const char *path, io_matrix *out);
+bool checked_read_as(const char *path, const io_request *request, io_matrix *out);
+
+static inline bool checked_read(const char *path, io_matrix *out) {
+    return checked_read_as(path, &(io_request){0}, out);
+}
 
 /* Requires that `part` is the rows of `whole` from `first_row` on. */
 void require_rows_of(const io_matrix *whole, int64_t first_row, const io_matrix *part);

@@ -1,5 +1,6 @@
 /* Fuzzes format detection, decoding and the table reader. What is accepted must survive being
- * written and read again, and must split into A and b. */
+ * written and read again, and must split into A and b. Each input is also read with a list of
+ * columns. */
 #include "reading.h"
 
 /* Printing is slow, and a larger table shows nothing more. */
@@ -15,9 +16,21 @@ static void require_round_trip(const io_matrix *table) {
     io_matrix_free(&back);
 }
 
+static void read_some_columns(const char *path, size_t seed) {
+    static const char *const lists[] = {"1", "2", "3,1", "x", "w,2"};
+    io_request request = {lists[seed % 5], .keeps_listed = seed % 2, .advice = "advice",
+                          .response = seed % 3 ? NULL : "2"};
+    io_matrix part;
+    if (!checked_read_as(path, &request, &part)) return;
+    REQUIRE(part.rows > 0 && part.cols > 0);
+    io_matrix_free(&part);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const char *path = input_file("", data, size);
+    read_some_columns(path, size);
     io_matrix table;
-    if (!checked_read(input_file("", data, size), &table)) return 0;
+    if (!checked_read(path, &table)) return 0;
     int64_t count = table.rows * table.cols;
     if (count > 0 && count <= MAX_REWRITTEN_VALUES && table.dtype == BERTH_F64) {
         require_round_trip(&table);

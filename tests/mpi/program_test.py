@@ -75,6 +75,12 @@ class Solve(unittest.TestCase):
         self.assertEqual(result.returncode, 2)
         self.assertEqual(result.stderr.count("they must match"), 1)
 
+    def test_a_nan_in_the_rows_of_any_rank_is_named(self):
+        a = self.save("a.npy", [[1], [2], [3]])
+        result = launch(2, "solve", a, self.save("b.npy", [[1], [2], [float("nan")]]))
+        self.assertEqual((result.returncode, result.stdout), (2, ""))
+        self.assertEqual(result.stderr.count("b.npy: row 3, column 1: 'nan'"), 1)
+
 
 if __name__ == "__main__":
     unittest.main(argv=sys.argv[:1])

@@ -41,6 +41,7 @@ static berth_status read_own_rows(const program *self, io_matrix *host) {
     int64_t count = first_row(a.rows, self->rank + 1, self->rank_count) - first;
     for (int i = A; i <= B; i++)
         if (!io_read_npy_rows(files[i], first, count, &host[i], &error) ||
+            !io_check_finite(files[i], first, &host[i], &error) ||
             !io_convert(&host[i], dtype, &error))
             return refuse_io(&error);
     return BERTH_OK;

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "io/number.h"
 
@@ -65,6 +66,15 @@ bool dialect_is_word(const char *cell) {
     bool starts_as_number =
         is_digit(*cell) || (starts_with_any(cell, signs) && strpbrk(cell, "0123456789"));
     return letters > (starts_as_number ? UNIT_MAX_LETTERS : 0) && !is_missing_value(cell);
+}
+
+bool dialect_is_total(const char *cell) {
+    static const char *const labels[] = {"total", "totals", "grand total", "sum", NULL};
+    size_t length = strcspn(cell, ":");
+    for (const char *const *label = labels; *label; label++) {
+        if (strlen(*label) == length && strncasecmp(cell, *label, length) == 0) return true;
+    }
+    return false;
 }
 
 bool dialect_could_be_thousands(const char *number) {

@@ -16,6 +16,9 @@ bool dialect_could_be_labelled_row(const char *comment, char separator);
 /* Whether a cell that is no number reads as a name, rather than as a spoilt or missing value. */
 bool dialect_is_word(const char *cell);
 
+/* Whether a cell is what people write beside a row of sums. */
+bool dialect_is_total(const char *cell);
+
 /* Whether the mark in a number could separate thousands, as in 12,345 or 12.345. */
 bool dialect_could_be_thousands(const char *number);
 

@@ -61,6 +61,7 @@ static bool skip_cell(record_reader *reader, record *line) {
     }
     if (current->length > 0) line->width = current->column;
     if (reader->wants_names && dialect_is_word(current->text)) line->skipped_word = true;
+    if (dialect_is_total(current->text)) line->skipped_total = current->column;
     return buffer_append(&reader->values, &(double){0}, sizeof(double), file);
 }
 

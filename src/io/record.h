@@ -22,7 +22,7 @@ typedef struct decimal_marks {
     bool settled; /* the separator or some number shows that the mark is not for thousands */
 } decimal_marks;
 
-/* Cells that the choice of columns skips count in `cells`, `width` and `skipped_word` only. */
+/* Cells that the choice of columns skips count in `cells`, `width` and `skipped_*` only. */
 typedef struct record {
     int64_t line;
     int64_t cells;
@@ -34,6 +34,7 @@ typedef struct record {
     sighting flaw; /* the first cell up to `last_filled` that is no value */
     const char *objection;
     bool skipped_word;
+    int64_t skipped_total; /* the column of a label such as "Total", or 0 */
 } record;
 
 typedef struct record_reader {

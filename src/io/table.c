@@ -202,11 +202,24 @@ static bool check_names(const record_reader *reader, const record *header, const
     return true;
 }
 
-static bool read_rows(record_reader *reader, const record *model, io_matrix *out) {
+/* Reads from `row`, the first, to the end. */
+static bool read_rows(record_reader *reader, record row, const record *model, io_matrix *out) {
+    const source *file = reader->in->file;
+    if (!accept_row(reader, &row, model, out)) return false;
+    int64_t earlier_totals = 0;
     while (record_is_next(reader, true)) {
-        record row;
-        if (!record_read(reader, &row)) return false;
-        if (row.width > 0 && !accept_row(reader, &row, model, out)) return false;
+        record next;
+        if (!record_read(reader, &next)) return false;
+        if (next.width == 0) continue;
+        earlier_totals += row.skipped_total > 0;
+        row = next;
+        if (!accept_row(reader, &row, model, out)) return false;
+    }
+    /* A label that other rows have too is a category, as in male, female, total. */
+    if (row.skipped_total && earlier_totals == 0 && out->rows > 1) {
+        return fail_at(file->error, file->name, row.line, row.skipped_total,
+                       "the last row is labelled as a total; start the line with # and a space, "
+                       "or if it is data, change the label");
     }
     return record_check_decimal_marks(reader);
 }
@@ -220,7 +233,7 @@ static bool read_table(record_reader *reader, preamble *above, io_matrix *out) {
     record model = has_header ? above->header : first_row;
     return set_columns(reader, &model, has_header ? &above->names : NULL, out) &&
            (!has_header || check_names(reader, &model, out)) &&
-           accept_row(reader, &first_row, &model, out) && read_rows(reader, &model, out);
+           read_rows(reader, first_row, &model, out);
 }
 
 bool table_read(text *in, const io_request *request, io_matrix *out) {

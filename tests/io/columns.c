@@ -55,6 +55,8 @@ static void a_column_that_is_left_out_may_hold_anything(void **state) {
         {"Sales,,\n,,\nname,x,y\nAda,1.5,2\n,,\nBo,3,4\n", IGNORE("1"), "x|y"},
         {"x,who,y\n1.5,\"Li, \"\"Bo\"\"\n7,8,9\",2\n3,5\" pipe,4\n", IGNORE("who"), "x|y"},
         {"a,x,b,y,c\n,1.5,,2,\nnan,3,1e999,4,late\n", IGNORE("a,b,c"), "x|y"},
+        {"sex,x,y\nTotal,1.5,2\nTotal,3,4\n", IGNORE("sex"), "x|y"},
+        {"firm,x,y\nTotal,1.5,2\nSumo,3,4\n# Total,4.5,6\n", IGNORE("firm"), "x|y"},
         {"1.5,2,\n3,4,late\n", IGNORE("3"), NULL},
         {"1.5,2,\n3,4,late\n", KEEP("1,2"), NULL},
         {"name,x,y,\nAda,1.5,2,\nBo,3,4,,\n", KEEP("x,y"), "x|y"},
@@ -130,7 +132,7 @@ static void a_bad_list_is_explained(void **state) {
     expect_refusals(cases, LENGTH(cases));
 }
 
-static void leaving_a_column_out_never_loses_or_shifts_a_row(void **state) {
+static void leaving_a_column_out_never_loses_adds_or_shifts_a_row(void **state) {
     (void)state;
     static const reading cases[] = {
         {"name,x,y\nAda,,\nBo,3,4\n", IGNORE("1"), "line 2, column 2: the cell is empty"},
@@ -143,6 +145,7 @@ static void leaving_a_column_out_never_loses_or_shifts_a_row(void **state) {
         {"name,x,y,\nFlat 1,7,1,2,\n", KEEP("x,y"), "line 2, column 4: the row is too long"},
         {"name x y\nAda 1 2\n3 4\n", KEEP("x"), "line 3, column 3: the row is too short"},
         {"name,x\n\"Ada,1\n\"Bo\",2\n", IGNORE("1"), "line 2, column 1: the cell runs over"},
+        {"name,x\nAda,1\nBo,2\n\nTOTAL:,3\n,\n", KEEP("x"), "line 5, column 1: the last row is"},
         {"id,x\n#7,1\nA8,2\n", IGNORE("id"), "line 2, column 1: the line could be a comment or"},
         {"id,x\nA8,2\n#N/A,1\n%7,1\n", IGNORE("id"), "line 4, column 1: the line could be a"},
     };
@@ -171,7 +174,7 @@ int main(void) {
         cmocka_unit_test(every_format_gives_its_columns_and_names_a_refused_value),
         cmocka_unit_test(a_value_that_the_program_cannot_use_is_named),
         cmocka_unit_test(a_bad_list_is_explained),
-        cmocka_unit_test(leaving_a_column_out_never_loses_or_shifts_a_row),
+        cmocka_unit_test(leaving_a_column_out_never_loses_adds_or_shifts_a_row),
         cmocka_unit_test(advice_follows_a_cell_that_could_be_left_out),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

@@ -61,8 +61,10 @@ bool any_format_read(source *file, const io_request *request, io_matrix *out) {
         }
     }
     text in;
-    text_open(&in, file);
-    return read_text(&in, request, out);
+    if (!text_open(&in, file)) return false;
+    bool parsed = read_text(&in, request, out);
+    text_close(&in);
+    return parsed;
 }
 
 bool io_read(const char *path, io_matrix *out, io_error *error) {

@@ -1,18 +1,12 @@
 /* Decodes a source one window at a time, and cuts it into cells. */
 #include "io/text.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "io/error.h"
-#include "io/unicode.h"
 
-enum {
-    RAW_BYTES = TEXT_WINDOW_BYTES / 4, /* read at a time; decodes to less than twice as much */
-    HIGH_SURROGATE = 0xD800,
-    LOW_SURROGATE = 0xDC00,
-    SURROGATE_MASK = 0xFC00,
-    REPLACEMENT_CHARACTER = 0xFFFD
-};
+enum { RAW_BYTES = TEXT_WINDOW_BYTES / 4 }; /* read at a time; decodes to less than twice as much */
 
 static void put_byte(text *in, char byte) {
     bool completes_crlf = in->after_return && byte == '\n';
@@ -21,39 +15,38 @@ static void put_byte(text *in, char byte) {
     *in->end++ = (char)(byte == '\r' ? '\n' : byte == '\0' ? TEXT_NUL : byte);
 }
 
-static void put_character(text *in, uint32_t code_point) {
-    char bytes[UTF8_MAX_BYTES];
-    size_t length = utf8_encode(code_point, bytes);
-    for (size_t i = 0; i < length; i++) put_byte(in, bytes[i]);
+static void put_bytes(text *in, const char *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++) put_byte(in, bytes[i]);
 }
 
-static void put_utf16(text *in, uint32_t unit) {
-    uint32_t high = in->high_surrogate;
-    uint32_t kind = unit & SURROGATE_MASK;
-    in->high_surrogate = kind == HIGH_SURROGATE ? unit : 0;
-    if (high && kind == LOW_SURROGATE) {
-        put_character(in, 0x10000 + ((high - HIGH_SURROGATE) << 10) + (unit - LOW_SURROGATE));
-        return;
+/* A broken character becomes U+FFFD. It may show that the file was cut off, so it must not vanish.
+ */
+static void put_utf16(text *in, char *raw, size_t count) {
+    while (count > 0) {
+        char decoded[2 * RAW_BYTES], *end = decoded;
+        size_t room = sizeof decoded;
+        bool stopped = iconv(in->decoder, &raw, &count, &end, &room) == (size_t)-1;
+        put_bytes(in, decoded, (size_t)(end - decoded));
+        if (!stopped || (errno == EINVAL && !in->drained)) break;
+        size_t broken_bytes = errno == EINVAL ? count : 2;
+        put_bytes(in, "\uFFFD", strlen("\uFFFD"));
+        raw += broken_bytes;
+        count -= broken_bytes;
     }
-    if (high) put_character(in, REPLACEMENT_CHARACTER);
-    if (kind == HIGH_SURROGATE) return;
-    put_character(in, kind == LOW_SURROGATE ? REPLACEMENT_CHARACTER : unit);
+    memcpy(in->partial, raw, in->partial_bytes = count);
 }
 
 static void decode_more(text *in) {
-    unsigned char raw[RAW_BYTES];
-    size_t count = source_read(in->file, raw, sizeof raw);
+    char raw[RAW_BYTES];
+    size_t count = in->partial_bytes;
+    memcpy(raw, in->partial, count);
+    count += source_read(in->file, raw + count, sizeof raw - count);
     in->drained = count < sizeof raw;
-    if (in->encoding == TEXT_BYTES) {
-        for (size_t i = 0; i < count; i++) put_byte(in, (char)raw[i]);
-        return;
+    if (in->decoder) {
+        put_utf16(in, raw, count);
+    } else {
+        put_bytes(in, raw, count);
     }
-    size_t high = in->encoding == TEXT_UTF16_LITTLE;
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        put_utf16(in, (uint32_t)raw[i + high] << 8 | raw[i + 1 - high]);
-    }
-    /* Half a character shows that the file was cut off, so it must not vanish. */
-    if (in->drained && (count % 2 || in->high_surrogate)) put_character(in, REPLACEMENT_CHARACTER);
 }
 
 static void refill(text *in) {
@@ -64,24 +57,33 @@ static void refill(text *in) {
     *in->end = '\0';
 }
 
-/* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
-static text_encoding encoding_of(const source *file) {
+/* NULL for any other encoding. Without a byte-order mark, UTF-16 shows by the zero bytes of its
+ * first two characters. */
+static const char *utf16_order_of(const source *file) {
     const unsigned char *head = file->head;
-    if (source_starts_with(file, "\xFF\xFE")) return TEXT_UTF16_LITTLE;
-    if (source_starts_with(file, "\xFE\xFF")) return TEXT_UTF16_BIG;
-    if (file->head_bytes < 4) return TEXT_BYTES;
-    if (head[0] && !head[1] && head[2] && !head[3]) return TEXT_UTF16_LITTLE;
-    if (!head[0] && head[1] && !head[2] && head[3]) return TEXT_UTF16_BIG;
-    return TEXT_BYTES;
+    if (source_starts_with(file, "\xFF\xFE")) return "UTF-16LE";
+    if (source_starts_with(file, "\xFE\xFF")) return "UTF-16BE";
+    if (file->head_bytes < 4) return NULL;
+    if (head[0] && !head[1] && head[2] && !head[3]) return "UTF-16LE";
+    if (!head[0] && head[1] && !head[2] && head[3]) return "UTF-16BE";
+    return NULL;
 }
 
-void text_open(text *in, source *file) {
+bool text_open(text *in, source *file) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    *in = (text){.file = file, .encoding = encoding_of(file), .line = 1};
+    *in = (text){.file = file, .line = 1};
+    const char *utf16 = utf16_order_of(file);
+    if (utf16) in->decoder = iconv_open("UTF-8", utf16);
+    if ((intptr_t)in->decoder == -1) return fail_errno(file->error, file->name, "decode UTF-16");
     in->next = in->end = in->window;
     refill(in);
     size_t mark_bytes = strlen(byte_order_mark);
     while (strncmp(in->next, byte_order_mark, mark_bytes) == 0) in->next += mark_bytes;
+    return true;
+}
+
+void text_close(text *in) {
+    if (in->decoder) iconv_close(in->decoder);
 }
 
 const char *text_ahead(text *in) {

@@ -3,6 +3,8 @@
 #ifndef BERTH_IO_TEXT_H
 #define BERTH_IO_TEXT_H
 
+#include <iconv.h>
+
 #include "io/source.h"
 
 enum {
@@ -13,13 +15,12 @@ enum {
     CELL_MAX_BYTES = 4096 /* a double written out in full takes 1077 */
 };
 
-typedef enum text_encoding { TEXT_BYTES, TEXT_UTF16_LITTLE, TEXT_UTF16_BIG } text_encoding;
-
 typedef struct text {
     source *file;
-    text_encoding encoding;
-    uint32_t high_surrogate; /* waiting for its other half, or 0 */
-    bool after_return;       /* the last character was '\r' */
+    iconv_t decoder; /* NULL unless the file is UTF-16 */
+    char partial[4]; /* the start of a character that the last read ended in */
+    size_t partial_bytes;
+    bool after_return; /* the last character was '\r' */
     bool drained;
     int64_t line; /* of the next character, from 1 */
     char *next;   /* into `window`, which ends with a NUL */
@@ -38,7 +39,8 @@ typedef struct cell {
 } cell;
 
 /* Afterwards `next` is the start of the file, as much as the window holds, to tell formats by. */
-void text_open(text *in, source *file);
+bool text_open(text *in, source *file);
+void text_close(text *in);
 
 /* The characters ahead as a string: at least TEXT_LOOKAHEAD_BYTES, or all that are left. */
 const char *text_ahead(text *in);

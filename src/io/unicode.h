@@ -4,14 +4,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
-
-enum { UTF8_MAX_BYTES = 4 };
 
 static inline bool utf8_is_continuation(char byte) { return ((unsigned char)byte & 0xC0) == 0x80; }
-
-/* Writes one character and returns its length. */
-size_t utf8_encode(uint32_t code_point, char *out);
 
 /* Copies `text` if it is UTF-8, else converts it from Latin-1, and returns the new length.
  * `out` has room for twice `length`, and is not terminated. */

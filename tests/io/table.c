@@ -114,6 +114,22 @@ static void utf16_reads_in_either_order_with_or_without_a_mark(void **state) {
     }
 }
 
+/* The comment grows until the last name's pair of surrogates has straddled a read of 16 KiB. */
+static void utf16_survives_split_and_broken_pairs(void **state) {
+    (void)state;
+    static const char16_t table[] = u"\nx\xD835,\xDEFDy,𝛽\n1.5,-2,30\n4,0.25,6000\n";
+    enum { READ_UNITS = 8192 };
+    static char16_t units[READ_UNITS + LENGTH(table)] = {0xFEFF, '#'};
+    for (size_t start = 2; start < READ_UNITS; start++) {
+        if (start + LENGTH(table) > READ_UNITS) {
+            memcpy(units + start, table, sizeof table);
+            size_t bytes = (start + LENGTH(table) - 1) * sizeof *units;
+            expect_clean(put_bytes("table", units, bytes), "x\uFFFD|\uFFFDy|𝛽");
+        }
+        units[start] = ' ';
+    }
+}
+
 static void a_bad_cell_or_row_is_named_and_never_dropped(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -211,6 +227,7 @@ int main(void) {
         cmocka_unit_test(names_come_through_as_utf8),
         cmocka_unit_test(one_column_keeps_a_name_with_spaces),
         cmocka_unit_test(utf16_reads_in_either_order_with_or_without_a_mark),
+        cmocka_unit_test(utf16_survives_split_and_broken_pairs),
         cmocka_unit_test(a_bad_cell_or_row_is_named_and_never_dropped),
         cmocka_unit_test(what_reads_in_two_ways_is_refused),
         cmocka_unit_test(what_is_no_table_is_told_apart),

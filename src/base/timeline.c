@@ -13,6 +13,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/thread.h"
+#include "unicode/utf8.h"
 
 enum { BUFFER_BYTES = 65536, LONGEST_SPAN_BYTES = 8192, LONGEST_STRING_BYTES = 512 };
 
@@ -34,25 +35,12 @@ __attribute__((format(printf, 2, 3))) static void put(timeline *self, const char
     va_end(arguments);
 }
 
-/* The length of the well-formed UTF-8 sequence of two or more bytes at `text`, or 0. */
-static int sequence_length(const unsigned char *text) {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (text[0] < 0xc0 || text[0] > 0xf4) return 0;
-    int length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    return code >= least[length] && code <= 0x10ffff && code >> 11 != 0x1b ? length : 0;
-}
-
 static void put_string(timeline *self, const char *key, const char *value) {
     put(self, "\"%s\":\"", key);
     for (int at = 0; value[at] && at < LONGEST_STRING_BYTES;) {
         const unsigned char *next = (const unsigned char *)value + at;
-        bool plain = *next >= ' ' && *next < 0x7f && *next != '"' && *next != '\\';
-        int length = plain ? 1 : sequence_length(next);
+        bool escaped = *next < ' ' || *next == 0x7f || *next == '"' || *next == '\\';
+        int length = escaped ? 0 : utf8_length(value + at);
         if (length)
             put(self, "%.*s", length, value + at);
         else

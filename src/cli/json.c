@@ -7,28 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The length of the UTF-8 sequence of two or more bytes at `text`, or 0 if it is not valid. */
-static int sequence_length(const unsigned char *text) {
-    static const uint32_t least_code[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0xC0 || text[0] >= 0xF8) return 0;
-    int length = text[0] >= 0xF0 ? 4 : text[0] >= 0xE0 ? 3 : 2;
-    uint32_t code = text[0] & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < least_code[length] || code > 0x10FFFF || is_surrogate ? 0 : length;
-}
+#include "unicode/utf8.h"
 
 /* Writes the character at `text` and returns how many bytes it took. */
-static int write_character(FILE *stream, const unsigned char *text) {
-    int length = *text < 0x80 ? 1 : sequence_length(text);
+static int write_character(FILE *stream, const char *text) {
+    int length = utf8_length(text);
     if (length == 0) {
         fputs("\\ufffd", stream);
         return 1;
     }
-    if (*text < ' ') {
+    if ((unsigned char)*text < ' ') {
         fprintf(stream, "\\u%04x", *text);
         return 1;
     }
@@ -39,7 +27,7 @@ static int write_character(FILE *stream, const unsigned char *text) {
 
 static void write_quoted(FILE *stream, const char *text) {
     fputc('"', stream);
-    while (*text) text += write_character(stream, (const unsigned char *)text);
+    while (*text) text += write_character(stream, text);
     fputc('"', stream);
 }
 

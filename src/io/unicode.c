@@ -3,16 +3,12 @@
 
 #include <string.h>
 
+#include "unicode/utf8.h"
+
 static bool is_utf8(const char *text, size_t length) {
-    for (size_t at = 0; at < length;) {
-        unsigned char lead = (unsigned char)text[at++];
-        if (lead < 0x80) continue;
-        if (lead < 0xC2 || lead > 0xF4) return false;
-        for (int more = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3; more > 0; more--) {
-            if (at == length || !utf8_is_continuation(text[at++])) return false;
-        }
-    }
-    return true;
+    size_t at = 0;
+    while (at < length && utf8_length(text + at) > 0) at += (size_t)utf8_length(text + at);
+    return at == length;
 }
 
 size_t utf8_or_latin1(const char *text, size_t length, char *out) {

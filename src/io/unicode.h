@@ -2,13 +2,10 @@
 #ifndef BERTH_IO_UNICODE_H
 #define BERTH_IO_UNICODE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-static inline bool utf8_is_continuation(char byte) { return ((unsigned char)byte & 0xC0) == 0x80; }
-
-/* Copies `text` if it is UTF-8, else converts it from Latin-1, and returns the new length.
- * `out` has room for twice `length`, and is not terminated. */
+/* Copies the start of a C string if it is UTF-8, else converts it from Latin-1. Returns the new
+ * length. `out` has room for twice `length`, and is not terminated. */
 size_t utf8_or_latin1(const char *text, size_t length, char *out);
 
 #endif

@@ -81,6 +81,7 @@ static void names_come_through_as_utf8(void **state) {
          "e,y,z",
          "größe|y|z"},
         {"\"a, b\",\"say \"\"c\"\"\",\"two\nlines\"", "a, b|say \"c\"|two\nlines"},
+        {"x\xED\xB0\xB1,y\xE0\x80\xB5,z", "xí°±|yà\xC2\x80µ|z"},
         {"#,inf,second", "#|inf|second"},
         {"Na,1st,net income", "Na|1st|net income"},
     };

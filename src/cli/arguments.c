@@ -1,6 +1,7 @@
 /* The table of flags, and the parsing and help that come from it. */
 #include "cli/arguments.h"
 
+#include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,46 +34,41 @@ static bool spells(const char *name, const char *argument, size_t length) {
     return name && strlen(name) == length && strncmp(name, argument, length) == 0;
 }
 
-static int find_flag(const command *subject, const char *argument, size_t length) {
+/* Takes the flag that getopt_long has just read from `argument`. It also reads --out and -oFILE as
+ * --output, but each new flag would change what such spellings mean, so they are unknown here. */
+static exit_status take_flag(const char *argument, invocation *call) {
+    size_t length = strcspn(argument, "=");
     for (int i = 0; i < FLAG_COUNT; i++) {
         const struct flag_row *row = &flag_rows[i];
-        if (spells(row->name, argument, length) || spells(row->short_name, argument, length))
-            return accepts(subject, i) ? i : -1;
+        if (!spells(row->name, argument, length) && !spells(row->short_name, argument, length))
+            continue;
+        if (!accepts(call->command, i)) break;
+        const char *value = argument[length] ? argument + length + 1 : optarg; /* as in -o=FILE */
+        if (call->flags[i]) return fail_usage(call, "%s is given twice", row->name);
+        if (!row->value_name && value) return fail_usage(call, "%s takes no value", row->name);
+        if (row->value_name && (!value || !*value))
+            return fail_usage(call, "%.*s needs a value: %s", (int)length, argument,
+                              row->value_name);
+        call->flags[i] = value ? value : "";
+        return EXIT_OK;
     }
-    return -1;
+    return fail_usage(call, "unknown flag '%.*s'", (int)length, argument);
 }
 
-/* Reads the flag at `*next`, with its value after "=" or in the next argument, and moves on. */
-static exit_status parse_flag(char ***next, invocation *call) {
-    const char *argument = *(*next)++;
-    size_t length = strcspn(argument, "=");
-    int index = find_flag(call->command, argument, length);
-    if (index < 0) return fail_usage(call, "unknown flag '%.*s'", (int)length, argument);
+exit_status parse_arguments(int count, char **arguments, invocation *call) {
+    struct option options[FLAG_COUNT + 1] = {{0}};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        options[i] =
+            (struct option){flag_rows[i].name + 2, .has_arg = flag_rows[i].value_name != NULL};
 
-    const struct flag_row *row = &flag_rows[index];
-    const char *value = argument[length] ? argument + length + 1 : NULL;
-    if (call->flags[index]) return fail_usage(call, "%s is given twice", row->name);
-    if (!row->value_name && value) return fail_usage(call, "%s takes no value", row->name);
-    if (row->value_name && !value && **next) value = *(*next)++;
-    if (row->value_name && (!value || !*value))
-        return fail_usage(call, "%.*s needs a value: %s", (int)length, argument, row->value_name);
-    call->flags[index] = value ? value : "";
-    return EXIT_OK;
-}
-
-exit_status parse_arguments(char **arguments, invocation *call) {
-    call->words = arguments;
-    bool flags_ended = false;
-    for (char **next = arguments; *next;) {
-        if (flags_ended || (*next)[0] != '-' || strcmp(*next, "-") == 0) {
-            call->words[call->word_count++] = *next++;
-        } else if (strcmp(*next, "--") == 0) {
-            flags_ended = true;
-            next++;
-        } else if (parse_flag(&next, call) != EXIT_OK) {
-            return EXIT_USAGE;
-        }
+    /* The "-" has words returned in their turn, as code 1, even under POSIXLY_CORRECT. */
+    call->words = arguments + 1;
+    for (int at = 1, code; (code = getopt_long(count, arguments, "-:o:h", options, NULL)) != -1;
+         at = optind) {
+        if (code == 1) call->words[call->word_count++] = optarg;
+        if (code != 1 && take_flag(arguments[at], call) != EXIT_OK) return EXIT_USAGE;
     }
+    while (optind < count) call->words[call->word_count++] = arguments[optind++];
     call->words[call->word_count] = NULL;
 
     const command *subject = call->command;

@@ -10,9 +10,9 @@ typedef struct choice {
     int value;
 } choice;
 
-/* Sorts the NULL-ended `arguments` into the flags and words of `call`, whose command is set. Flags
- * may come anywhere before a "--". The words are gathered at the front of `arguments`. */
-exit_status parse_arguments(char **arguments, invocation *call);
+/* Sorts `arguments`, which start with the name of `call`'s command, into its flags and words. Flags
+ * may come anywhere before a "--". The words are gathered in `arguments`, after the name. */
+exit_status parse_arguments(int count, char **arguments, invocation *call);
 
 /* Finds `word` among `choices`, or fails with a list of what `subject` accepts. */
 exit_status parse_choice(const char *subject, const char *word, const choice *choices, int *value);

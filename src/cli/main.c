@@ -41,7 +41,8 @@ static exit_status run_with_runtime(invocation *call) {
     return status == EXIT_OK ? ended : status;
 }
 
-static exit_status dispatch(const char *name, char **arguments) {
+static exit_status dispatch(int count, char **arguments) {
+    const char *name = arguments[0];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_help(stdout);
         return EXIT_OK;
@@ -53,7 +54,7 @@ static exit_status dispatch(const char *name, char **arguments) {
     invocation call = {.command = find_command(name)};
     if (!call.command)
         return fail(EXIT_USAGE, "unknown command '%s'; 'berth --help' lists them", name);
-    if (parse_arguments(arguments, &call) != EXIT_OK) return EXIT_USAGE;
+    if (parse_arguments(count, arguments, &call) != EXIT_OK) return EXIT_USAGE;
     if (!call.flags[FLAG_HELP]) return run_with_runtime(&call);
     print_command_help(call.command);
     return EXIT_OK;
@@ -70,6 +71,6 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return EXIT_USAGE;
     }
-    exit_status status = dispatch(argv[1], argv + 2);
+    exit_status status = dispatch(argc - 1, argv + 1);
     return (int)(status == EXIT_OK ? finish_output() : status);
 }

@@ -1,6 +1,8 @@
 """Bad usage, options and files: the exit status, and a message that names the cause."""
 
+import os
 import re
+from unittest import mock
 
 from program import NIST, ProgramTest, main
 
@@ -26,6 +28,8 @@ class Usage(ProgramTest):
             ("'--jsno'", ["info", "--jsno"]),
             ("'--json'", ["matmul", A, B, "--json"]),
             ("'extra'", ["info", "extra"]),
+            ("unknown flag '--js'", ["info", "--js"]),
+            ("unknown flag '-output'", ["matmul", A, B, "-output", "c"]),
             ("--json takes no value", ["info", "--json=1"]),
             ("--json is given twice", ["info", "--json", "--json"]),
             ("missing", ["matmul", A]),
@@ -96,6 +100,13 @@ class Usage(ProgramTest):
 
     def test_two_dashes_end_the_flags(self):
         self.fails(2, "berth: --by:", "reduce", "sum", "--", "--by")
+
+    def test_flags_may_come_anywhere_even_under_posixly_correct(self):
+        output = self.folder / "sums"
+        table = self.write("t.csv", "-x,y\n1,2\n3,4\n")
+        with mock.patch.dict(os.environ, POSIXLY_CORRECT="1"):
+            self.succeeds("reduce", "--by=row", "sum", "--ignore", "-x", table, f"-o={output}")
+        self.assertEqual(output.read_text(), "2\n4\n")
 
     def test_bad_input_leaves_the_output_file_alone(self):
         output = self.write("kept.txt", "old\n")

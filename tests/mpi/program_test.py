@@ -36,6 +36,11 @@ class Check(unittest.TestCase):
         self.assertEqual(sizes, [4096 * 4**step for step in range(6)])
         self.assertEqual((result.returncode, findings["corrupt"]), (0, []))
 
+    def test_an_abbreviated_flag_is_refused(self):
+        result = launch(1, "check", "--js")
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("unexpected argument: --js", result.stderr)
+
     def test_corruption_names_the_pair(self):
         result = launch(4, "check", "--json", LD_PRELOAD=CORRUPTER)
         self.assertEqual(result.returncode, 1)

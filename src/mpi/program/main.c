@@ -1,5 +1,6 @@
 /* berth-mpi: the command line, and the life of the job. */
 #include <dlfcn.h>
+#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,20 +23,22 @@ static int reject(const program *self, const char *complaint, const char *word) 
     return EXIT_BAD_INPUT;
 }
 
-static int parse(program *self, bool solves, char **words) {
+/* `words` start with the command. The "-" has files returned in their turn, as code 1, even under
+ * POSIXLY_CORRECT. */
+static int parse(program *self, bool solves, int count, char **words) {
     command_line *line = &self->line;
-    for (; *words; words++) {
-        if (!solves && strcmp(*words, "--json") == 0) {
-            line->json = true;
-        } else if (!solves && strcmp(*words, "--staged") == 0) {
-            line->staged = true;
-        } else if (solves && strcmp(*words, "-o") == 0) {
-            line->output = *++words;
-            if (!line->output) return reject(self, "-o needs a file name", "");
-        } else if (solves && **words != '-' && line->file_count < MAX_FILES) {
-            line->files[line->file_count++] = *words;
-        } else {
-            return reject(self, "unexpected argument: ", *words);
+    const struct option flags[] = {
+        {"json", .flag = &line->json, 1}, {"staged", .flag = &line->staged, 1}, {0}};
+    for (int at = 1, which = 0; at < count; at = optind) {
+        int code = getopt_long(count, words, "-:o:", flags, &which);
+        const char *word = words[at];
+        if (solves && strcmp(word, "-o") == 0) {
+            if (code == ':') return reject(self, "-o needs a file name", "");
+            line->output = optarg;
+        } else if (solves && code == 1 && *word != '-' && line->file_count < MAX_FILES) {
+            line->files[line->file_count++] = word;
+        } else if (solves || code != 0 || strcmp(word + 2, flags[which].name) != 0) {
+            return reject(self, "unexpected argument: ", word); /* an abbreviation is one too */
         }
     }
     return solves && line->file_count < MAX_FILES ? reject(self, "solve needs two files", "")
@@ -78,7 +81,7 @@ static int run(program *self, int count, char **words) {
     bool solves = strcmp(words[1], "solve") == 0;
     if (!solves && strcmp(words[1], "check") != 0)
         return reject(self, "there is no command ", words[1]);
-    int outcome = parse(self, solves, words + 2);
+    int outcome = parse(self, solves, count - 1, words + 1);
     return outcome == EXIT_OK ? run_in_job(self, solves ? run_solve : run_check) : outcome;
 }
 

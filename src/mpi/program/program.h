@@ -11,7 +11,7 @@ typedef struct command_line {
     const char *files[MAX_FILES];
     int file_count;
     const char *output;
-    bool json, staged;
+    int json, staged; /* 0 or 1; getopt_long sets them */
 } command_line;
 
 typedef struct program {

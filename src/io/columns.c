@@ -136,24 +136,32 @@ static bool sort_and_check(column_choice *choice, io_error *error) {
     return true;
 }
 
+static bool fill_choice(column_choice *choice, const io_request *request, char *label,
+                        const io_matrix *header, int64_t highest, io_error *error) {
+    if (!label || !choice->listed || !choice->sorted) {
+        return fail_errno(error, NULL, "hold the list of columns");
+    }
+    if (!find_listed(choice, request->list, label, header, highest, error)) return false;
+    if (request->response &&
+        !column_find(header, highest, request->response, &choice->response, error)) {
+        return false;
+    }
+    return sort_and_check(choice, error);
+}
+
 bool columns_choose(column_choice *choice, const io_request *request, const io_matrix *header,
                     int64_t highest, io_error *error) {
-    columns_free(choice);
     if (!request->list) return true;
     size_t room = strlen(request->list) + 1;
-    *choice = (column_choice){.keeps_listed = request->keeps_listed,
-                              .listed = malloc(room * sizeof *choice->listed),
-                              .sorted = malloc(room * sizeof *choice->sorted),
-                              .response = -1};
+    column_choice fresh = {.keeps_listed = request->keeps_listed, .response = -1};
+    fresh.listed = malloc(room * sizeof *fresh.listed);
+    fresh.sorted = malloc(room * sizeof *fresh.sorted);
     char *label = malloc(room);
-    bool found = label && choice->listed && choice->sorted;
-    if (!found) fail_errno(error, NULL, "hold the list of columns");
-    found = found && find_listed(choice, request->list, label, header, highest, error) &&
-            (!request->response ||
-             column_find(header, highest, request->response, &choice->response, error)) &&
-            sort_and_check(choice, error);
+    bool found = fill_choice(&fresh, request, label, header, highest, error);
     free(label);
-    if (!found) columns_free(choice);
+    if (!found) columns_free(&fresh);
+    columns_free(choice);
+    *choice = fresh;
     return found;
 }
 
@@ -209,9 +217,12 @@ bool columns_take(const column_choice *choice, io_matrix *matrix, io_error *erro
     if (!order) return fail_errno(error, NULL, "hold the chosen columns");
     io_matrix chosen = {matrix->dtype, matrix->layout, matrix->rows,
                         .cols = put_in_order(choice, matrix->cols, order)};
-    bool taken = chosen.cols > 0 || fail_input(error, NULL, "every column is ignored");
-    if (taken && !(copy_values(matrix, order, &chosen) && copy_names(matrix, order, &chosen))) {
-        taken = fail_errno(error, NULL, "hold the chosen columns");
+    bool taken = chosen.cols > 0 && copy_values(matrix, order, &chosen) &&
+                 copy_names(matrix, order, &chosen);
+    if (chosen.cols == 0) {
+        fail_input(error, NULL, "every column is ignored");
+    } else if (!taken) {
+        fail_errno(error, NULL, "hold the chosen columns");
     }
     free(order);
     io_matrix_free(matrix);

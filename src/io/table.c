@@ -195,8 +195,9 @@ static bool check_names(const record_reader *reader, const record *header, const
     const source *file = reader->in->file;
     for (int64_t col = 0; !reader->choice.keeps_listed && col < table->cols; col++) {
         if (*table->names[col] || columns_skip(&reader->choice, col)) continue;
-        return fail_at(file->error, file->name, header->line, col + 1,
-                       "the column has no name, so it may hold row labels") ||
+        return fail_at(
+                   file->error, file->name, header->line, col + 1,
+                   "the column has no name; if it holds row labels, save the table without it") ||
                advise(reader, table, col + 1);
     }
     return true;

@@ -159,7 +159,7 @@ static void advice_follows_a_cell_that_could_be_left_out(void **state) {
         {"a,b,x\nA,2020-01-31,1\n", IGNORE("a"), "'2020-01-31' is not a number; ADVICE"},
         {"x,note\n1,\n", IGNORE(NULL), "the cell is empty; ADVICE"},
         {"Ada,1\n", IGNORE(NULL), "start it with #; ADVICE"},
-        {",x\n0,1\n", IGNORE(NULL), "so it may hold row labels; ADVICE"},
+        {",x\n0,1\n", IGNORE(NULL), "save the table without it; ADVICE"},
     };
     expect_refusals(cases, LENGTH(cases));
     put_text("table", "x,y\n1,two\n");

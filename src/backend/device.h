@@ -1,8 +1,8 @@
 /* The device table: what the pool needs from a kind of GPU. The CUDA plugin and sim fill it.
  *
  * Every function may be called from any thread, and all but `enter` leave the thread's current
- * device as they found it. None waits for queued work unless it says so. A function that fails has
- * set the thread's message. */
+ * device as they found it. None spoils a graph that the host is capturing, and none waits for
+ * queued work unless it says so. A function that fails has set the thread's message. */
 #ifndef BERTH_BACKEND_DEVICE_H
 #define BERTH_BACKEND_DEVICE_H
 
@@ -31,8 +31,15 @@ typedef struct backend_survey {
     int device_count, driver_version, runtime_version;
 } backend_survey;
 
+/* What `enter` changed of the calling thread, for `leave` to restore. */
+typedef struct thread_state {
+    void *context;
+    int capture_mode;
+} thread_state;
+
 typedef struct device_table {
-    /* Fills in the versions even when it fails, which it does if there is no driver or no card. */
+    /* Fills in the versions even when it fails: with BERTH_ERR_NO_DEVICE if there is no driver or
+     * no card, and with BERTH_ERR_DEVICE if the driver is there but cannot be used. */
     berth_status (*survey)(backend *self, backend_survey *out);
     /* Fills in all but `size`, `problem`, `lanes`, the byte counts after the total, and the
      * features that follow from the compute capability. Puts nothing on the card. */
@@ -44,9 +51,10 @@ typedef struct device_table {
     void (*close)(device *gpu);
     /* Whether some call has met an error that the device cannot recover from. */
     bool (*is_lost)(device *gpu);
-    /* Makes the device current for the calling thread; `leave` undoes that. */
-    berth_status (*enter)(device *gpu, void **previous);
-    void (*leave)(device *gpu, void *previous);
+    /* Makes the device current for the calling thread; `leave` undoes that. A task's function runs
+     * at a time of berth's choosing, so its calls too are kept from spoiling a capture. */
+    berth_status (*enter)(device *gpu, bool for_task, thread_state *previous);
+    void (*leave)(device *gpu, const thread_state *previous);
     /* Lets `gpu` copy directly from `peer`, if the hardware offers it. */
     bool (*connect)(device *gpu, device *peer);
 
@@ -61,8 +69,11 @@ typedef struct device_table {
     /* A stream is not ordered against any default stream. Destroying it waits for its work. */
     berth_status (*stream_create)(device *gpu, device_stream **out);
     void (*stream_destroy)(device *gpu, device_stream *stream);
-    /* Holds later work back until the event, as it was last recorded, has happened. */
+    /* Holds later work back until the event, as it was last recorded, has happened. This,
+     * `stream_finish` and `event_record` refuse a stream that is being captured. */
     berth_status (*stream_wait)(device *gpu, device_stream *stream, device_event *event);
+    /* Waits for the work queued so far. It may spin, so it is for when an event cannot be had. */
+    berth_status (*stream_finish)(device *gpu, device_stream *stream);
     /* Host memory, pinned or not, stays in use until the stream has passed the copy. */
     berth_status (*copy)(device *gpu, device_stream *stream, copy_kind kind,
                          const copy_shape *shape);
@@ -97,7 +108,7 @@ struct backend {
  * The plugin reports an error with `fail`, which sets the thread's message and returns `status`. */
 typedef berth_status (*plugin_fail_fn)(berth_status status, const char *format, ...);
 typedef backend *(*plugin_entry_fn)(plugin_fail_fn fail);
-#define CUDA_PLUGIN_ENTRY "berth_cuda_backend_1"
+#define CUDA_PLUGIN_ENTRY "berth_cuda_backend_2"
 #define CUDA_PLUGIN_FILE "libberth-cuda.so"
 
 #endif

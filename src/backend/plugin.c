@@ -22,15 +22,21 @@ __attribute__((constructor)) static void locate_plugin(void) {
     memcpy(slash ? slash + 1 : plugin_path, CUDA_PLUGIN_FILE, sizeof CUDA_PLUGIN_FILE);
 }
 
+/* If the loader had to search for the plugin, it gives the bare name only when it found none. */
+static berth_status explain_failure(const char *error) {
+    bool absent = plugin_path[0] == '/' ? access(plugin_path, F_OK) != 0
+                                        : strstr(error, CUDA_PLUGIN_FILE) == error;
+    if (!absent) return fail(BERTH_ERR_DEVICE, "the CUDA back end did not load: %s", error);
+    return fail(BERTH_ERR_NO_DEVICE, "this build has no CUDA back end (%s is not beside it)",
+                CUDA_PLUGIN_FILE);
+}
+
 berth_status cuda_backend_open(backend **out) {
     if (loaded_by && loaded_by != getpid())
         return fail(BERTH_ERR_NO_DEVICE, "this process was forked after CUDA had started");
-    if (plugin_path[0] == '/' && access(plugin_path, F_OK) != 0)
-        return fail(BERTH_ERR_NO_DEVICE, "this build has no CUDA back end (%s is not beside it)",
-                    CUDA_PLUGIN_FILE);
     void *plugin = dlopen(plugin_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     void *symbol = plugin ? dlsym(plugin, CUDA_PLUGIN_ENTRY) : NULL;
-    if (!symbol) return fail(BERTH_ERR_NO_DEVICE, "the CUDA back end did not load: %s", dlerror());
+    if (!symbol) return explain_failure(dlerror());
     loaded_by = getpid();
     plugin_entry_fn entry;
     memcpy(&entry, &symbol, sizeof entry);

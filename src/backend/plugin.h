@@ -4,8 +4,8 @@
 
 #include "backend/device.h"
 
-/* BERTH_ERR_NO_DEVICE if the plugin or its libraries are missing, or if this process was forked
- * from one that had loaded it. */
+/* BERTH_ERR_NO_DEVICE if there is no plugin, or if this process was forked from one that had loaded
+ * it. BERTH_ERR_DEVICE if it is there and does not load. */
 berth_status cuda_backend_open(backend **out);
 
 #endif

@@ -131,9 +131,10 @@ static berth_status discover(berth_pool *pool) {
                 pool->skipped[0].problem);
 }
 
-static void log_outcome(const berth_pool *pool) {
+static void log_outcome(const berth_pool *pool, berth_status status) {
     const berth_config *config = &pool->config;
-    bool expected = config->backend == BACKEND_CUDA || config->backend == BACKEND_SIM;
+    bool expected = config->backend == BACKEND_CUDA || config->backend == BACKEND_SIM ||
+                    status == BERTH_ERR_DEVICE; /* what is installed does not work */
     for (int i = 0; i < pool->skipped_count; i++)
         log_line(config, LOG_WARN, "a GPU is skipped: %s", pool->skipped[i].problem);
     if (!pool->context_count)
@@ -148,8 +149,9 @@ place_set pool_start(berth_pool *pool) {
     if (pool->started) return pool->alive;
     pthread_mutex_lock(&pool->start_lock);
     bool first = !pool->started;
+    berth_status status = BERTH_OK;
     if (first) {
-        berth_status status = gate_enter(GATE_DEVICE);
+        status = gate_enter(GATE_DEVICE);
         if (status == BERTH_OK) {
             status = discover(pool);
             gate_leave(GATE_DEVICE);
@@ -162,6 +164,6 @@ place_set pool_start(berth_pool *pool) {
         pool->started = true;
     }
     pthread_mutex_unlock(&pool->start_lock);
-    if (first) log_outcome(pool);
+    if (first) log_outcome(pool, status);
     return pool->alive;
 }

@@ -12,7 +12,8 @@
 enum {
     SLEEP_SHARE = 64, /* after spinning, each sleep is this part of the time already waited */
     MAX_SLEEP_NS = 1000000,
-    MAX_PROMISES = 15
+    MAX_PROMISES = 15,
+    MAX_FAILED_QUERIES = 2000 /* in one wait, which by then has lasted about a second */
 };
 
 berth_status lane_open(lane *self, context *owner, int index) {
@@ -23,7 +24,6 @@ berth_status lane_open(lane *self, context *owner, int index) {
     TRY(table->stream_create(owner->gpu, &self->stream));
     TRY(table->stream_create(owner->gpu, &self->upload_stream));
     TRY(table->event_create(owner->gpu, false, &self->upload_event));
-    TRY(table->event_create(owner->gpu, false, &self->spare_event));
     return table->lane_create(owner->gpu, self->stream, &self->handles);
 }
 
@@ -36,7 +36,6 @@ void lane_close(lane *self) {
     if (self->upload_stream) table->stream_destroy(gpu, self->upload_stream);
     if (self->stream) table->stream_destroy(gpu, self->stream);
     if (self->upload_event) table->event_destroy(gpu, self->upload_event);
-    if (self->spare_event) table->event_destroy(gpu, self->spare_event);
     for (int i = 0; i < LANE_EVENTS; i++)
         if (self->events[i]) table->event_destroy(gpu, self->events[i]);
 }
@@ -51,16 +50,27 @@ berth_status lane_launch(lane *self, const kernel_call *call) {
     return device_call_end(owner, status);
 }
 
+berth_status stream_finish(context *owner, device_stream *stream) {
+    if (CALL_DEVICE(owner, stream_finish, stream) == BERTH_OK) return BERTH_OK;
+    context_retire(owner);
+    return BERTH_ERR_DEVICE;
+}
+
+berth_status stream_mark(context *owner, device_stream *stream, device_event *event) {
+    if (CALL_DEVICE(owner, event_record, event, stream) == BERTH_OK) return BERTH_OK;
+    return stream_finish(owner, stream);
+}
+
+/* Fails only if the context is lost, which whoever waits for the tick is told. */
 static berth_status record_tick(lane *self, uint64_t tick) {
     context *owner = self->context;
     device_event **event = &self->events[tick % LANE_EVENTS];
     if (tick > self->passed + LANE_EVENTS) /* the event is still in use */
         TRY(fence_wait((fence){self, tick - LANE_EVENTS / 2}, NO_DEADLINE));
     if (*event || CALL_DEVICE(owner, event_create, false, event) == BERTH_OK)
-        return CALL_DEVICE(owner, event_record, *event, self->stream);
+        return stream_mark(owner, self->stream, *event);
     /* With no event to keep, let the tick pass now, and nobody will need one. */
-    TRY(CALL_DEVICE(owner, event_record, self->spare_event, self->stream));
-    TRY(event_wait(owner, self->spare_event, NO_DEADLINE));
+    TRY(stream_finish(owner, self->stream));
     atomic_raise(&self->passed, tick);
     return BERTH_OK;
 }
@@ -69,7 +79,7 @@ static berth_status record_tick(lane *self, uint64_t tick) {
 static void record_issued(lane *self) {
     uint64_t tick = self->issued;
     if (self->recorded == tick) return;
-    if (record_tick(self, tick) != BERTH_OK) context_retire(self->context);
+    record_tick(self, tick);
     atomic_store_explicit(&self->recorded, tick, memory_order_release);
     self->promises = 0;
 }
@@ -110,7 +120,9 @@ berth_status lane_follow(lane *self, device_stream *stream, fence earlier) {
     if (followed && (earlier.lane == self || *followed >= earlier.tick)) return BERTH_OK;
     if (followed) lane_keep_promise(self); /* what is promised does not depend on `earlier` */
     device_event *event = fence_event(earlier);
-    if (!fence_known_passed(earlier)) TRY(CALL_DEVICE(self->context, stream_wait, stream, event));
+    if (!fence_known_passed(earlier) &&
+        CALL_DEVICE(self->context, stream_wait, stream, event) != BERTH_OK)
+        TRY(fence_wait(earlier, NO_DEADLINE)); /* the host waits in the stream's place */
     if (followed) *followed = earlier.tick;
     return BERTH_OK;
 }
@@ -130,12 +142,22 @@ bool lane_is_full(lane *self, uint64_t ticks) {
            !fence_poll((fence){self, issued - LANE_EVENTS / 2});
 }
 
+/* A query that fails tells nothing of the work, so it counts as "not yet". But a device that keeps
+ * failing them is as good as lost. */
+static berth_status query(context *owner, device_event *event, int *failures, bool *happened) {
+    if (CALL_DEVICE(owner, event_query, event, happened) == BERTH_OK) return BERTH_OK;
+    *happened = false;
+    if (++*failures == MAX_FAILED_QUERIES) context_retire(owner);
+    return context_is_alive(owner) ? BERTH_OK : BERTH_ERR_DEVICE;
+}
+
 /* Gives up early if `f` is seen to pass, since its event may then be recorded anew. */
 static berth_status poll_until(context *owner, device_event *event, const fence *f,
                                int64_t deadline_ns) {
+    int failures = 0;
     for (int64_t start_ns = 0;;) {
         bool happened = false;
-        TRY(CALL_DEVICE(owner, event_query, event, &happened));
+        TRY(query(owner, event, &failures, &happened));
         if (happened || (f && fence_known_passed(*f))) return BERTH_OK;
         if (deadline_ns == 0) return BERTH_ERR_TIMEOUT; /* only a look, so no message */
         int64_t now_ns = clock_ns();

@@ -20,7 +20,7 @@ typedef struct lane {
     int index;
     device_stream *stream;
     device_stream *upload_stream; /* so that an upload overlaps with the lane's kernels */
-    device_event *upload_event, *spare_event;
+    device_event *upload_event;
     device_lane *handles;
     pthread_mutex_t mark_lock;                 /* held to raise `issued` or `recorded` */
     _Atomic uint64_t issued, recorded, passed; /* the last issued tick may not have its event yet */
@@ -42,7 +42,7 @@ void lane_close(lane *self);
 
 berth_status lane_launch(lane *self, const kernel_call *call);
 
-/* A fence after all the work queued so far. If that cannot be made, the context is retired. */
+/* A fence after all the work queued so far. If no event can be had, it waits for that work. */
 fence lane_mark(lane *self);
 
 /* The same for work that ends almost at once. An event costs half as much as a launch, so a run of
@@ -65,6 +65,14 @@ bool fence_poll(fence f);
 
 /* Whether marking the lane `ticks` more times would wait for earlier work. */
 bool lane_is_full(lane *self, uint64_t ticks);
+
+/* Waits for a stream without an event. If even that fails, nothing can be known of the context's
+ * memory any more, and it is retired. */
+berth_status stream_finish(context *owner, device_stream *stream);
+
+/* Records an event whose last recording has happened, or was on the same stream. Failing that it
+ * finishes the stream, so that either way a wait for the event covers the work queued so far. */
+berth_status stream_mark(context *owner, device_stream *stream, device_event *event);
 
 /* Spin briefly, then sleep. They fail if the context is lost. */
 berth_status fence_wait(fence f, int64_t deadline_ns);

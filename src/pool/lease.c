@@ -131,6 +131,16 @@ static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context 
     }
 }
 
+/* If this fails when a lease is released, each later holder tries again before it does any work. */
+static berth_status reset_handles(berth_lease *lease) {
+    if (!lease->lent_handles) return BERTH_OK;
+    context *self = lease->lane->context;
+    TRY(device_call_begin(self));
+    TRY(device_call_end(self, self->table->lane_reset(lease->lane->handles)));
+    lease->lent_handles = false;
+    return BERTH_OK;
+}
+
 berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth_lease **out) {
     lease_waiter waiter = {.request = request, .thread = thread_id()};
     uint64_t after[MAX_LANES] = {0};
@@ -149,7 +159,8 @@ berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth
     if (!lease) return status;
 
     if (!request->brief) lane_keep_promise(lease->lane);
-    status = lane_follow_all(lease->lane, lease->lane->stream, after);
+    status = reset_handles(lease);
+    if (status == BERTH_OK) status = lane_follow_all(lease->lane, lease->lane->stream, after);
     if (status == BERTH_OK)
         *out = lease;
     else
@@ -175,7 +186,8 @@ berth_status lease_reserve(berth_lease *lease, uint64_t bytes) {
 }
 
 berth_status lease_enter(berth_lease *lease) {
-    if (!lease->entered) TRY(CALL_DEVICE(lease->lane->context, enter, &lease->previous));
+    if (!lease->entered)
+        TRY(CALL_DEVICE(lease->lane->context, enter, !lease->by_engine, &lease->previous));
     lease->entered = true;
     return BERTH_OK;
 }
@@ -183,14 +195,12 @@ berth_status lease_enter(berth_lease *lease) {
 /* A lost device is still left, so that the thread gets its own back. */
 static void restore_thread_and_handles(berth_lease *lease) {
     context *self = lease->lane->context;
-    if (lease->lent_handles && device_call_begin(self) == BERTH_OK &&
-        device_call_end(self, self->table->lane_reset(lease->lane->handles)) != BERTH_OK)
-        context_retire(self);
+    reset_handles(lease);
     if (lease->entered && !self->pool->inherited && gate_enter(GATE_DEVICE) == BERTH_OK) {
-        self->table->leave(self->gpu, lease->previous);
+        self->table->leave(self->gpu, &lease->previous);
         gate_leave(GATE_DEVICE);
     }
-    lease->entered = lease->lent_handles = false;
+    lease->entered = false;
 }
 
 static void vacate(berth_lease *lease) {

@@ -10,10 +10,10 @@ struct berth_lease {
     uint64_t asked_bytes, reserved_bytes;
     bool by_engine, exclusive;
     /* The rest belongs to the holder. */
-    bool entered;      /* the device is current on the owner's thread */
-    void *previous;    /* and this was before */
-    bool queued_work;  /* the engine may have put work on the stream */
-    bool lent_handles; /* or changed the handles' modes */
+    bool entered;          /* the device is current on the owner's thread */
+    thread_state previous; /* and this was before */
+    bool queued_work;      /* the engine may have put work on the stream */
+    bool lent_handles;     /* or changed the handles' modes, which are yet to be reset */
     /* Lets a layer above keep something for as long as the lease is held. */
     void *guest;
     void (*dismiss_guest)(void *guest, fence after);

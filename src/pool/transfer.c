@@ -96,10 +96,8 @@ static berth_status send(chunked_copy *self, staging_slot *slot, copy_kind kind,
     spin_to_lock(&self->send_lock);
     berth_status status = CALL_DEVICE(owner, copy, self->stream, kind, &shape);
     slot->in_flight = status == BERTH_OK;
-    if (slot->in_flight) status = CALL_DEVICE(owner, event_record, slot->event, self->stream);
+    if (slot->in_flight) status = stream_mark(owner, self->stream, slot->event);
     pthread_mutex_unlock(&self->send_lock);
-    /* With no event, nobody could tell when the slot is free. */
-    if (slot->in_flight && status != BERTH_OK) context_retire(owner);
     return status;
 }
 
@@ -218,8 +216,10 @@ static void account(context *owner, counter which, const copy_shape *shape, int6
 
 static berth_status join_upload_stream(lane *target) {
     context *owner = target->context;
-    TRY(CALL_DEVICE(owner, event_record, target->upload_event, target->upload_stream));
-    return CALL_DEVICE(owner, stream_wait, target->stream, target->upload_event);
+    TRY(stream_mark(owner, target->upload_stream, target->upload_event));
+    if (CALL_DEVICE(owner, stream_wait, target->stream, target->upload_event) == BERTH_OK)
+        return BERTH_OK;
+    return stream_finish(owner, target->upload_stream);
 }
 
 berth_status transfer_upload(lane *target, const copy_shape *shape, const uint64_t *after) {
@@ -229,10 +229,7 @@ berth_status transfer_upload(lane *target, const copy_shape *shape, const uint64
     if (after) TRY(lane_follow_all(target, stream, after));
     berth_status status = stage(target->context, stream, COPY_TO_DEVICE, shape);
     /* Joined even after a failure, since some chunks may be on their way. */
-    if (overlaps && join_upload_stream(target) != BERTH_OK) {
-        context_retire(target->context);
-        return BERTH_ERR_DEVICE;
-    }
+    if (overlaps) TRY(join_upload_stream(target));
     if (status == BERTH_OK) account(target->context, BYTES_TO_DEVICE, shape, start_ns);
     return status;
 }
@@ -262,12 +259,5 @@ berth_status transfer_from_peer(lane *target, const copy_shape *shape, fence wri
 berth_status transfer_now(context *owner, copy_kind kind, const copy_shape *shape) {
     TRY(kind == COPY_ON_DEVICE ? CALL_DEVICE(owner, copy, owner->copy_stream, kind, shape)
                                : stage(owner, owner->copy_stream, kind, shape));
-    staging_ring *ring = &owner->rings[1][0];
-    staging_slot *slot; /* borrowed for its event */
-    TRY(staging_take(ring, true, &slot));
-    berth_status status = CALL_DEVICE(owner, event_record, slot->event, owner->copy_stream);
-    if (status == BERTH_OK) status = event_wait(owner, slot->event, NO_DEADLINE);
-    if (status != BERTH_OK) context_retire(owner);
-    staging_give(ring, slot);
-    return status;
+    return stream_finish(owner, owner->copy_stream);
 }

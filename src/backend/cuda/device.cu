@@ -26,6 +26,18 @@ bool run_quietly(device *gpu, Call call) {
     return scope.entered() && succeeded(gpu, call());
 }
 
+/* The same for a call that orders a stream, which may be the host's. If that is being captured, an
+ * event would draw our own streams into the graph, and a wait would spoil it. */
+template <typename Call>
+berth_status run_unless_captured(device *gpu, device_stream *stream, const char *what, Call call) {
+    return run(gpu, what, [&] {
+        cudaStreamCaptureStatus capture;
+        cudaError_t error = cudaStreamIsCapturing(native(stream), &capture);
+        if (error != cudaSuccess) return error;
+        return capture == cudaStreamCaptureStatusNone ? call() : cudaErrorStreamCaptureUnsupported;
+    });
+}
+
 /* Built for the same architectures as every other kernel, so it loads if they do. */
 __global__ void probe() {}
 
@@ -47,15 +59,17 @@ berth_status start(device *gpu) {
     TRY(scope.status());
     /* The runtime takes its own hold on the context, which therefore outlasts `close`. */
     TRY(check(gpu, "cudaInitDevice", cudaInitDevice(gpu->ordinal, 0, 0)));
+    TRY(check(gpu, "cuCtxGetId", driver.get_context_id(context, &gpu->context_id)));
     cudaFuncAttributes attributes;
     TRY(check(gpu, "loading berth's kernels, as built for CMAKE_CUDA_ARCHITECTURES",
               cudaFuncGetAttributes(&attributes, probe)));
-    return solver_create(gpu, &gpu->query);
+    return solver_take(gpu, &gpu->query);
 }
 
 void close_device(device *gpu) {
+    relaxed_scope relaxed;
     if (gpu->context) {
-        if (device_scope scope(gpu); scope.entered()) solver_destroy(gpu, &gpu->query);
+        if (device_scope scope(gpu); scope.entered()) solver_give(gpu, gpu->query);
         succeeded(gpu, driver.release_context(gpu->card));
     }
     delete gpu;
@@ -63,6 +77,7 @@ void close_device(device *gpu) {
 
 berth_status open_device(backend *, int ordinal, device **out) {
     TRY(load_driver());
+    relaxed_scope relaxed;
     device *gpu = new (std::nothrow) device();
     if (!gpu) return fail(BERTH_ERR_NO_MEMORY, "no host memory to open GPU %d", ordinal);
     gpu->ordinal = ordinal;
@@ -76,16 +91,17 @@ berth_status open_device(backend *, int ordinal, device **out) {
 
 bool is_lost(device *gpu) { return gpu->lost; }
 
-berth_status enter(device *gpu, void **previous) {
-    CUcontext context = nullptr;
-    CUresult result = make_current(gpu, &context);
-    *previous = context;
-    return check(gpu, "making the GPU current", result);
+berth_status enter(device *gpu, bool for_task, thread_state *previous) {
+    CUcontext context;
+    TRY(check(gpu, "making the GPU current", make_current(gpu, &context)));
+    *previous = {context, for_task ? relax_capture_mode() : CU_STREAM_CAPTURE_MODE_RELAXED};
+    return BERTH_OK;
 }
 
 /* The thread may have chosen yet another device since `enter`. */
-void leave(device *gpu, void *previous) {
-    succeeded(gpu, driver.set_context(static_cast<CUcontext>(previous)));
+void leave(device *gpu, const thread_state *previous) {
+    restore_capture_mode(static_cast<CUstreamCaptureMode>(previous->capture_mode));
+    succeeded(gpu, driver.set_context(static_cast<CUcontext>(previous->context)));
 }
 
 bool connect_peer(device *gpu, device *peer) {
@@ -139,8 +155,14 @@ void stream_destroy(device *gpu, device_stream *stream) {
 }
 
 berth_status stream_wait(device *gpu, device_stream *stream, device_event *event) {
-    return run(gpu, "cudaStreamWaitEvent",
-               [&] { return cudaStreamWaitEvent(native(stream), native(event), 0); });
+    return run_unless_captured(gpu, stream, "cudaStreamWaitEvent", [&] {
+        return cudaStreamWaitEvent(native(stream), native(event), 0);
+    });
+}
+
+berth_status stream_finish(device *gpu, device_stream *stream) {
+    return run_unless_captured(gpu, stream, "cudaStreamSynchronize",
+                               [&] { return cudaStreamSynchronize(native(stream)); });
 }
 
 cudaError_t queue_copy(const device *gpu, cudaStream_t stream, cudaMemcpyKind direction,
@@ -185,8 +207,8 @@ void event_destroy(device *gpu, device_event *event) {
 }
 
 berth_status event_record(device *gpu, device_event *event, device_stream *stream) {
-    return run(gpu, "cudaEventRecord",
-               [&] { return cudaEventRecord(native(event), native(stream)); });
+    return run_unless_captured(gpu, stream, "cudaEventRecord",
+                               [&] { return cudaEventRecord(native(event), native(stream)); });
 }
 
 berth_status event_query(device *gpu, device_event *event, bool *happened) {
@@ -194,8 +216,6 @@ berth_status event_query(device *gpu, device_event *event, bool *happened) {
     return run(gpu, "waiting for the GPU", [&] {
         cudaError_t error = cudaEventQuery(native(event));
         *happened = error == cudaSuccess;
-        /* Whatever the error is, nothing can be known of the queued work any more. */
-        if (!*happened && error != cudaErrorNotReady) gpu->lost = true;
         return error == cudaErrorNotReady ? cudaSuccess : error;
     });
 }
@@ -225,6 +245,7 @@ void add_device_calls(device_table *table) {
     table->stream_create = stream_create;
     table->stream_destroy = stream_destroy;
     table->stream_wait = stream_wait;
+    table->stream_finish = stream_finish;
     table->copy = copy;
     table->event_create = event_create;
     table->event_destroy = event_destroy;

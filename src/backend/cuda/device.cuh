@@ -5,7 +5,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "backend/cuda/driver.cuh"
+#include "backend/cuda/capture.cuh"
 
 struct solver {
     cusolverDnHandle_t handle;
@@ -16,6 +16,7 @@ struct device {
     int ordinal;
     CUdevice card;
     CUcontext context; /* the card's primary context, which the host program may use too */
+    unsigned long long context_id; /* unlike the address, it does not survive cudaDeviceReset */
     int multiprocessors, compute_major, max_pitch_bytes;
     std::atomic<bool> lost;
     std::mutex query_lock; /* guards `query` */
@@ -54,8 +55,15 @@ struct device_lane {
     host_workspace *host;
 };
 
-berth_status solver_create(device *gpu, solver *out);
-void solver_destroy(device *gpu, solver *dense);
+/* These need the device to be current. What is given back must have no work queued. */
+berth_status blas_take(device *gpu, cublasHandle_t *out);
+void blas_give(device *gpu, cublasHandle_t blas);
+berth_status solver_take(device *gpu, solver *out);
+void solver_give(device *gpu, const solver &dense);
+
+/* A mode can change how much workspace a call needs, so every handle gets the same. */
+berth_status solver_set_modes(device *gpu, cusolverDnHandle_t handle);
+
 berth_status lane_host_workspace(device_lane *lane, size_t bytes, void **out);
 
 /* Each file fills its own rows of the table. */
@@ -71,7 +79,7 @@ inline CUresult make_current(device *gpu, CUcontext *previous) {
     return driver.set_context(gpu->context);
 }
 
-/* Makes a device current until the end of the scope. */
+/* Makes a device current, and the thread's calls harmless to a capture, until the scope ends. */
 class device_scope {
   public:
     explicit device_scope(device *gpu) : gpu(gpu), result(make_current(gpu, &previous)) {}
@@ -88,6 +96,7 @@ class device_scope {
     device *gpu;
     CUcontext previous;
     CUresult result;
+    relaxed_scope relaxed;
 };
 
 #endif

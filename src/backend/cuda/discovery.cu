@@ -23,6 +23,12 @@ const char *likely_cause(cudaError_t error, int driver_version) {
     }
 }
 
+/* Whether this is simply a machine or a process without a GPU, and not a broken installation. */
+bool is_ordinary(cudaError_t error, int driver_version) {
+    return error == cudaErrorNoDevice || error == cudaErrorInitializationError ||
+           (error == cudaErrorInsufficientDriver && driver_version == 0);
+}
+
 berth_status survey(backend *, backend_survey *out) {
     *out = {0, 0, CUDART_VERSION};
     succeeded(nullptr, cudaDriverGetVersion(&out->driver_version));
@@ -32,8 +38,9 @@ berth_status survey(backend *, backend_survey *out) {
     cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaSuccess && count == 0) error = cudaErrorNoDevice;
     if (!succeeded(nullptr, error)) {
-        return fail(BERTH_ERR_NO_DEVICE, "%s (%s)", likely_cause(error, out->driver_version),
-                    cudaGetErrorName(error));
+        return fail(
+            is_ordinary(error, out->driver_version) ? BERTH_ERR_NO_DEVICE : BERTH_ERR_DEVICE,
+            "%s (%s)", likely_cause(error, out->driver_version), cudaGetErrorName(error));
     }
     TRY(load_driver());
     out->device_count = count;
@@ -67,6 +74,7 @@ bool compresses_memory(int ordinal) {
 berth_status describe(backend *, int ordinal, berth_device_info *out) {
     out->ordinal = ordinal;
     TRY(load_driver());
+    relaxed_scope relaxed;
     cudaDeviceProp card;
     TRY(check(nullptr, "cudaGetDeviceProperties", cudaGetDeviceProperties(&card, ordinal)));
 

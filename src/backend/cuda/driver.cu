@@ -1,4 +1,7 @@
-/* Asks the runtime for the driver's entry points. */
+/* Finds the driver's entry points. The runtime has calls for this too, but no one of them is in
+ * every release that the plugin may find itself beside. */
+#include <dlfcn.h>
+
 #include <mutex>
 
 #include "backend/cuda/driver.cuh"
@@ -7,24 +10,11 @@ driver_calls driver;
 
 namespace {
 
-constexpr unsigned OLDEST_DRIVER_VERSION = 12000;
-
 template <typename Function>
-berth_status find(const char *name, Function *out) {
-    void *address = nullptr;
-#if CUDART_VERSION >= 12050
-    cudaError_t error =
-        cudaGetDriverEntryPointByVersion(name, &address, OLDEST_DRIVER_VERSION, cudaEnableDefault);
-#else
-    cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault);
-#endif
-    TRY(check(nullptr, name, error));
-    if (!address) {
-        return fail(BERTH_ERR_NO_DEVICE, "the NVIDIA driver lacks %s; berth needs CUDA %u or later",
-                    name, OLDEST_DRIVER_VERSION / 1000);
-    }
-    *out = reinterpret_cast<Function>(address);
-    return BERTH_OK;
+berth_status find(void *library, const char *name, Function *out) {
+    *out = reinterpret_cast<Function>(dlsym(library, name));
+    if (*out) return BERTH_OK;
+    return fail(BERTH_ERR_DEVICE, "the NVIDIA driver lacks %s; berth needs CUDA 12 or later", name);
 }
 
 } // namespace
@@ -34,12 +24,16 @@ berth_status load_driver() {
     static bool loaded;
     std::lock_guard<std::mutex> held(lock);
     if (loaded) return BERTH_OK;
-    TRY(find("cuCtxGetCurrent", &driver.get_context));
-    TRY(find("cuCtxSetCurrent", &driver.set_context));
-    TRY(find("cuDeviceGet", &driver.get_device));
-    TRY(find("cuDeviceGetAttribute", &driver.get_attribute));
-    TRY(find("cuDevicePrimaryCtxRetain", &driver.retain_context));
-    TRY(find("cuDevicePrimaryCtxRelease", &driver.release_context));
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library) return fail(BERTH_ERR_DEVICE, "the NVIDIA driver did not load: %s", dlerror());
+    TRY(find(library, "cuCtxGetCurrent", &driver.get_context));
+    TRY(find(library, "cuCtxSetCurrent", &driver.set_context));
+    TRY(find(library, "cuCtxGetId", &driver.get_context_id));
+    TRY(find(library, "cuDeviceGet", &driver.get_device));
+    TRY(find(library, "cuDeviceGetAttribute", &driver.get_attribute));
+    TRY(find(library, "cuDevicePrimaryCtxRetain", &driver.retain_context));
+    TRY(find(library, "cuDevicePrimaryCtxRelease_v2", &driver.release_context));
+    TRY(find(library, "cuThreadExchangeStreamCaptureMode", &driver.exchange_capture_mode));
     loaded = true;
     return BERTH_OK;
 }

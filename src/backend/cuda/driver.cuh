@@ -7,10 +7,12 @@
 struct driver_calls {
     decltype(&cuCtxGetCurrent) get_context;
     decltype(&cuCtxSetCurrent) set_context;
+    decltype(&cuCtxGetId) get_context_id;
     decltype(&cuDeviceGet) get_device;
     decltype(&cuDeviceGetAttribute) get_attribute;
     decltype(&cuDevicePrimaryCtxRetain) retain_context;
     decltype(&cuDevicePrimaryCtxRelease) release_context;
+    decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
 };
 
 /* Filled, and never changed again, once `load_driver` has succeeded. */

@@ -24,19 +24,6 @@ berth_status reset_blas(device_lane *lane) {
     return check(gpu, "cublasSetSmCountTarget", cublasSetSmCountTarget(blas, 0));
 }
 
-/* A mode can change how much workspace a call needs, so the query handle gets these too. */
-berth_status set_solver_modes([[maybe_unused]] device *gpu,
-                              [[maybe_unused]] cusolverDnHandle_t handle) {
-#if CUDART_VERSION >= 12030
-    TRY(check(gpu, "cusolverDnSetDeterministicMode",
-              cusolverDnSetDeterministicMode(handle, CUSOLVER_DETERMINISTIC_RESULTS)));
-#endif
-#if CUDART_VERSION >= 13000
-    TRY(check(gpu, "cusolverDnSetMathMode", cusolverDnSetMathMode(handle, CUSOLVER_DEFAULT_MATH)));
-#endif
-    return BERTH_OK;
-}
-
 berth_status reset_solver(device_lane *lane) {
     cusolverDnHandle_t handle = lane->dense.handle;
     cudaStream_t stream = nullptr;
@@ -44,7 +31,7 @@ berth_status reset_solver(device_lane *lane) {
     if (stream != lane->stream) {
         TRY(check(lane->gpu, "cusolverDnSetStream", cusolverDnSetStream(handle, lane->stream)));
     }
-    return set_solver_modes(lane->gpu, handle);
+    return solver_set_modes(lane->gpu, handle);
 }
 
 berth_status lane_reset(device_lane *lane) {
@@ -64,20 +51,18 @@ berth_status equip(device_lane *lane) {
               cudaMalloc(&lane->blas_workspace, lane->blas_workspace_bytes)));
     TRY(check(gpu, "allocating a lane's scratch memory",
               cudaMalloc(&lane->scratch, sizeof *lane->scratch)));
-    cublasHandle_t blas;
-    TRY(check(gpu, "cublasCreate", cublasCreate(&blas)));
-    lane->blas = blas;
-    TRY(solver_create(gpu, &lane->dense));
+    TRY(blas_take(gpu, &lane->blas));
+    TRY(solver_take(gpu, &lane->dense));
     return lane_reset(lane);
 }
 
 void lane_destroy(device_lane *lane) {
     device *gpu = lane->gpu;
     if (device_scope scope(gpu); scope.entered()) {
-        /* cudaFree waits for the device, so nothing below is still in use. */
+        succeeded(gpu, cudaStreamSynchronize(lane->stream));
+        solver_give(gpu, lane->dense);
+        blas_give(gpu, lane->blas);
         succeeded(gpu, cudaFree(lane->scratch));
-        solver_destroy(gpu, &lane->dense);
-        if (lane->blas) succeeded(gpu, cublasDestroy(lane->blas));
         succeeded(gpu, cudaFree(lane->blas_workspace));
     }
     while (host_workspace *host = lane->host) {
@@ -113,20 +98,6 @@ void *lane_native(device_lane *lane, berth_native which) {
 }
 
 } // namespace
-
-berth_status solver_create(device *gpu, solver *out) {
-    solver made;
-    TRY(check(gpu, "cusolverDnCreate", cusolverDnCreate(&made.handle)));
-    out->handle = made.handle;
-    TRY(check(gpu, "cusolverDnCreateParams", cusolverDnCreateParams(&made.parameters)));
-    out->parameters = made.parameters;
-    return set_solver_modes(gpu, out->handle);
-}
-
-void solver_destroy(device *gpu, solver *dense) {
-    if (dense->parameters) succeeded(gpu, cusolverDnDestroyParams(dense->parameters));
-    if (dense->handle) succeeded(gpu, cusolverDnDestroy(dense->handle));
-}
 
 berth_status lane_host_workspace(device_lane *lane, size_t bytes, void **out) {
     if (!lane->host || lane->host->bytes < bytes) {

@@ -60,6 +60,7 @@ berth_status sim_enqueue_function(device_stream *stream, void (*function)(void *
 berth_status sim_stream_create(device *gpu, device_stream **out);
 void sim_stream_destroy(device *gpu, device_stream *stream);
 berth_status sim_stream_wait(device *gpu, device_stream *stream, device_event *event);
+berth_status sim_stream_finish(device *gpu, device_stream *stream);
 berth_status sim_event_create(device *gpu, bool timed, device_event **out);
 void sim_event_destroy(device *gpu, device_event *event);
 berth_status sim_event_record(device *gpu, device_event *event, device_stream *stream);

@@ -67,12 +67,12 @@ static berth_status open_device(backend *self, int ordinal, device **out) {
 static void close_device(device *gpu) { free(gpu); }
 
 /* A simulated GPU is never "current": each call names its own. */
-static berth_status enter(device *gpu, void **previous) {
-    *previous = NULL;
+static berth_status enter(device *gpu, bool for_task, thread_state *previous) {
+    (void)for_task, (void)previous;
     return sim_check_alive(gpu);
 }
 
-static void leave(device *gpu, void *previous) { (void)gpu, (void)previous; }
+static void leave(device *gpu, const thread_state *previous) { (void)gpu, (void)previous; }
 
 static bool connect_peer(device *gpu, device *peer) {
     gpu->peers |= UINT64_C(1) << (peer->card - peer->owner->cards);
@@ -127,6 +127,7 @@ static const device_table table = {
     .stream_create = sim_stream_create,
     .stream_destroy = sim_stream_destroy,
     .stream_wait = sim_stream_wait,
+    .stream_finish = sim_stream_finish,
     .copy = sim_copy,
     .event_create = sim_event_create,
     .event_destroy = sim_event_destroy,

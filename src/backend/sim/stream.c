@@ -42,6 +42,7 @@ struct device_stream {
     pthread_cond_t changed;
     step *steps; /* the first is running */
     int depth;
+    _Atomic int64_t steps_run; /* may be read without the lock */
     bool ending;
 };
 
@@ -87,6 +88,7 @@ static void *run_stream(void *argument) {
         pthread_mutex_lock(&stream->lock);
         DL_DELETE(stream->steps, next);
         free(next);
+        stream->steps_run++;
         if (stream->depth-- >= QUEUE_DEPTH) pthread_cond_broadcast(&stream->changed);
     }
     pthread_mutex_unlock(&stream->lock);
@@ -155,6 +157,14 @@ berth_status sim_stream_wait(device *gpu, device_stream *stream, device_event *e
     berth_status status = push(stream, &(step){.await = latest}, NULL, 0);
     if (status != BERTH_OK) moment_drop(latest);
     return status;
+}
+
+berth_status sim_stream_finish(device *gpu, device_stream *stream) {
+    pthread_mutex_lock(&stream->lock);
+    int64_t queued = stream->steps_run + stream->depth;
+    pthread_mutex_unlock(&stream->lock);
+    while (stream->steps_run < queued) sleep_ns(PEER_POLL_NS);
+    return sim_check_alive(gpu);
 }
 
 berth_status sim_event_create(device *gpu, bool timed, device_event **out) {

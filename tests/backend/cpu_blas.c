@@ -20,6 +20,13 @@ static void a_library_that_is_missing_or_is_not_blas_is_refused_by_name(void **u
     assert_refused("libm.so.6");
 }
 
+static void a_library_with_wide_integers_is_refused_by_name(void **unused) {
+    (void)unused;
+    if (!dlopen("libopenblas64.so.0", RTLD_NOW | RTLD_LOCAL)) skip();
+    assert_refused("libopenblas64.so.0");
+    assert_non_null(strstr(berth_last_error(), "64-bit"));
+}
+
 static void a_named_library_serves_blas_and_lapack(void **unused) {
     (void)unused;
     if (!dlopen("libblas.so.3", RTLD_NOW | RTLD_LOCAL)) skip();
@@ -71,6 +78,7 @@ static void nothing_runs_once_another_thread_has_shut_the_gate(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_library_that_is_missing_or_is_not_blas_is_refused_by_name),
+        cmocka_unit_test(a_library_with_wide_integers_is_refused_by_name),
         cmocka_unit_test(a_named_library_serves_blas_and_lapack),
         cmocka_unit_test(the_routines_stay_out_of_the_global_namespace),
         cmocka_unit_test(the_model_name_is_one_line_cut_to_fit),

@@ -1,4 +1,8 @@
-/* Fills the table of BLAS and LAPACK routines from libraries opened at run time. */
+/* Fills the table of BLAS and LAPACK routines from libraries opened at run time.
+ *
+ * A library's calls to its own routines go to the first with that name in the global scope. Builds
+ * with 32-bit and with 64-bit integers share their names, so beside a host that has the one, the
+ * other gives garbage. So berth takes the host's width. */
 #include "backend/cpu/blas.h"
 
 #include <dlfcn.h>
@@ -31,50 +35,84 @@ static const routine lapack_routines[] = {
     {"dgesdd_", offsetof(blas_table, dgesdd)},    {"dgesvd_", offsetof(blas_table, dgesvd)},
 };
 
-static const char default_library[] = "libopenblas.so.0";
+typedef struct part {
+    const routine *routines;
+    int count;
+    const char *fallbacks[2]; /* with 32-bit integers, and with 64 */
+} part;
 
-/* Fills the table's entries for `routines` from one library, or fails with the loader's words. The
- * library is never closed, because it may have started threads. */
-static berth_status load(blas_table *blas, const char *library, const routine *routines,
-                         int count) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-    if (!handle) return fail(BERTH_ERR_SYSTEM, "%s", dlerror());
-    for (int i = 0; i < count; i++) {
-        void *address = dlsym(handle, routines[i].symbol);
-        if (!address) return fail(BERTH_ERR_SYSTEM, "%s has no %s", library, routines[i].symbol);
-        memcpy((char *)blas + routines[i].offset, &address, sizeof address);
+static const part blas_part = {
+    blas_routines, COUNT_OF(blas_routines), {"libblas.so.3", "libblas64.so.3"}};
+static const part lapack_part = {
+    lapack_routines, COUNT_OF(lapack_routines), {"liblapack.so.3", "liblapack64.so.3"}};
+
+/* Asks for a dot product whose length is 1 in its first 32 bits, and negative in all 64. */
+static bool has_wide_integers(void *library) {
+    double (*dot)(const void *n, const double *x, const void *incx, const double *y,
+                  const void *incy);
+    void *address = dlsym(library, "ddot_");
+    memcpy((void *)&dot, (const void *)&address, sizeof dot);
+    const int64_t length = INT64_MIN + 1, step = 1;
+    const double one = 1;
+    return dot && dot(&length, &one, &step, &one, &step) == 0;
+}
+
+static bool host_has_wide_integers(void) {
+    void *global_scope = dlopen(NULL, RTLD_NOW);
+    bool wide = global_scope && has_wide_integers(global_scope);
+    if (global_scope) dlclose(global_scope);
+    return wide;
+}
+
+static berth_status find(blas_table *blas, void *library, const char *name, const part *wanted) {
+    for (const routine *each = wanted->routines; each < wanted->routines + wanted->count; each++) {
+        void *address = dlsym(library, each->symbol);
+        if (!address) return fail(BERTH_ERR_SYSTEM, "%s has no %s", name, each->symbol);
+        memcpy((char *)blas + each->offset, &address, sizeof address);
     }
     return BERTH_OK;
 }
 
-static berth_status load_default(blas_table *blas, const char *fallback, const routine *routines,
-                                 int count) {
-    if (load(blas, default_library, routines, count) == BERTH_OK) return BERTH_OK;
-    if (load(blas, fallback, routines, count) == BERTH_OK) return BERTH_OK;
+/* Fills a part of the table from one library, or fails with the loader's words. The library is
+ * never closed, because it may have started threads. */
+static berth_status load(blas_table *blas, const char *name, const part *wanted, bool wide) {
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library) return fail(BERTH_ERR_SYSTEM, "%s", dlerror());
+    TRY(find(blas, library, name, wanted));
+    if (has_wide_integers(library) == wide) return BERTH_OK;
+    return fail(BERTH_ERR_SYSTEM, "%s has %d-bit integers", name, wide ? 32 : 64);
+}
+
+static berth_status load_default(blas_table *blas, const part *wanted, bool wide) {
+    const char *openblas = wide ? "libopenblas64.so.0" : "libopenblas.so.0";
+    if (wide && find(blas, RTLD_DEFAULT, "the program", wanted) == BERTH_OK) return BERTH_OK;
+    if (load(blas, openblas, wanted, wide) == BERTH_OK) return BERTH_OK;
+    if (load(blas, wanted->fallbacks[wide], wanted, wide) == BERTH_OK) return BERTH_OK;
     return fail(BERTH_ERR_SYSTEM,
                 "neither %s nor %s can be used (%s); install OpenBLAS, or name a library in "
                 "BERTH_BLAS_LIBRARY",
-                default_library, fallback, berth_last_error());
+                openblas, wanted->fallbacks[wide], berth_last_error());
 }
 
-static berth_status fill_table(blas_table *blas, const char *library) {
+static berth_status fill_table(blas_table *blas, const char *library, bool wide) {
     bool named = library && *library;
     if (!named)
-        TRY(load_default(blas, "libblas.so.3", blas_routines, COUNT_OF(blas_routines)));
-    else if (load(blas, library, blas_routines, COUNT_OF(blas_routines)) != BERTH_OK)
+        TRY(load_default(blas, &blas_part, wide));
+    else if (load(blas, library, &blas_part, wide) != BERTH_OK)
         return fail(BERTH_ERR_CONFIG,
-                    "BERTH_BLAS_LIBRARY accepts the file name of a BLAS library with 32-bit "
-                    "integers: %s",
+                    "BERTH_BLAS_LIBRARY accepts the file name of a BLAS library with %s: %s",
+                    wide ? "64-bit integers, as this program's own has" : "32-bit integers",
                     berth_last_error());
-    if (named && load(blas, library, lapack_routines, COUNT_OF(lapack_routines)) == BERTH_OK)
-        return BERTH_OK;
-    return load_default(blas, "liblapack.so.3", lapack_routines, COUNT_OF(lapack_routines));
+    if (named && load(blas, library, &lapack_part, wide) == BERTH_OK) return BERTH_OK;
+    return load_default(blas, &lapack_part, wide);
 }
 
 berth_status blas_open(const char *library, blas_table **out) {
     blas_table table = {.int_limit = INT_MAX};
     *out = NULL;
-    TRY(fill_table(&table, library));
+    bool wide = host_has_wide_integers();
+    TRY(fill_table(&table, library, wide));
+    if (wide) blas_adapt_wide(&table);
     *out = malloc(sizeof table);
     if (!*out) return fail_host_memory("the table of BLAS routines");
     **out = table;

@@ -44,6 +44,10 @@ struct blas_table {
     int64_t int_limit; /* the largest integer argument: INT_MAX, or less in a test */
 };
 
+/* Replaces the routines of a library with 64-bit integers by adapters. A process has one such
+ * library: the adapters call that of the first table to come here. */
+void blas_adapt_wide(blas_table *blas);
+
 static inline const typed_routines *routines_for(const cpu_lane *lane, berth_dtype dtype) {
     return dtype == BERTH_F64 ? &lane->blas->f64 : &lane->blas->f32;
 }

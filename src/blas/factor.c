@@ -102,17 +102,18 @@ route try_gels(const gels_call *call) {
     return factor(a, call->work, a.rows >= a.cols ? submit_qr : submit_lq);
 }
 
-static void apply_reflectors(const gels_call *call) {
+static int apply_reflectors(const gels_call *call) {
     static host_routine hosts[2][2] = {{{.name = "sormlq_"}, {.name = "sormqr_"}},
                                        {{.name = "dormlq_"}, {.name = "dormqr_"}}};
     array a = call->a, b = call->b;
     int rows = (int)b.rows, cols = (int)b.cols, order = (int)shorter_side(a);
     int lda = (int)a.ld, ldb = (int)b.ld, spare_count = call->lwork - order, info = 0;
     void *spare = (char *)call->work + (size_t)order * element_bytes(a.dtype);
-    reflect_routine *reflect =
-        (reflect_routine *)host_address(&hosts[a.dtype == BERTH_F64][a.rows >= a.cols]);
+    reflect_routine *reflect = (reflect_routine *)host_address(
+        &hosts[a.dtype == BERTH_F64][a.rows >= a.cols], call->caller);
     reflect("L", call->trans == CBLAS_NO_TRANS ? "T" : "N", &rows, &cols, &order, a.data, &lda,
             call->work, b.data, &ldb, spare, &spare_count, &info, 1, 1);
+    return info;
 }
 
 static int solve_triangle(const gels_call *call) {
@@ -120,7 +121,8 @@ static int solve_triangle(const gels_call *call) {
     array a = call->a, b = call->b;
     int order = (int)shorter_side(a), cols = (int)b.cols, lda = (int)a.ld, ldb = (int)b.ld;
     int info = 0;
-    trtrs_routine *trtrs = (trtrs_routine *)host_address(&hosts[a.dtype == BERTH_F64]);
+    trtrs_routine *trtrs =
+        (trtrs_routine *)host_address(&hosts[a.dtype == BERTH_F64], call->caller);
     trtrs(a.rows >= a.cols ? "U" : "L", call->trans == CBLAS_NO_TRANS ? "N" : "T", "N", &order,
           &cols, a.data, &lda, b.data, &ldb, &info, 1, 1, 1);
     return info;
@@ -129,12 +131,11 @@ static int solve_triangle(const gels_call *call) {
 int finish_gels(const gels_call *call) {
     array a = call->a, b = call->b;
     bool overdetermined = (a.rows >= a.cols) == (call->trans == CBLAS_NO_TRANS);
-    if (overdetermined) apply_reflectors(call);
-    int info = solve_triangle(call);
+    int info = overdetermined ? apply_reflectors(call) : 0;
+    if (info == 0) info = solve_triangle(call);
     if (overdetermined || info != 0) return info;
     int64_t order = shorter_side(a);
     for (int64_t col = 0; col < b.cols; col++)
         memset(array_at(b, order, col), 0, (size_t)(b.rows - order) * element_bytes(b.dtype));
-    apply_reflectors(call);
-    return 0;
+    return apply_reflectors(call);
 }

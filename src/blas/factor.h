@@ -13,6 +13,7 @@ typedef struct gels_call {
     array a, b; /* B has as many rows as A's longer side */
     void *work;
     int lwork;
+    const void *caller; /* whose LAPACK finishes the solve */
 } gels_call;
 
 route try_geqrf(array a, void *tau, int lwork);

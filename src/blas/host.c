@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "blas/objects.h"
 
 /* For a program that has loaded no library with the routine. */
 static const char *const usual_libraries[] = {"libblas.so.3", "liblapack.so.3", "libopenblas.so.0",
@@ -35,14 +38,14 @@ static bool is_usable(const void *address) {
     return found.dli_fbase != own.dli_fbase && !has_wide_integers;
 }
 
-/* A library that has the routine stays open, so that the program cannot unload it. */
-static void *look_in(const char *path, int mode, const char *name) {
+/* With `keep`, a library that has the routine stays open, so that the program cannot unload it. */
+static void *look_in(const char *path, int mode, const char *name, bool keep) {
     void *library = *path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL | mode) : NULL;
     if (!library) return NULL;
     void *address = dlsym(library, name);
-    if (is_usable(address)) return address;
-    dlclose(library);
-    return NULL;
+    if (!is_usable(address)) address = NULL;
+    if (!address || !keep) dlclose(library);
+    return address;
 }
 
 /* Finds what was opened with RTLD_LOCAL. Nothing may be opened while the loader walks its list, so
@@ -51,42 +54,107 @@ static void *look_in_loaded(const char *name) {
     for (int index = 0;; index++) {
         loaded_library each = {.to_skip = index};
         if (!dl_iterate_phdr(copy_path, &each)) return NULL;
-        void *address = look_in(each.path, RTLD_NOLOAD, name);
+        void *address = look_in(each.path, RTLD_NOLOAD, name, true);
         if (address) return address;
     }
 }
 
-/* The handle is never closed, since the address is kept for good. */
-static void *look_in_next(const char *name) {
-    Dl_info found;
-    void *address = dlsym(RTLD_NEXT, name);
-    if (address && dladdr(address, &found)) (void)dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return address;
-}
-
-static void *look_up(const char *name) {
-    void *address = look_in_next(name);
-    if (!address) address = look_in_loaded(name);
+/* For a caller in whose reach no library has the routine. */
+static void *look_anywhere(const char *name) {
+    void *address = look_in_loaded(name);
     for (const char *const *path = usual_libraries; *path && !address; path++)
-        address = look_in(*path, 0, name);
+        address = look_in(*path, 0, name, true);
     return address;
 }
 
-host_function host_find(host_routine *routine) {
-    void *address = look_up(routine->name);
+/* Does as the loader would have: the global scope as it was when the caller came, then the caller's
+ * own. What is in its own scope lasts as long as the caller does, and anything else is kept open.
+ */
+static void *look_up(const char *name, const void *caller) {
+    loaded_object *root = object_root(object_at(caller));
+    void *own = root && !object_came_at_start(root)
+                    ? look_in(root->l_name, RTLD_NOLOAD, name, false)
+                    : NULL;
+    void *global = dlsym(RTLD_NEXT, name);
+    if (!global) return own ? own : look_anywhere(name);
+    loaded_object *provider = object_at(global);
+    if (own && (own == global || object_precedes(root, object_root(provider)))) return own;
+    if (provider) (void)dlopen(provider->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    return global;
+}
+
+/* Also held while the loader is asked for its count. A fork waits for it, since a child that
+ * inherited the loader's own lock in use could never open a library. */
+static pthread_mutex_t bindings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_bindings(void) { pthread_mutex_lock(&bindings_lock); }
+static void unlock_bindings(void) { pthread_mutex_unlock(&bindings_lock); }
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock_bindings, unlock_bindings, unlock_bindings);
+}
+
+/* Once anything is unloaded, other code may lie at a caller's address, or at a routine's. */
+static int forget_if_stale(struct dl_phdr_info *info, size_t size, void *state) {
+    (void)size;
+    host_routine *routine = state;
+    if (routine->unloads != info->dlpi_subs) routine->binding_count = 0;
+    routine->unloads = info->dlpi_subs;
+    return 1;
+}
+
+static host_function recall(host_routine *routine, uintptr_t caller) {
+    host_function known = NULL;
+    lock_bindings();
+    dl_iterate_phdr(forget_if_stale, routine);
+    for (unsigned i = 0; i < routine->binding_count && i < MAX_BINDINGS && !known; i++) {
+        const binding *each = &routine->bindings[i];
+        if (each->start <= caller && caller < each->end) known = each->address;
+    }
+    unlock_bindings();
+    return known;
+}
+
+static int widen_to_segment(struct dl_phdr_info *info, size_t size, void *state) {
+    (void)size;
+    binding *made = state;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type != PT_LOAD || made->start < start || made->start >= end) continue;
+        *made = (binding){start, end, made->address};
+        return 1;
+    }
+    return 0;
+}
+
+static void remember(host_routine *routine, uintptr_t caller, host_function address) {
+    binding made = {caller, caller + 1, address};
+    lock_bindings();
+    dl_iterate_phdr(widen_to_segment, &made);
+    routine->bindings[routine->binding_count++ % MAX_BINDINGS] = made;
+    unlock_bindings();
+}
+
+host_function host_find(host_routine *routine, const void *caller) {
+    host_function found = recall(routine, (uintptr_t)caller);
+    if (found) return found;
+    void *address = look_up(routine->name, caller);
     if (!address) {
         fprintf(stderr, "berth-blas: no library has %s; install a BLAS and LAPACK\n",
                 routine->name);
         abort();
     }
-    host_function found;
     memcpy((void *)&found, (const void *)&address, sizeof found);
-    routine->address = found;
+    if (object_came_at_start(object_at(address)))
+        routine->for_everyone = found;
+    else
+        remember(routine, (uintptr_t)caller, found);
     return found;
 }
 
 const char *host_library(void) {
     Dl_info found;
-    const void *address = look_up("dgemm_");
+    const void *address = look_up("dgemm_", NULL);
     return address && dladdr(address, &found) ? found.dli_fname : "";
 }

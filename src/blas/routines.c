@@ -8,8 +8,10 @@
 
 #define UNUSED __attribute__((unused))
 
-/* The routine in the local variable `host`, with the type of ours. */
-#define HOST(ours) ((__typeof__(ours) *)host_address(&host))
+#define CALLER __builtin_return_address(0)
+
+/* The caller's routine, by the local variable `host`, with the type of ours. */
+#define HOST(ours) ((__typeof__(ours) *)host_address(&host, CALLER))
 
 static const int query = WORKSPACE_QUERY;
 

@@ -67,14 +67,15 @@ void FORTRAN(gels)(const char *trans, const int *m, const int *n, const int *nrh
                       {DTYPE, *m, *n, *lda, a},
                       {DTYPE, *m > *n ? *m : *n, *nrhs, *ldb, b},
                       work,
-                      *lwork};
+                      *lwork,
+                      CALLER};
     route taken = try_gels(&call);
     static host_routine host = {.name = __func__};
     route_take(GELS, taken);
-    int zero_pivot = taken == ROUTE_MOVED ? finish_gels(&call) : 0;
+    int trouble = taken == ROUTE_MOVED ? finish_gels(&call) : 0;
     HOST(FORTRAN(gels))
     (trans, m, n, nrhs, a, lda, b, ldb, work, taken == ROUTE_MOVED ? &query : lwork, info, 1);
-    if (zero_pivot) *info = zero_pivot;
+    if (trouble) *info = trouble;
     route_end(taken);
 }
 

@@ -1,3 +1,6 @@
+berth_test(wide-host SOURCES wide_host_test.c
+  LIBRARIES berth-test-harness berth ${CMAKE_DL_LIBS} BACKENDS none sim)
+
 # A sanitizer's runtime has to be the first library of a process, so nothing can be preloaded.
 if(BERTH_SANITIZE)
   return()
@@ -21,3 +24,26 @@ foreach(name shim netlib engines)
   endforeach()
   set_tests_properties(blas-${name}.cuda PROPERTIES LABELS gpu)
 endforeach()
+
+# plug_in(NAME DEFINITIONS [library...])
+function(plug_in name definitions)
+  add_library(plug-in-${name} SHARED plug_in.c)
+  target_compile_definitions(plug-in-${name} PRIVATE ${definitions})
+  target_include_directories(plug-in-${name} PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(plug-in-${name} PRIVATE -Wl,--no-as-needed ${ARGN})
+  set_target_properties(plug-in-${name} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+plug_in(own-1 "MARK=1;CALLS")
+plug_in(own-2 "MARK=2;CALLS")
+plug_in(blas-3 MARK=3)
+plug_in(blas-4 MARK=4)
+plug_in(links-3 CALLS plug-in-blas-3)
+plug_in(helper CALLS)
+plug_in(brings-helper "" plug-in-helper plug-in-blas-4)
+plug_in(refuses REFUSES)
+add_test(NAME blas-callers
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/callers_test.py)
+set_tests_properties(blas-callers PROPERTIES
+  ENVIRONMENT "${environment};BERTH_BACKEND=sim;PLUG_INS=${CMAKE_CURRENT_BINARY_DIR}" TIMEOUT 300)

@@ -1,0 +1,23 @@
+/* The program and the libraries that are loaded, and how each came to be. */
+#ifndef BERTH_BLAS_OBJECTS_H
+#define BERTH_BLAS_OBJECTS_H
+
+#include <link.h>
+#include <stdbool.h>
+
+typedef const struct link_map loaded_object;
+
+/* NULL if the address lies in none, as generated code does. */
+loaded_object *object_at(const void *address);
+
+/* What was opened, by dlopen or at the start, and brought this object in; perhaps itself. After the
+ * global scope, the loader looks for the object's symbols in that root and its dependencies. */
+loaded_object *object_root(loaded_object *object);
+
+/* False if either is NULL. */
+bool object_precedes(loaded_object *earlier, loaded_object *later);
+
+/* Such an object is in the global scope, and is never unloaded. */
+bool object_came_at_start(loaded_object *object);
+
+#endif

@@ -1,0 +1,74 @@
+"""Each caller gets the routine that it gets without the shim. PLUG_INS has plug_in.c, built."""
+
+import os
+import sys
+
+from shimmed import ShimTest, main
+
+PLUG_INS = os.environ["PLUG_INS"]
+
+PRELUDE = f"""
+import ctypes as c, os, _ctypes
+def load(name, mode=os.RTLD_LOCAL): return c.CDLL(f"{PLUG_INS}/lib{{name}}.so", mode)
+def unload(library): _ctypes.dlclose(library._handle)
+def call(*libraries): print(*(library.multiply() for library in libraries), end=" ")
+"""
+
+SOLVE = """
+load("refuses", os.RTLD_GLOBAL), c.CDLL("libopenblas.so.0", os.RTLD_GLOBAL)
+def number(value): return c.byref(c.c_int(value))
+a, b, work, info = (c.c_double * 2)(3, 4), (c.c_double * 2)(6, 8), (c.c_double * 64)(), c.c_int()
+one, two = number(1), number(2)
+c.CDLL(None).dgels_(b"N", two, one, one, a, two, b, two, work, number(64), c.byref(info), 1)
+print(info.value)
+"""
+
+
+class Callers(ShimTest):
+    def assert_marks(self, script, marks):
+        command = [sys.executable, "-c", PRELUDE + script]
+        self.assertEqual(self.start(*command).stdout.split(), marks.split())
+        run = self.shimmed(*command)
+        self.assertEqual(run.stdout.split(), marks.split())
+        self.assertGreaterEqual(run.total["small"], len(marks.split()))
+
+    def test_plug_ins_keep_their_own_routines(self):
+        self.assert_marks("a, b = load('own-1'), load('own-2'); call(a, b, b, a)", "1 2 2 1")
+
+    def test_plug_ins_keep_the_libraries_they_link(self):
+        self.assert_marks("a, b = load('links-3'), load('own-1'); call(b, a, b, a)", "1 3 1 3")
+
+    def test_a_helper_gets_the_library_of_the_plug_in_that_brought_it(self):
+        self.assert_marks("a, b = load('own-1'), load('brings-helper'); call(a, b)", "1 4")
+
+    def test_a_closed_plug_in_is_unloaded_and_the_next_gets_its_own(self):
+        script = """
+for name in ["own-1", "own-2", "links-3", "own-1"]:
+    library = load(name, {})
+    call(library)
+    unload(library)
+    assert name not in open("/proc/self/maps").read()
+"""
+        for mode in ("os.RTLD_LOCAL", "os.RTLD_GLOBAL"):
+            self.assert_marks(script.format(mode), "1 2 3 1")
+
+    def test_a_global_library_serves_only_those_loaded_after_it(self):
+        script = "a = load('own-1'); load('blas-3', os.RTLD_GLOBAL); call(a, load('own-2'), a)"
+        self.assert_marks(script, "1 3 1")
+
+    def test_a_global_library_stays_for_those_that_use_it(self):
+        script = "g = load('blas-3', os.RTLD_GLOBAL); a = load('own-1'); unload(g); call(a)"
+        self.assert_marks(script, "3")
+
+    def test_a_library_that_the_program_starts_with_serves_everyone(self):
+        command = [sys.executable, "-c", PRELUDE + "call(load('own-1'), load('own-2'))"]
+        run = self.shimmed(*command, variables={"LD_PRELOAD": f"{PLUG_INS}/libblas-3.so"})
+        self.assertEqual(run.stdout.split(), ["3", "3"])
+
+    def test_a_refusal_by_the_hosts_lapack_reaches_info(self):
+        run = self.shimmed(sys.executable, "-c", PRELUDE + SOLVE, force="gpu")
+        self.assertEqual((run.stdout, run.total), ("-1\n", {"moved": 1}))
+
+
+if __name__ == "__main__":
+    main()

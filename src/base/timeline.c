@@ -17,12 +17,19 @@
 
 enum { BUFFER_BYTES = 65536, LONGEST_SPAN_BYTES = 8192, LONGEST_STRING_BYTES = 512 };
 
+/* The repeats of one row. Perfetto drops a span that overlaps another without lying inside it. */
+typedef struct tracks {
+    int count;
+    int64_t *end_ns; /* of each one's last span */
+} tracks;
+
 /* The buffer is our own, because a forked child would flush a FILE's a second time. */
 struct timeline {
     pthread_mutex_t lock; /* guards all of this */
     int file, error;
     int64_t start_ns;
-    uint32_t named_rows[MAX_CONTEXTS];
+    bool named[MAX_CONTEXTS];
+    tracks rows[MAX_CONTEXTS][ROW_KINDS];
     size_t length;
     char buffer[BUFFER_BYTES];
 };
@@ -64,20 +71,52 @@ static void flush(timeline *self) {
     self->length = 0;
 }
 
-static void name_row(timeline *self, int context, int row) {
+static uint64_t track_id(int row, int track) { return (uint64_t)track * ROW_KINDS + row + 1; }
+
+static void name_track(timeline *self, int context, int row, int track) {
     static const char *const copies[] = {"to device", "to host", "from peer"};
     static const char start[] = ",\n{\"ph\":\"M\",\"pid\":";
-    if (self->named_rows[context] >> row & 1) return;
-    if (!self->named_rows[context])
+    if (!self->named[context])
         put(self, "%s%d,\"name\":\"process_name\",\"args\":{\"name\":\"context %d\"}}", start,
             context + 2, context);
-    self->named_rows[context] |= 1U << row;
-    put(self, "%s%d,\"tid\":%d,\"name\":\"thread_name\",\"args\":{\"name\":", start, context + 2,
-        row + 1);
+    self->named[context] = true;
+    put(self, "%s%d,\"tid\":%" PRIu64 ",\"name\":\"thread_name\",\"args\":{\"name\":", start,
+        context + 2, track_id(row, track));
     if (row < MAX_LANES)
         put(self, "\"lane %d\"}}", row);
     else
         put(self, "\"%s\"}}", copies[row - MAX_LANES]);
+}
+
+/* The first track of the span's row that is free by then; 0 if there is no memory for another. */
+static uint64_t take_track(timeline *self, const span *entry) {
+    tracks *row = &self->rows[entry->context][entry->row];
+    int track = 0;
+    while (track < row->count && row->end_ns[track] > entry->start_ns) track++;
+    if (track == row->count) {
+        int64_t *grown = realloc(row->end_ns, ((size_t)track + 1) * sizeof *grown);
+        if (!grown) return 0;
+        *row = (tracks){track + 1, grown};
+        name_track(self, entry->context, entry->row, track);
+    }
+    row->end_ns[track] = entry->start_ns + entry->duration_ns;
+    return track_id(entry->row, track);
+}
+
+static void put_span(timeline *self, const span *entry, uint64_t track) {
+    /* A viewer's rounding would otherwise make spans that touch overlap. */
+    int64_t duration_ns = entry->duration_ns - 1;
+    put(self, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%" PRIu64 ",", entry->context + 2, track);
+    put_string(self, "name", entry->name);
+    put_microseconds(self, "ts", entry->start_ns - self->start_ns);
+    put_microseconds(self, "dur", duration_ns);
+    put(self, "\"args\":{");
+    if (entry->reason) {
+        put_string(self, "reason", entry->reason);
+        put_microseconds(self, "predicted_us", entry->predicted_ns);
+        put_microseconds(self, "actual_us", duration_ns);
+    }
+    put(self, "\"bytes\":%" PRIu64 "}}", entry->bytes);
 }
 
 berth_status timeline_open(const char *path, timeline **out) {
@@ -98,23 +137,14 @@ berth_status timeline_open(const char *path, timeline **out) {
 }
 
 void timeline_add(timeline *self, const span *entry) {
-    bool on_cpu = entry->context == TIMELINE_CPU;
     pthread_mutex_lock(&self->lock);
     if (self->file >= 0) {
         if (self->length + LONGEST_SPAN_BYTES > BUFFER_BYTES) flush(self);
-        if (!on_cpu) name_row(self, entry->context, entry->row);
-        put(self, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%" PRIu64 ",", entry->context + 2,
-            on_cpu ? thread_id() : (uint64_t)entry->row + 1);
-        put_string(self, "name", entry->name);
-        put_microseconds(self, "ts", entry->start_ns - self->start_ns);
-        put_microseconds(self, "dur", entry->duration_ns);
-        put(self, "\"args\":{");
-        if (entry->reason) {
-            put_string(self, "reason", entry->reason);
-            put_microseconds(self, "predicted_us", entry->predicted_ns);
-            put_microseconds(self, "actual_us", entry->duration_ns);
-        }
-        put(self, "\"bytes\":%" PRIu64 "}}", entry->bytes);
+        uint64_t track = entry->context == TIMELINE_CPU ? thread_id() : take_track(self, entry);
+        if (track)
+            put_span(self, entry, track);
+        else
+            self->error = ENOMEM;
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -134,7 +164,10 @@ berth_status timeline_finish(timeline *self) {
 }
 
 void timeline_free(timeline *self) {
-    if (self) pthread_mutex_destroy(&self->lock);
+    if (!self) return;
+    for (int context = 0; context < MAX_CONTEXTS; context++)
+        for (int row = 0; row < ROW_KINDS; row++) free(self->rows[context][row].end_ns);
+    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 

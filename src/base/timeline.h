@@ -8,8 +8,9 @@ typedef struct timeline timeline;
 
 enum { TIMELINE_CPU = -1 };
 
-/* A context's rows: its lanes from 0, then these. The CPU has a row for each thread. */
-enum { ROW_TO_DEVICE = MAX_LANES, ROW_TO_HOST, ROW_FROM_PEER };
+/* A context's rows: its lanes from 0, then these. Each is repeated as often as its spans overlap.
+ * The CPU has a row for each thread, whose spans can only nest. */
+enum { ROW_TO_DEVICE = MAX_LANES, ROW_TO_HOST, ROW_FROM_PEER, ROW_KINDS };
 
 typedef struct span {
     const char *name;

@@ -19,8 +19,4 @@ extern _Thread_local bool thread_in_callback;
 /* The cores of the affinity mask, cut to the cgroup's CPU quota. */
 int usable_cores(void);
 
-/* The quota in whole cores of the cgroups listed in the file `membership`, with the hierarchy
- * mounted at `root`; 0 if there is none. */
-int cgroup_core_quota(const char *root, const char *membership);
-
 #endif

@@ -1,4 +1,4 @@
-/* Starting threads, and counting the cores that the affinity mask and the cgroups allow. */
+/* Starting threads, and the cores and memory that the affinity mask and the cgroups allow. */
 #include "base/thread.h"
 
 #include <limits.h>
@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/cgroup.h"
 #include "runtime/harness/harness.h"
 
 typedef struct made_up_file {
@@ -26,16 +27,25 @@ static void write_file(const char *root, const char *name, const char *text) {
     assert_int_equal(fclose(file), 0);
 }
 
-/* The quota of a process whose cgroups are `membership`, in a hierarchy of up to two files. */
-static int quota_of(const char *membership, made_up_file first, made_up_file second) {
+typedef struct limits {
+    int cores;
+    int64_t bytes;
+} limits;
+
+/* Those of a process whose cgroups are `membership`, in a hierarchy of up to two files. */
+static limits limits_of(const char *membership, made_up_file first, made_up_file second) {
     char *root = make_folder(), path[PATH_MAX];
     if (membership) write_file(root, "membership", membership);
     if (first.path) write_file(root, first.path, first.text);
     if (second.path) write_file(root, second.path, second.text);
     snprintf(path, sizeof path, "%s/membership", root);
-    int quota = cgroup_core_quota(root, path);
+    limits found = {cgroup_core_quota(root, path), cgroup_memory_bytes(root, path)};
     remove_folder(root);
-    return quota;
+    return found;
+}
+
+static int quota_of(const char *membership, made_up_file first, made_up_file second) {
+    return limits_of(membership, first, second).cores;
 }
 
 static const made_up_file NO_FILE = {0};
@@ -84,6 +94,27 @@ static void version_one_is_read_from_the_cpu_controller_alone(void **state) {
     assert_int_equal(quota_of("4:cpu:/job\n", quota, period), 0);
 }
 
+static void the_tightest_memory_limit_on_the_path_decides(void **state) {
+    (void)state;
+    const char *membership = "0::/slurm/job:7/step\n";
+    made_up_file job = {"slurm/job:7/memory.max", "8589934592\n"};
+    made_up_file step = {"slurm/job:7/step/memory.max", "max\n"};
+    assert_int_equal(limits_of(membership, job, step).bytes, 8 * GIB);
+    assert_int_equal(limits_of(membership, NO_FILE, step).bytes, INT64_MAX);
+    step.text = "1048576\n";
+    assert_int_equal(limits_of(membership, job, step).bytes, MIB);
+    assert_int_equal(limits_of("0::/slurm/job:7/other\n", job, step).bytes, 8 * GIB);
+    assert_int_equal(limits_of(membership, job, (made_up_file){"memory.max", "1024\n"}).bytes, KIB);
+}
+
+static void a_memory_limit_of_version_one_is_read_from_its_controller(void **state) {
+    (void)state;
+    made_up_file top = {"memory/memory.limit_in_bytes", "8589934592\n"};
+    made_up_file job = {"memory/job/memory.limit_in_bytes", "1048576\n"};
+    assert_int_equal(limits_of("5:memory:/job/step\n4:cpu:/other\n0::/\n", top, job).bytes, MIB);
+    assert_int_equal(limits_of("5:memory:/other\n4:cpu:/job\n", top, job).bytes, 8 * GIB);
+}
+
 static berth_status count_cores_when_pinned(void *cores) {
     cpu_set_t mask;
     CPU_ZERO(&mask);
@@ -123,6 +154,8 @@ int main(void) {
         cmocka_unit_test(the_tightest_ancestor_decides),
         cmocka_unit_test(a_container_that_sees_only_its_own_group_finds_the_quota),
         cmocka_unit_test(version_one_is_read_from_the_cpu_controller_alone),
+        cmocka_unit_test(the_tightest_memory_limit_on_the_path_decides),
+        cmocka_unit_test(a_memory_limit_of_version_one_is_read_from_its_controller),
         cmocka_unit_test(cores_follow_the_affinity_mask),
         cmocka_unit_test(a_started_thread_takes_no_signals_and_its_starter_still_does),
     };

@@ -13,7 +13,7 @@ enum {
     SLEEP_SHARE = 64, /* after spinning, each sleep is this part of the time already waited */
     MAX_SLEEP_NS = 1000000,
     MAX_PROMISES = 15,
-    MAX_FAILED_QUERIES = 2000 /* in one wait, which by then has lasted about a second */
+    MAX_FAILED_QUERIES = 2000 /* in a row; a single wait makes that many in about a second */
 };
 
 berth_status lane_open(lane *self, context *owner, int index) {
@@ -144,20 +144,22 @@ bool lane_is_full(lane *self, uint64_t ticks) {
 
 /* A query that fails tells nothing of the work, so it counts as "not yet". But a device that keeps
  * failing them is as good as lost. */
-static berth_status query(context *owner, device_event *event, int *failures, bool *happened) {
-    if (CALL_DEVICE(owner, event_query, event, happened) == BERTH_OK) return BERTH_OK;
+static berth_status query(context *owner, device_event *event, bool *happened) {
+    if (CALL_DEVICE(owner, event_query, event, happened) == BERTH_OK) {
+        if (owner->failed_queries) owner->failed_queries = 0; /* threads share its cache line */
+        return BERTH_OK;
+    }
     *happened = false;
-    if (++*failures == MAX_FAILED_QUERIES) context_retire(owner);
+    if (++owner->failed_queries == MAX_FAILED_QUERIES) context_retire(owner);
     return context_is_alive(owner) ? BERTH_OK : BERTH_ERR_DEVICE;
 }
 
 /* Gives up early if `f` is seen to pass, since its event may then be recorded anew. */
 static berth_status poll_until(context *owner, device_event *event, const fence *f,
                                int64_t deadline_ns) {
-    int failures = 0;
     for (int64_t start_ns = 0;;) {
         bool happened = false;
-        TRY(query(owner, event, &failures, &happened));
+        TRY(query(owner, event, &happened));
         if (happened || (f && fence_known_passed(*f))) return BERTH_OK;
         if (deadline_ns == 0) return BERTH_ERR_TIMEOUT; /* only a look, so no message */
         int64_t now_ns = clock_ns();

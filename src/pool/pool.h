@@ -34,6 +34,7 @@ struct context {
     lane lanes[MAX_LANES];
     berth_lease leases[MAX_LANES]; /* one for each lane */
     atomic_uint next_lane;
+    atomic_uint failed_queries;      /* of events, since the last that was answered */
     device_stream *copy_stream;      /* for copies that need no lease */
     staging_ring rings[2][2];        /* by direction, then small or large */
     atomic_int uploads;              /* that are being staged */

@@ -128,6 +128,19 @@ static void a_device_that_cannot_be_waited_for_in_any_way_is_retired(void **stat
     assert_wait_retires(QUERY, FINISH);
 }
 
+static void a_wait_that_is_taken_in_slices_also_comes_to_an_end(void **state) {
+    (void)state;
+    berth_runtime *runtime = make_runtime("SIM_DEVICES=64M LOG=off");
+    berth_matrix *m = constant_matrix(runtime, SIDE, SIDE, 1);
+    failures_left[QUERY] = INT32_MAX;
+    assert_ok(berth_binary(m, m, BERTH_ADD, m, BERTH_ON(0)));
+    berth_status status = BERTH_ERR_TIMEOUT;
+    for (int i = 0; i < 10000 && status == BERTH_ERR_TIMEOUT; i++) status = berth_matrix_wait(m, 2);
+    assert_int_equal(read_counter(runtime, "devices_lost"), 1);
+    berth_matrix_destroy(m);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(work_goes_on_though_no_event_can_be_recorded, mend),
@@ -136,6 +149,7 @@ int main(void) {
         cmocka_unit_test_teardown(handles_that_were_not_reset_are_reset_before_anyone_has_them,
                                   mend),
         cmocka_unit_test_teardown(a_device_that_cannot_be_waited_for_in_any_way_is_retired, mend),
+        cmocka_unit_test_teardown(a_wait_that_is_taken_in_slices_also_comes_to_an_end, mend),
     };
     return run_on_backend(tests);
 }

@@ -96,7 +96,8 @@ static uint64_t take_track(timeline *self, const span *entry) {
     if (track == row->count) {
         int64_t *grown = realloc(row->end_ns, ((size_t)track + 1) * sizeof *grown);
         if (!grown) return 0;
-        *row = (tracks){track + 1, grown};
+        row->end_ns = grown;
+        row->count++;
         name_track(self, entry->context, entry->row, track);
     }
     row->end_ns[track] = entry->start_ns + entry->duration_ns;

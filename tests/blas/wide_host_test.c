@@ -66,7 +66,7 @@ static void assert_solved(berth_runtime *runtime, berth_dtype dtype, bool defici
 
 static void solves_by_each_method_are_right(void **state) {
     (void)state;
-    const char *settings[] = {"SOLVE=qr", "SOLVE=auto", "BLAS_LIBRARY=" WIDE_LIBRARY};
+    const char *settings[] = {"SOLVE=qr", "SOLVE=auto", ("BLAS_LIBRARY=" WIDE_LIBRARY)};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         berth_runtime *runtime = make_runtime("%s", settings[i]);
         for (int form = 0; form < 4; form++) assert_solved(runtime, dtypes[form % 2], form / 2);

@@ -14,8 +14,9 @@ typedef struct block {
     bool transposed;
 } block;
 
-/* In every kernel no block is empty, `out` is not transposed, all blocks have one type unless
- * noted, any size may pass 2^31, and the padding between columns is neither written nor relied on.
+/* In every kernel no block is empty, any size may pass 2^31, and the padding between columns is
+ * neither written nor relied on. Unless noted, `out` is not transposed and all blocks have one
+ * type.
  */
 typedef enum kernel_kind {
     /* out = alpha a b + beta out, by dot, gemv or gemm as the shape suggests. With beta 0, out is
@@ -31,7 +32,7 @@ typedef enum kernel_kind {
     /* The `triangle` of out = beta times itself, or zeros if beta is 0. out may have any shape. */
     KERNEL_SCALE_TRIANGLE,
     /* out = `reduction` of a, which is not transposed, along `axis`. out is 1 x 1, rows x 1 or
-     * 1 x cols, and of either type. See `fold`. */
+     * 1 x cols, of either type, and may be transposed. See `fold`. */
     KERNEL_REDUCE,
     /* Factors out in place as geqrf does, with tau in a, which is min(rows, cols) x 1. Then, unless
      * its data is NULL, overwrites b, which is not transposed, with Q'b. Takes workspace. */

@@ -11,45 +11,30 @@ static void estimate_reduce(const task *self, estimate *out) {
         (double)self->extent[AXIS_M] * (double)self->extent[AXIS_N] * (double)self->extent[AXIS_K];
 }
 
-typedef struct reduce_space {
-    double *state; /* only if the reduction is folded */
-    block column;  /* only if the output is a column whose elements are not adjacent */
-} reduce_space;
-
-static reduce_space carve(arena *space, const task *self, const int64_t size[AXIS_COUNT]) {
+/* The state that carries the results from box to box, or NULL if the reduction is not folded. */
+static double *take_fold_state(arena *space, const task *self, const int64_t size[AXIS_COUNT]) {
     bool of_all = self->arguments.reduce.axis == BERTH_ALL;
     bool folded =
         size[AXIS_K] < self->extent[AXIS_K] || (of_all && size[AXIS_N] < self->extent[AXIS_N]);
     int64_t results = of_all ? 1 : size[AXIS_M] * size[AXIS_N];
-    window out = self->operands[0].window;
-    reduce_space carved = {0};
-    if (folded) carved.state = arena_block(space, BERTH_F64, FOLD_STATE_DOUBLES, results).data;
-    if (out.transposed && out.rows > 1 && out.body->storage.host_ld > 1)
-        carved.column = arena_block(space, window_dtype(out), results, 1);
-    return carved;
+    return folded ? arena_block(space, BERTH_F64, FOLD_STATE_DOUBLES, results).data : NULL;
 }
 
 static uint64_t size_reduce(const task *self, const int64_t size[AXIS_COUNT], sizer place) {
     (void)place;
     arena space = {0};
-    carve(&space, self, size);
+    take_fold_state(&space, self, size);
     return space.used_bytes;
 }
 
 static berth_status run_reduce(const job *work) {
-    reduce_space space = carve(&(arena){work->workspace, 0}, work->task, work->largest);
-    block out = work->blocks[0];
-    kernel_call call = {.kind = KERNEL_REDUCE,
-                        .out = out,
-                        .a = work->blocks[1],
-                        .reduction = work->task->arguments.reduce.kind,
-                        .axis = work->task->arguments.reduce.axis,
-                        .fold = {space.state, work->folded, !work->last}};
-    if (out.transposed)
-        call.out = block_packed(space.column.data ? space.column.data : out.data, out.dtype,
-                                out.rows, out.cols);
-    TRY(job_launch(work, &call));
-    return space.column.data && work->last ? launch_copy(work, out, call.out) : BERTH_OK;
+    double *state = take_fold_state(&(arena){work->workspace, 0}, work->task, work->largest);
+    return job_launch(work, &(kernel_call){.kind = KERNEL_REDUCE,
+                                           .out = work->blocks[0],
+                                           .a = work->blocks[1],
+                                           .reduction = work->task->arguments.reduce.kind,
+                                           .axis = work->task->arguments.reduce.axis,
+                                           .fold = {state, work->folded, !work->last}});
 }
 
 static const operation reduce = {.name = "reduce",

@@ -79,7 +79,12 @@ BERTH_API berth_status berth_syrk(berth_matrix *c, berth_triangle triangle, doub
                                   berth_flags flags);
 
 /* Accumulates in double, and gives the same bits each time in the same place. A NaN spreads.
- * Over no elements, a sum is 0, a product 1, a mean or variance NaN, and min or max an error. */
+ * Over no elements, a sum is 0, a product 1, a mean or variance NaN, and min or max an error.
+ *
+ * A product overflows or underflows only if its result does, and a mean of finite elements is
+ * finite. A float64 variance keeps 13 digits however large the mean, unless it is near underflow,
+ * and is NaN if an element is infinite. A sum is infinite or NaN if a partial sum overflows, and so
+ * is a variance if the sum of its squared deviations does. */
 BERTH_API berth_status berth_reduce(berth_matrix *out, berth_reduction reduction, berth_axis axis,
                                     berth_matrix *a, berth_flags flags);
 

@@ -80,7 +80,7 @@ typedef enum map_kind {
     MAP_COUNT
 } map_kind;
 
-enum { FOLD_STATE_DOUBLES = 2 };
+enum { FOLD_STATE_DOUBLES = 3 };
 
 /* Carries a reduction across several calls. All zeros means that one call does it all. */
 typedef struct reduce_fold {

@@ -198,20 +198,44 @@ static void float32_is_summed_in_double(void **unused) {
 }
 
 /* The kernel uses these loops only on processors that have no better ones. */
+static void check_portable_loops(berth_reduction reduction, block a, double tolerance) {
+    const tally_kind kinds[] = {TALLY_SUM,  TALLY_SQUARES, TALLY_MIN,    TALLY_MAX,
+                                TALLY_MEAN, TALLY_MOMENTS, TALLY_PRODUCT};
+    strip s;
+    row_tallies job = {
+        kinds[reduction - BERTH_SUM], strided_of(&a), a.rows, a.cols, NULL, s.numbers};
+    (a.transposed ? portable_loops.tally_along : portable_loops.tally_abreast)(&job);
+    portable_loops.conclude(job.kind, &s, a.rows, (double)(a.cols - (reduction == BERTH_VAR)));
+    for (int64_t i = 0; i < a.rows; i++)
+        assert_near(s.numbers[i], reference(reduction, block_part(a, i, 0, 1, a.cols)), tolerance);
+    release_blocks();
+}
+
 static void the_portable_loops_match_plain_loops(void **unused) {
     (void)unused;
-    enum { ROWS = 7, COLS = 43 };
-    const tally_kind kinds[] = {TALLY_SUM, TALLY_SQUARES, TALLY_MIN, TALLY_MAX, TALLY_MOMENTS};
-    const berth_reduction same[] = {BERTH_SUM, BERTH_SUM_SQ, BERTH_MIN, BERTH_MAX, BERTH_VAR};
-    for (int v = 0; v < 4 * COUNT_OF(kinds); v++) {
-        block a = random_block(dtypes[v & 1], ROWS, COLS, v & 2, 1);
-        double values[ROWS + 1], spreads[ROWS + 1];
-        row_tallies job = {kinds[v / 4], strided_of(&a), ROWS, COLS, NULL, values, spreads};
-        (a.transposed ? portable_loops.tally_along : portable_loops.tally_abreast)(&job);
-        for (int64_t i = 0; i < ROWS; i++)
-            assert_near(job.kind == TALLY_MOMENTS ? spreads[i] / (COLS - 1) : values[i],
-                        reference(same[v / 4], block_part(a, i, 0, 1, COLS)), 1e-13L);
-        release_blocks();
+    for (berth_reduction reduction = BERTH_SUM; reduction <= BERTH_PROD; reduction++)
+        for (int v = 0; v < 4; v++)
+            check_portable_loops(reduction, random_block(dtypes[v & 1], 7, 43, v & 2, 1), 1e-13);
+}
+
+static void the_portable_loops_keep_digits_and_range(void **unused) {
+    (void)unused;
+    enum { ROWS = 3, COLS = 1027 };
+    for (int v = 0; v < 6; v++) {
+        berth_reduction reduction = BERTH_MEAN + v / 2;
+        block a = random_block(BERTH_F64, ROWS, COLS, v & 1, 1);
+        for (int i = 0; i < ROWS * COLS; i++) {
+            int row = i % ROWS, col = i / ROWS;
+            double x = (double)get(a, row, col);
+            if (reduction == BERTH_MEAN) x = 1e308 + 1e307 * x;
+            if (reduction == BERTH_VAR) x += 1e9;
+            /* Only the middle row has factors so far out that they need their scales. */
+            if (reduction == BERTH_PROD)
+                x = ldexp(-1 + x / 256,
+                          row == 1 && col < 24 ? (col < 12 ? -1020 : 1020) : col % 3 * 9 - 9);
+            set(a, row, col, x);
+        }
+        check_portable_loops(reduction, a, reduction == BERTH_MEAN ? 1e295 : 1e-13);
     }
 }
 
@@ -226,6 +250,7 @@ int main(void) {
         cmocka_unit_test(a_variance_survives_an_outlier_and_is_zero_for_equal_elements),
         cmocka_unit_test(float32_is_summed_in_double),
         cmocka_unit_test(the_portable_loops_match_plain_loops),
+        cmocka_unit_test(the_portable_loops_keep_digits_and_range),
     };
     return cmocka_run_group_tests(tests, open_lanes, close_lanes);
 }

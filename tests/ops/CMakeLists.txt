@@ -17,6 +17,7 @@ if(BERTH_HAVE_CUDA)
   berth_test(ops-tf32 SOURCES tf32.c LIBRARIES berth-test-ops CUDA::cublas BACKENDS cuda)
 endif()
 
+berth_test(ops-extremes SOURCES extremes.c LIBRARIES berth-test-ops BACKENDS none sim cuda)
 if(DLPACK_INCLUDE_DIR)
   berth_test(ops-pitched SOURCES pitched.c LIBRARIES berth-test-ops BACKENDS none sim cuda)
   target_include_directories(test-ops-pitched SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})

@@ -3,14 +3,13 @@
 #ifndef BERTH_BACKEND_CPU_LOOPS_H
 #define BERTH_BACKEND_CPU_LOOPS_H
 
-#include <math.h>
-
-#include "backend/cpu/routines.h"
+#include "backend/cpu/tally.h"
 
 enum {
     CACHE_LINE_BYTES = 64,
     MAX_VECTOR_DOUBLES = 4,
-    DOT_ROWS = 4, /* 4 x 3 sums and their operands fill AVX2's 16 registers */
+    STRIP_ROWS = 1024, /* rows whose tallies are kept at a time, in the first-level cache */
+    DOT_ROWS = 4,      /* 4 x 3 sums and their operands fill AVX2's 16 registers */
     DOT_COLS = 3
 };
 
@@ -36,49 +35,18 @@ ALWAYS_INLINE strided strided_from(strided s, int64_t row, int64_t col) {
     return s;
 }
 
-typedef enum tally_kind {
-    TALLY_SUM,
-    TALLY_SQUARES,
-    TALLY_WEIGHTED,
-    TALLY_MIN,
-    TALLY_MAX,
-    TALLY_PRODUCT,
-    TALLY_MOMENTS
-} tally_kind;
-
-/* A reduction part of the way. With TALLY_MOMENTS, `value` is the mean and `spread` the sum of
- * squared distances from it; the other kinds use `value` alone. */
-typedef struct tally {
-    double value, spread;
-} tally;
-
-/* The tally of a's elements and then b's, given their counts. b's is not 0. */
-ALWAYS_INLINE tally tally_merge(tally_kind kind, tally a, int64_t a_count, tally b,
-                                int64_t b_count) {
-    if (a_count == 0) return b;
-    switch (kind) {
-    case TALLY_MIN:
-        return a.value < b.value || isnan(a.value) ? a : b;
-    case TALLY_MAX:
-        return a.value > b.value || isnan(a.value) ? a : b;
-    case TALLY_PRODUCT:
-        return (tally){a.value * b.value, 0};
-    case TALLY_MOMENTS: { /* dividing last keeps small whole numbers exact */
-        double gap = b.value - a.value, shift = gap * (double)b_count / (double)(a_count + b_count);
-        return (tally){a.value + shift, a.spread + b.spread + gap * shift * (double)a_count};
-    }
-    default:
-        return (tally){a.value + b.value, 0};
-    }
-}
+/* The tally of row i starts at numbers[i], and its numbers lie STRIP_ROWS apart. */
+typedef struct strip {
+    _Alignas(CACHE_LINE_BYTES) double numbers[sizeof(tally) / sizeof(double) * STRIP_ROWS];
+} strip;
 
 /* Asks for the tally of each row of `a`. */
 typedef struct row_tallies {
     tally_kind kind;
     strided a;
     int64_t rows, cols;
-    const void *weights;      /* for TALLY_WEIGHTED: one for each column, of a's type */
-    double *values, *spreads; /* results, with room for a multiple of MAX_VECTOR_DOUBLES rows */
+    const void *weights; /* for TALLY_WEIGHTED: one for each column, of a's type */
+    double *tallies;     /* a strip's numbers */
 } row_tallies;
 
 typedef void (*map_loop)(map_kind map, int64_t count, void *out, const void *const *inputs,
@@ -93,6 +61,9 @@ typedef struct vector_loops {
     void (*tally_along)(const row_tallies *job);
     /* A vector holds one element of each of several rows. */
     void (*tally_abreast)(const row_tallies *job);
+    /* Puts each complete tally's result in place of its value. A mean or variance is divided by
+     * `divisor`. */
+    void (*conclude)(tally_kind kind, strip *tallies, int64_t count, double divisor);
     /* sums[i + j * ld] += the dot product of a's line i and b's line j, for DOT_ROWS x DOT_COLS of
      * them. Lines lie `stride` apart, and `length` is a multiple of MAX_VECTOR_DOUBLES. */
     void (*add_dots)(double *sums, int64_t ld, const double *a, const double *b, int64_t stride,

@@ -13,7 +13,7 @@ enum { WIDTH = 2 };
 #endif
 
 /* For a loop of constant length over values that should stay in registers. */
-#define UNROLLED _Pragma("GCC unroll 12")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef double vector __attribute__((vector_size(WIDTH * sizeof(double))));
 typedef int64_t vector_mask __attribute__((vector_size(sizeof(vector))));
@@ -126,4 +126,4 @@ static void add_dots(double *sums, int64_t ld, const double *a, const double *b,
     }
 }
 
-const vector_loops LOOPS = {map_f64, map_f32, copy, tally_along, tally_abreast, add_dots};
+const vector_loops LOOPS = {map_f64, map_f32, copy, tally_along, tally_abreast, conclude, add_dots};

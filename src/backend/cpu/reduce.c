@@ -11,16 +11,11 @@
 enum {
     PIECE_ELEMENTS = 1 << 16, /* takes about as long to read as a thread takes to wake */
     MAX_PIECES = 256,         /* enough to keep many threads evenly busy to the end */
-    STRIP_ROWS = 1024,        /* rows whose tallies are kept at a time, in the first-level cache */
     ALONG_STRIP_ROWS = 16,    /* rows that share a segment of weights while it is cached */
     ALONG_MIN_COLS = 32,      /* shorter rows spend their time merging lanes */
-    SEGMENT_MIN_COLS = 256    /* keeps the segments' tallies small beside the matrix */
+    SEGMENT_MIN_COLS = 256,   /* keeps the segments' tallies small beside the matrix */
+    STRETCH_COLS = 2048       /* the most that a variance takes in abreast before a merge */
 };
-
-typedef struct strip {
-    _Alignas(CACHE_LINE_BYTES) double values[STRIP_ROWS];
-    double spreads[STRIP_ROWS];
-} strip;
 
 typedef struct reduction {
     tally_kind kind;
@@ -29,14 +24,15 @@ typedef struct reduction {
     const void *weights;
     bool merges_rows; /* there is one result, not one for each row */
 
-    /* Result i is out(i, 0) = alpha (its tally / divisor) + beta out(i, 0). */
+    /* out(i, 0) = alpha (the result of tally i) + beta out(i, 0). */
     strided out;
     double divisor, alpha, beta;
     reduce_fold fold;
 
     void (*tally_rows)(const row_tallies *job);
     int64_t strip_rows, band_rows, bands, segment_cols, segments;
-    tally *partials; /* for each piece if rows are merged; else for each segment and row */
+    tally *of_pieces;    /* if rows are merged */
+    double *of_segments; /* else, if there are several: a tally for each segment and row */
 } reduction;
 
 static bool reads_along(strided a, int64_t cols) {
@@ -68,13 +64,16 @@ static int64_t cols_in_segment(const reduction *r, int64_t segment) {
     return min_i64(r->segment_cols, r->cols - segment * r->segment_cols);
 }
 
-static tally strip_get(const reduction *r, const strip *s, int64_t i) {
-    return (tally){s->values[i], r->kind == TALLY_MOMENTS ? s->spreads[i] : 0};
+ALWAYS_INLINE tally strip_get(const reduction *r, const strip *s, int64_t i) {
+    return tally_load(r->kind, s->numbers + i, STRIP_ROWS);
 }
 
-static void strip_set(strip *s, int64_t i, tally t) {
-    s->values[i] = t.value;
-    s->spreads[i] = t.spread;
+ALWAYS_INLINE void strip_set(const reduction *r, strip *s, int64_t i, tally t) {
+    tally_store(r->kind, s->numbers + i, STRIP_ROWS, t);
+}
+
+static double *segment_tally(const reduction *r, int64_t segment, int64_t row) {
+    return r->of_segments + (segment * r->rows + row) * tally_doubles(r->kind);
 }
 
 /* Merges this call's tallies with those of earlier calls, and keeps them for later ones. */
@@ -84,11 +83,9 @@ static void fold_strip(const reduction *r, strip *s, int64_t first, int64_t coun
         double *state = r->fold.state + (first + i) * FOLD_STATE_DOUBLES;
         tally t = strip_get(r, s, i);
         if (r->fold.before)
-            t = tally_merge(r->kind, (tally){state[0], state[1]}, r->fold.before, t, taken);
-        strip_set(s, i, t);
-        if (!r->fold.more) continue;
-        state[0] = t.value;
-        state[1] = t.spread;
+            t = tally_merge(r->kind, tally_load(r->kind, state, 1), r->fold.before, t, taken);
+        strip_set(r, s, i, t);
+        if (r->fold.more) tally_store(r->kind, state, 1, t);
     }
 }
 
@@ -96,10 +93,9 @@ static void fold_strip(const reduction *r, strip *s, int64_t first, int64_t coun
 static void finish_strip(const reduction *r, strip *s, int64_t first, int64_t count) {
     if (r->fold.before || r->fold.more) fold_strip(r, s, first, count);
     if (r->fold.more) return;
-    double *results = r->kind == TALLY_MOMENTS ? s->spreads : s->values;
-    const double divisor = r->divisor, alpha = r->alpha, beta = r->beta;
-    if (divisor != 1)
-        for (int64_t i = 0; i < count; i++) results[i] /= divisor;
+    best_loops()->conclude(r->kind, s, count, r->divisor);
+    double *results = s->numbers;
+    const double alpha = r->alpha, beta = r->beta;
     strided out = strided_from(r->out, first, 0);
     if (alpha == 1 && beta == 0) {
         best_loops()->copy(&out, &(strided){results, 1, 0, BERTH_F64}, count, 1);
@@ -109,83 +105,110 @@ static void finish_strip(const reduction *r, strip *s, int64_t first, int64_t co
         element_update(out.data, out.dtype, i * out.row_step, alpha * results[i], beta);
 }
 
+/* Read abreast, a variance adds to its spread every few columns. Over a long row the roundings of
+ * those additions would cost it digits, so the row is taken in stretches. Out of line, its
+ * second strip takes no stack from other reductions. */
+__attribute__((noinline)) static void tally_in_stretches(const reduction *r, const row_tallies *job,
+                                                         strip *s) {
+    strip next;
+    row_tallies stretch = *job;
+    stretch.tallies = next.numbers;
+    for (int64_t col = 0; col < job->cols; col += STRETCH_COLS) {
+        stretch.a = strided_from(job->a, 0, col);
+        stretch.cols = min_i64(STRETCH_COLS, job->cols - col);
+        r->tally_rows(&stretch);
+        for (int64_t i = 0; i < job->rows; i++) {
+            tally t = strip_get(r, &next, i);
+            if (col > 0) t = tally_merge(r->kind, strip_get(r, s, i), col, t, stretch.cols);
+            strip_set(r, s, i, t);
+        }
+    }
+}
+
 static void run_piece(void *shared, int64_t piece) {
     const reduction *r = shared;
     int64_t band = piece % r->bands, segment = piece / r->bands;
     int64_t top = band * r->band_rows, end = top + rows_in_band(r, band);
     int64_t col = segment * r->segment_cols;
     strip s;
-    row_tallies job = {r->kind, .cols = cols_in_segment(r, segment), .values = s.values,
-                       .spreads = s.spreads};
+    row_tallies job = {r->kind, .cols = cols_in_segment(r, segment), .tallies = s.numbers};
+    bool in_stretches =
+        r->kind == TALLY_MOMENTS && job.cols > STRETCH_COLS && !reads_along(r->a, r->cols);
     if (r->weights) job.weights = element_at(r->weights, r->a.dtype, col);
-    tally all = {0, 0};
+    tally all = {0};
     for (int64_t row = top; row < end; row += r->strip_rows) {
         job.a = strided_from(r->a, row, col);
         job.rows = min_i64(r->strip_rows, end - row);
         if (!r->merges_rows && r->segments == 1 && r->out.row_step == 1)
             prefetch(strided_from(r->out, row, 0).data, job.rows * dtype_bytes(r->out.dtype));
-        r->tally_rows(&job);
+        if (in_stretches)
+            tally_in_stretches(r, &job, &s);
+        else
+            r->tally_rows(&job);
         if (r->merges_rows) {
             for (int64_t i = 0; i < job.rows; i++)
                 all = tally_merge(r->kind, all, (row - top + i) * job.cols, strip_get(r, &s, i),
                                   job.cols);
         } else if (r->segments > 1) {
             for (int64_t i = 0; i < job.rows; i++)
-                r->partials[segment * r->rows + row + i] = strip_get(r, &s, i);
+                tally_store(r->kind, segment_tally(r, segment, row + i), 1, strip_get(r, &s, i));
         } else {
             finish_strip(r, &s, row, job.rows);
         }
     }
-    if (r->merges_rows) r->partials[piece] = all;
+    if (r->merges_rows) r->of_pieces[piece] = all;
 }
 
 static void merge_segments(void *shared, int64_t index) {
     const reduction *r = shared;
     int64_t first = index * STRIP_ROWS, count = min_i64(STRIP_ROWS, r->rows - first);
     strip s;
-    for (int64_t i = 0; i < count; i++) strip_set(&s, i, r->partials[first + i]);
-    for (int64_t segment = 1; segment < r->segments; segment++) {
-        const tally *next = r->partials + segment * r->rows + first;
+    for (int64_t segment = 0; segment < r->segments; segment++) {
         int64_t before = segment * r->segment_cols, cols = cols_in_segment(r, segment);
-        for (int64_t i = 0; i < count; i++)
-            strip_set(&s, i, tally_merge(r->kind, strip_get(r, &s, i), before, next[i], cols));
+        for (int64_t i = 0; i < count; i++) {
+            tally t = tally_load(r->kind, segment_tally(r, segment, first + i), 1);
+            if (before > 0) t = tally_merge(r->kind, strip_get(r, &s, i), before, t, cols);
+            strip_set(r, &s, i, t);
+        }
     }
     finish_strip(r, &s, first, count);
 }
 
 static void merge_pieces(const reduction *r) {
-    tally all = {0, 0};
+    tally all = {0};
     for (int64_t piece = 0, before = 0; piece < r->bands * r->segments; piece++) {
         int64_t count = rows_in_band(r, piece % r->bands) * cols_in_segment(r, piece / r->bands);
-        all = tally_merge(r->kind, all, before, r->partials[piece], count);
+        all = tally_merge(r->kind, all, before, r->of_pieces[piece], count);
         before += count;
     }
     strip s;
-    strip_set(&s, 0, all);
+    strip_set(r, &s, 0, all);
     finish_strip(r, &s, 0, 1);
 }
 
 static berth_status run_reduction(const cpu_lane *lane, reduction r) {
     plan_grid(&r);
-    tally of_pieces[MAX_PIECES], *of_segments = NULL;
+    tally of_pieces[MAX_PIECES];
+    r.of_pieces = of_pieces;
     if (!r.merges_rows && r.segments > 1) {
-        of_segments = malloc((size_t)(r.segments * r.rows) * sizeof(tally));
-        if (!of_segments) return fail_host_memory("the partial results of a reduction");
+        r.of_segments =
+            malloc((size_t)(r.segments * r.rows * tally_doubles(r.kind)) * sizeof(double));
+        if (!r.of_segments) return fail_host_memory("the partial results of a reduction");
     }
-    r.partials = of_segments ? of_segments : of_pieces;
     if (r.bands * r.segments == 1)
         run_piece(&r, 0);
     else
         parallel_for(lane->threads, r.bands * r.segments, run_piece, &r);
     if (r.merges_rows) merge_pieces(&r);
-    if (of_segments) parallel_for(lane->threads, divide_up(r.rows, STRIP_ROWS), merge_segments, &r);
-    free(of_segments);
+    if (r.of_segments)
+        parallel_for(lane->threads, divide_up(r.rows, STRIP_ROWS), merge_segments, &r);
+    free(r.of_segments);
     return BERTH_OK;
 }
 
 static tally_kind kind_of(berth_reduction asked) {
-    static const tally_kind in_order[] = {TALLY_SUM, TALLY_SQUARES, TALLY_MIN,    TALLY_MAX,
-                                          TALLY_SUM, TALLY_MOMENTS, TALLY_PRODUCT};
+    static const tally_kind in_order[] = {TALLY_SUM,  TALLY_SQUARES, TALLY_MIN,    TALLY_MAX,
+                                          TALLY_MEAN, TALLY_MOMENTS, TALLY_PRODUCT};
     return in_order[asked - BERTH_SUM];
 }
 
@@ -208,18 +231,15 @@ berth_status cpu_reduce(const cpu_lane *lane, const kernel_call *call) {
                    a.cols,
                    .merges_rows = call->axis == BERTH_ALL,
                    .out = strided_of(&out),
-                   .divisor = 1,
                    .alpha = 1,
                    .fold = call->fold};
     int64_t count = call->fold.before + (r.merges_rows ? a.rows * a.cols : a.cols);
-    if (call->reduction == BERTH_MEAN) r.divisor = (double)count;
-    if (call->reduction == BERTH_VAR) r.divisor = (double)(count - 1);
+    r.divisor = (double)(call->reduction == BERTH_VAR ? count - 1 : count);
     return run_reduction(lane, r);
 }
 
 berth_status cpu_weighted_sums(const cpu_lane *lane, const multiplication *p) {
-    reduction r = {TALLY_WEIGHTED, strided_of(&p->a), p->a.rows,
-                   p->a.cols,      p->b.data,         .out = strided_of(&p->out),
-                   .divisor = 1,   .alpha = p->alpha, .beta = p->beta};
+    reduction r = {TALLY_WEIGHTED, strided_of(&p->a),          p->a.rows,         p->a.cols,
+                   p->b.data,      .out = strided_of(&p->out), .alpha = p->alpha, .beta = p->beta};
     return run_reduction(lane, r);
 }

@@ -119,7 +119,7 @@ reduce_target target_for(const block &vector) {
     target.count = vector.rows * vector.cols;
     target.step = vector.cols == 1 ? row_step(vector) : col_step(vector);
     target.dtype = vector.dtype;
-    target.divisor = target.alpha = 1;
+    target.alpha = 1;
     return target;
 }
 
@@ -129,7 +129,7 @@ berth_status launch_reduce(device_lane *lane, const kernel_call &call) {
     sweep work = {call.a, call.axis, nullptr, 0};
     reduce_target target = target_for(call.out);
     target.fold = call.fold;
-    int64_t taken = call.fold.before + call.a.rows * call.a.cols / target.count;
+    target.taken = double(call.fold.before + call.a.rows * call.a.cols / target.count);
     switch (call.reduction) {
     case BERTH_SUM:
         return run<sum>(lane, work, target);
@@ -140,10 +140,8 @@ berth_status launch_reduce(device_lane *lane, const kernel_call &call) {
     case BERTH_MAX:
         return run<maximum>(lane, work, target);
     case BERTH_MEAN:
-        target.divisor = double(taken);
-        return run<sum>(lane, work, target);
+        return run<mean>(lane, work, target);
     case BERTH_VAR:
-        target.divisor = double(taken - 1);
         return run<variance>(lane, work, target);
     case BERTH_PROD:
         return run<product>(lane, work, target);

@@ -29,12 +29,13 @@ struct reduce_source {
     bool whole;          /* going down: all columns give one result */
 };
 
-/* out = alpha result / divisor + beta out, unless a fold or a merge of parts is to follow. */
+/* out = alpha result + beta out, unless a fold or a merge of parts is to follow. */
 struct reduce_target {
     void *out;
     int64_t count, step;
     berth_dtype dtype;
-    double divisor, alpha, beta;
+    double taken; /* how many elements each result is of */
+    double alpha, beta;
     reduce_fold fold;
     void *partials; /* `parts` states for each result, if there are several */
     int parts;
@@ -55,8 +56,7 @@ __device__ void finish(const reduce_target &target, int64_t index, typename R::s
     if (fold.before) total = R::merge(R::restore(fold.state + saved, fold.before), total);
     if (fold.more) return R::save(total, fold.state + saved);
 
-    double value = target.alpha * R::result(total);
-    if (target.divisor != 1) value /= target.divisor;
+    double value = target.alpha * R::result(total, target.taken);
     if (target.dtype == BERTH_F64) {
         store_result(static_cast<double *>(target.out) + index * target.step, value, target.beta);
     } else {
@@ -71,13 +71,15 @@ __device__ void deliver(const reduce_target &target, int64_t index, int part,
     static_cast<typename R::state *>(target.partials)[index * target.parts + part] = total;
 }
 
-__device__ inline double exchange(double value, int distance) {
-    return __shfl_xor_sync(~0U, value, distance);
-}
-
-__device__ inline variance::state exchange(variance::state value, int distance) {
-    return {exchange(value.count, distance), exchange(value.mean, distance),
-            exchange(value.squares, distance)};
+/* The state of the thread in this warp whose number differs by the bit `distance`. */
+template <typename State>
+__device__ State exchange(State own, int distance) {
+    double words[sizeof own / sizeof(double)];
+    memcpy(words, &own, sizeof own);
+#pragma unroll
+    for (double &word : words) word = __shfl_xor_sync(~0U, word, distance);
+    memcpy(&own, words, sizeof own);
+    return own;
 }
 
 /* Merges the threads t, t + stride, t + 2 stride, ... within each run of `span` threads, into the
@@ -174,7 +176,7 @@ __global__ void __launch_bounds__(GROUP_THREADS, resident_groups<WIDTH>)
         while (walk.left > 0) {
             double values[BATCH_LOADS * WIDTH];
             int count = walk.load_batch(values, source.weight_step);
-            total = R::merge(total, R::of(values, count * WIDTH));
+            total = R::take(total, values, count * WIDTH);
         }
     }
 
@@ -210,7 +212,7 @@ __global__ void __launch_bounds__(GROUP_THREADS, resident_groups<WIDTH>)
         for (int k = 0; k < WIDTH; k++) {
 #pragma unroll
             for (int i = 0; i < BATCH_LOADS; i++) of_row[i] = values[i * WIDTH + k];
-            totals[k] = R::merge(totals[k], R::of(of_row, count));
+            totals[k] = R::take(totals[k], of_row, count);
         }
     }
 

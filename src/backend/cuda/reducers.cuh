@@ -1,13 +1,15 @@
 /* The arithmetic of each reduction. A reducer has a `state`, which sums up some values, and:
- *   empty()           the state of no values
- *   of(values, n)     the state of the first n values of a batch, where n is at least 1
- *   merge(a, b)       the state of the values of both
- *   result(state)     the answer, before any division by the count
- *   save, restore     to and from FOLD_STATE_DOUBLES doubles */
+ *   empty()                 the state of no values
+ *   take(state, values, n)  the state with the first n values of a batch, where n is at least 1
+ *   merge(a, b)             the state of the values of both
+ *   result(state, count)    the answer, given how many values there were
+ *   save, restore           to and from FOLD_STATE_DOUBLES doubles */
 #ifndef BERTH_BACKEND_CUDA_REDUCERS_CUH
 #define BERTH_BACKEND_CUDA_REDUCERS_CUH
 
 #include <math.h>
+
+#include "backend/exponents.h"
 
 /* A reducer whose state is one number. */
 template <typename Self>
@@ -17,16 +19,16 @@ struct simple_reducer {
     __device__ static double term(double value) { return value; }
 
     template <int N>
-    __device__ static double of(const double (&values)[N], int count) {
+    __device__ static double take(double so_far, const double (&values)[N], int count) {
         double total = Self::term(values[0]);
 #pragma unroll
         for (int i = 1; i < N; i++) {
             total = Self::merge(total, i < count ? Self::term(values[i]) : Self::empty());
         }
-        return total;
+        return Self::merge(so_far, total);
     }
 
-    __device__ static double result(double total) { return total; }
+    __device__ static double result(double total, double) { return total; }
     __device__ static void save(double total, double *saved) { saved[0] = total; }
     __device__ static double restore(const double *saved, int64_t) { return saved[0]; }
 };
@@ -46,11 +48,6 @@ struct sum_of_squares : adding_reducer<sum_of_squares> {
     __device__ static double term(double value) { return value * value; }
 };
 
-struct product : simple_reducer<product> {
-    __device__ static double empty() { return 1; }
-    __device__ static double merge(double a, double b) { return a * b; }
-};
-
 struct minimum : simple_reducer<minimum> {
     __device__ static double empty() { return INFINITY; }
     __device__ static double merge(double a, double b) { return a < b || a != a ? a : b; }
@@ -61,11 +58,114 @@ struct maximum : simple_reducer<maximum> {
     __device__ static double merge(double a, double b) { return a > b || a != a ? a : b; }
 };
 
-/* Two passes over each batch while it is in registers, then the pairwise update of Chan, Golub and
- * LeVeque. */
-struct variance {
+/* The sum, and beside it a shrunk sum that stands in for it if it overflows. */
+struct mean {
     struct state {
-        double count, mean, squares; /* `squares` sums the squared distances from the mean */
+        double sum, shrunk;
+    };
+
+    __device__ static state empty() { return {0, 0}; }
+
+    template <int N>
+    __device__ static state take(state so_far, const double (&values)[N], int count) {
+        double total = values[0], shrunk = fma(values[0], MEAN_SHRINK, so_far.shrunk);
+#pragma unroll
+        for (int i = 1; i < N; i++) {
+            double value = i < count ? values[i] : 0;
+            total += value;
+            shrunk = fma(value, MEAN_SHRINK, shrunk);
+        }
+        return {so_far.sum + total, shrunk};
+    }
+
+    __device__ static state merge(state a, state b) { return {a.sum + b.sum, a.shrunk + b.shrunk}; }
+
+    __device__ static double result(state total, double count) {
+        bool in_range = isfinite(total.sum);
+        return (in_range ? total.sum : total.shrunk) / (in_range ? count : count * MEAN_SHRINK);
+    }
+
+    __device__ static void save(state total, double *saved) {
+        saved[0] = total.sum;
+        saved[1] = total.shrunk;
+    }
+
+    __device__ static state restore(const double *saved, int64_t) { return {saved[0], saved[1]}; }
+};
+
+/* The exponent is carried apart, so that only the result can overflow or underflow. */
+struct product {
+    struct state {
+        double value; /* from 1 to 16 in size, or 0, or not finite */
+        int64_t exponent;
+    };
+
+    /* Multiplies x by its scale, and takes the scale's exponent from `exponent`. */
+    __device__ static double scaled(double x, int *exponent) {
+        unsigned high =
+            (~__double2hiint(x) & unsigned(SCALE_MASK >> 32)) | unsigned(SCALE_FLOOR >> 32);
+        *exponent += EXPONENT_BIAS - int(high >> (FRACTION_BITS - 32));
+        return x * __hiloint2double(int(high), 0);
+    }
+
+    __device__ static double power_of_two(int exponent) {
+        return __hiloint2double((exponent + EXPONENT_BIAS) << (FRACTION_BITS - 32), 0);
+    }
+
+    __device__ static state empty() { return {1, 0}; }
+
+    /* Only a short batch, or one with a pair that is not moderate, pays for its factors' scales. */
+    template <int N>
+    __device__ static state take(state so_far, const double (&values)[N], int count) {
+        static_assert(N <= PRODUCT_BATCH && N % 2 == 0);
+        double batch = 1;
+        unsigned doubts = 0;
+#pragma unroll
+        for (int i = 0; i < N; i += 2) {
+            double pair = values[i] * values[i + 1];
+            doubts |= unsigned(__double2hiint(pair)) - unsigned(LEAST_MODERATE >> 32);
+            batch *= pair;
+        }
+        int exponent = 0;
+        if (count < N || doubts & unsigned(IMMODERATE_MASK >> 32)) {
+            batch = 1;
+#pragma unroll
+            for (int i = 0; i < N; i++) batch *= scaled(i < count ? values[i] : 1, &exponent);
+        }
+        double value = scaled(so_far.value * batch, &exponent);
+        return {value, so_far.exponent + exponent};
+    }
+
+    __device__ static state merge(state a, state b) {
+        int exponent = 0;
+        double value = scaled(a.value * b.value, &exponent);
+        return {value, a.exponent + b.exponent + exponent};
+    }
+
+    /* Only the second multiplication can round. */
+    __device__ static double result(state total, double) {
+        constexpr int64_t most = LARGEST_PRODUCT_EXPONENT;
+        int exponent = int(total.exponent > most    ? most
+                           : total.exponent < -most ? -most
+                                                    : total.exponent);
+        return total.value * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+    }
+
+    __device__ static void save(state total, double *saved) {
+        saved[0] = total.value;
+        saved[1] = double(total.exponent);
+    }
+
+    __device__ static state restore(const double *saved, int64_t) {
+        return {saved[0], int64_t(saved[1])};
+    }
+};
+
+struct variance {
+    /* The mean is centre + rest, since one double would round away the last digits of data that
+     * lies far from 0. `squares` sums the squared distances from the mean. */
+    struct state {
+        double count, centre, rest, squares;
     };
 
     /* Two Newton steps from a float. A count needs none of a full division's special cases. */
@@ -75,43 +175,53 @@ struct variance {
         return fma(guess, fma(-count, guess, 1.0), guess);
     }
 
-    __device__ static state empty() { return {0, 0, 0}; }
+    __device__ static state empty() { return {0, 0, 0, 0}; }
 
-    /* Measured from the first value, equal values give exactly 0 and large ones do not overflow. */
-    template <int N>
-    __device__ static state of(const double (&values)[N], int count) {
-        double offsets[N], total = 0, squares = 0;
-#pragma unroll
-        for (int i = 0; i < N; i++) {
-            offsets[i] = i < count ? values[i] - values[0] : 0;
-            total += offsets[i];
-        }
-        double mean = total * reciprocal(count);
-#pragma unroll
-        for (int i = 0; i < N; i++) {
-            double distance = i < count ? offsets[i] - mean : 0;
-            squares = fma(distance, distance, squares);
-        }
-        return {double(count), values[0] + mean, squares};
+    /* The state whose mean is origin + offset. */
+    __device__ static state centred(double count, double origin, double offset, double squares) {
+        double centre = origin + offset;
+        return {count, centre, offset - (centre - origin), squares};
     }
 
+    /* The batch is measured from the mean so far, or from its first value, so equal values give
+     * exactly 0. Moving its squares to the new mean then cancels at most a factor of N + 1. */
+    template <int N>
+    __device__ static state take(state so_far, const double (&values)[N], int count) {
+        double origin = so_far.count == 0 ? values[0] : so_far.centre;
+        double total = so_far.count * so_far.rest, squares = total * so_far.rest;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            double distance = i == 0 || i < count ? values[i] - origin : 0;
+            total += distance;
+            squares = fma(distance, distance, squares);
+        }
+        double all = so_far.count + count, offset = total * reciprocal(all);
+        return centred(all, origin, offset, so_far.squares + fma(-total, offset, squares));
+    }
+
+    /* The pairwise update of Chan, Golub and LeVeque. */
     __device__ static state merge(state a, state b) {
         if (a.count == 0) return b;
         if (b.count == 0) return a;
-        double count = a.count + b.count, gap = b.mean - a.mean;
+        double count = a.count + b.count, gap = (b.centre - a.centre) + (b.rest - a.rest);
         double move = gap * (b.count * reciprocal(count));
-        return {count, a.mean + move, a.squares + b.squares + gap * move * a.count};
+        return centred(count, a.centre, a.rest + move,
+                       a.squares + b.squares + gap * move * a.count);
     }
 
-    __device__ static double result(state total) { return total.squares; }
+    /* Squares that underflow can leave a sum just below 0. */
+    __device__ static double result(state total, double count) {
+        return (total.squares < 0 ? 0 : total.squares) / (count - 1);
+    }
 
     __device__ static void save(state total, double *saved) {
-        saved[0] = total.mean;
-        saved[1] = total.squares;
+        saved[0] = total.centre;
+        saved[1] = total.rest;
+        saved[2] = total.squares;
     }
 
     __device__ static state restore(const double *saved, int64_t count) {
-        return {double(count), saved[0], saved[1]};
+        return {double(count), saved[0], saved[1], saved[2]};
     }
 };
 

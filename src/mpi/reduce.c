@@ -2,15 +2,10 @@
 #include <math.h>
 
 #include "mpi/call.h"
+#include "mpi/factors.h"
 
 /* 32 MiB of doubles: enough to hide the cost of a call, and little of any card. */
 enum { PANEL_ELEMENTS = 1 << 22 };
-
-static berth_status merge_by_multiplying(berth_mpi_job *job, table own, table other) {
-    (void)job;
-    for (int64_t i = 0; i < own.cols; i++) own.values[i] *= other.values[i];
-    return BERTH_OK;
-}
 
 /* Unlike MPI_MIN and MPI_MAX, these two promise to keep a NaN. */
 static berth_status merge_least(berth_mpi_job *job, table own, table other) {
@@ -32,18 +27,19 @@ static berth_status merge_most(berth_mpi_job *job, table own, table other) {
 typedef struct rule {
     merge_fn merge;
     double neutral; /* the part of a rank with no rows */
+    int64_t rows;   /* of a table of parts; any after the first start as 0 */
 } rule;
 
 static rule rule_for(berth_reduction reduction) {
     switch (reduction) {
     case BERTH_MIN:
-        return (rule){merge_least, INFINITY};
+        return (rule){merge_least, INFINITY, 1};
     case BERTH_MAX:
-        return (rule){merge_most, -INFINITY};
+        return (rule){merge_most, -INFINITY, 1};
     case BERTH_PROD:
-        return (rule){merge_by_multiplying, 1};
+        return (rule){merge_by_multiplying, 1, PRODUCT_ROWS};
     default:
-        return (rule){merge_by_adding, 0};
+        return (rule){merge_by_adding, 0, 1};
     }
 }
 
@@ -93,9 +89,10 @@ static berth_status merge_panel(const call *self, scratch *space, pass step, pan
     table results = results_of(self, all, at), part;
     REQUIRE(open_panel(self, space, step, at, &elements));
     REQUIRE(scratch_matrix(space, 1, results.cols, &reduced));
-    REQUIRE(scratch_table(space, 1, results.cols, &part));
+    REQUIRE(scratch_table(space, results.rows, results.cols, &part));
     REQUIRE(berth_reduce(reduced, step.reduction, self->axis, elements, self->flags));
     REQUIRE(table_from_matrix(part, reduced));
+    if (step.reduction == BERTH_PROD) REQUIRE(recover_products(part, elements));
     double count = (double)at.rows * (self->axis == BERTH_ALL ? (double)at.cols : 1);
     for (int64_t i = 0; step.reduction == BERTH_MEAN && i < part.cols; i++)
         part.values[i] *= count / element_count(self);
@@ -103,8 +100,10 @@ static berth_status merge_panel(const call *self, scratch *space, pass step, pan
 }
 
 static berth_status reduce_own_rows(call *self, pass step, table *out) {
-    REQUIRE(scratch_table(&self->space, 1, self->axis == BERTH_ALL ? 1 : self->a_cols, out));
-    for (int64_t i = 0; i < out->cols; i++) out->values[i] = rule_for(step.reduction).neutral;
+    rule merging = rule_for(step.reduction);
+    REQUIRE(
+        scratch_table(&self->space, merging.rows, self->axis == BERTH_ALL ? 1 : self->a_cols, out));
+    for (int64_t i = 0; i < out->cols; i++) *table_at(*out, 0, i) = merging.neutral;
     bool copies = needs_copy(self, step);
     int64_t cols = copies ? lesser(self->a_cols, PANEL_ELEMENTS) : self->a_cols;
     int64_t rows = copies ? PANEL_ELEMENTS / cols : self->own_rows;
@@ -127,16 +126,23 @@ static berth_status reduce_all_rows(call *self, pass step, table *out) {
 }
 
 /* Collective. Merging each rank's own variance would lose digits where the mean is large, so all
- * centre on the common mean, and the sum of the deviations corrects for its rounding. */
+ * centre on the common mean. The sum of the deviations first refines that mean, which makes it
+ * exact for equal elements however large, and then corrects for what is left of its rounding. */
 static berth_status compute_variance(call *self, table *out) {
     table means = {0}, sums = {0};
+    double count = element_count(self);
     REQUIRE(reduce_all_rows(self, (pass){.reduction = BERTH_MEAN}, &means));
     REQUIRE(reduce_all_rows(self, (pass){BERTH_SUM, means}, &sums));
+    for (int64_t i = 0; i < means.cols; i++) {
+        double rough = means.values[i];
+        means.values[i] += sums.values[i] / count;
+        sums.values[i] -= (means.values[i] - rough) * count;
+    }
     REQUIRE(reduce_all_rows(self, (pass){BERTH_SUM_SQ, means}, out));
-    double count = element_count(self);
     for (int64_t i = 0; i < out->cols; i++) {
-        double squares = out->values[i] - sums.values[i] * (sums.values[i] / count);
-        out->values[i] = (squares < 0 ? 0 : squares) / (count - 1);
+        double squares = out->values[i], excess = sums.values[i] * (sums.values[i] / count);
+        /* The excess is less than the squares unless one of them has left the range. */
+        out->values[i] = (excess < squares ? squares - excess : squares) / (count - 1);
     }
     return BERTH_OK;
 }
@@ -153,6 +159,7 @@ static berth_status reduce(call *self) {
     REQUIRE(self->reduction == BERTH_VAR
                 ? compute_variance(self, &result)
                 : reduce_all_rows(self, (pass){.reduction = self->reduction}, &result));
+    if (self->reduction == BERTH_PROD) conclude_products(result);
     return call_finish(self, result);
 }
 

@@ -97,6 +97,38 @@ static void float32_parts_are_not_rounded_before_the_merge(void **state) {
     }
 }
 
+/* With several ranks, a part of each of these is out of range, though the result may not be. The
+ * values are the middle column, between two of ones. */
+static void only_a_result_overflows_or_underflows(void **state) {
+    (void)state;
+    static const struct {
+        berth_reduction reduction;
+        double values[6], expected;
+    } cases[] = {
+        {BERTH_PROD, {0x1p900, 0x3p900, -1, 1, 0x1p-900, 0x1p-900}, -3},
+        {BERTH_PROD, {0x1.00001p-530, 0x1p-530, 1, 1, 0x1p530, 0x1p530}, 0x1.00001p0},
+        {BERTH_PROD, {0, 1, 1e300, 1e300, 1e300, 1e300}, 0},
+        {BERTH_PROD, {-INFINITY, 1, 1e-300, 1e-300, 1e-300, 1e-300}, -INFINITY},
+        {BERTH_PROD, {0, 1, 1, 1, 1, INFINITY}, NAN},
+        {BERTH_MEAN, {0x3p1022, 0x3p1022, 0x3p1022, 0x3p1022, 0x3p1022, 0x3p1022}, 0x3p1022},
+        {BERTH_VAR, {1.7e308, 1.7e308, 1.7e308, 1.7e308, 1.7e308, 1.7e308}, 0},
+        {BERTH_VAR, {1.1e200, -1e200, 3e200, 7e199, 1, 2}, INFINITY}};
+    for (size_t i = 0; i < 4 * COUNT_OF(cases); i++) {
+        berth_reduction reduction = cases[i / 4].reduction;
+        berth_axis axis = i & 1 && reduction == BERTH_PROD ? BERTH_ALL : BERTH_EACH_COL;
+        double values[18], expected = cases[i / 4].expected;
+        for (int j = 0; j < 18; j++) values[j] = j % 3 == 1 ? cases[i / 4].values[j / 3] : 1;
+        berth_matrix *whole = make_matrix(berth_mpi_runtime(job), BERTH_F64,
+                                          i & 2 ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR, 6, 3, values);
+        berth_matrix *part = own_rows(whole),
+                     *actual = zeros(BERTH_F64, 1, axis == BERTH_ALL ? 1 : 3);
+        assert_ok(berth_mpi_reduce(job, actual, reduction, axis, part, BERTH_AUTO));
+        assert_close(read_element(actual, 0, axis != BERTH_ALL), expected,
+                     isfinite(expected) ? dtype_epsilon(BERTH_F64) * fabs(expected) : 0);
+        destroy_matrices(whole, part, actual);
+    }
+}
+
 static void a_variance_spans_several_panels(void **state) {
     (void)state;
     if (rank_count() > 1) return; /* one rank's share is the largest */
@@ -287,6 +319,7 @@ int main(void) {
                                         end_job),
         cmocka_unit_test_setup_teardown(float32_parts_are_not_rounded_before_the_merge, start_job,
                                         end_job),
+        cmocka_unit_test_setup_teardown(only_a_result_overflows_or_underflows, start_job, end_job),
         cmocka_unit_test_setup_teardown(a_variance_spans_several_panels, start_job, end_job),
         cmocka_unit_test_setup_teardown(products_match_one_process, start_job, end_job),
         cmocka_unit_test_setup_teardown(nist_problems_give_their_certified_values, start_job,

@@ -9,13 +9,16 @@ if(NOT Python_FOUND OR NOT DLPACK_INCLUDE_DIR)
 endif()
 
 set(package ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/berth)
-add_library(berth-python MODULE src/arrays.c src/lease.c src/matrix.c src/module.c src/operations.c)
+add_library(berth-python MODULE src/buffer.c src/calls.c src/export.c src/import.c src/lease.c
+  src/matrix.c src/module.c src/operations.c)
 target_compile_definitions(berth-python PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(berth-python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(berth-python PRIVATE berth Python::Module)
 set_target_properties(berth-python PROPERTIES PREFIX "" OUTPUT_NAME _berth SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
-configure_file(berth/__init__.py ${package}/__init__.py COPYONLY)
+foreach(module __init__ _foreign _protocols)
+  configure_file(berth/${module}.py ${package}/${module}.py COPYONLY)
+endforeach()
 
 if(SKBUILD)
   # A wheel holds no links, so the library goes in once, under the name that the loader asks for.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from . import _berth
+from . import _berth, _protocols
 from ._berth import (
     ArgumentError,
     Error,
@@ -64,6 +64,7 @@ Place: TypeAlias = Literal["auto", "cpu", "gpu"] | int
 _PLACES = {"auto": 0, "cpu": _berth.FORCE_CPU, "gpu": _berth.FORCE_GPU}
 _DTYPES = {"float64": _berth.F64, "float32": _berth.F32}
 
+_protocols.install()
 atexit.register(_berth.shut_down)
 
 

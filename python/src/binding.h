@@ -6,12 +6,42 @@
 #include <berth/berth.h>
 #include <stdbool.h>
 
-/* Makes a call into berth without the GIL. True if it succeeded; if not, an exception is set.
- * Even a call that seldom waits lets go, since the work it waits for may end in a deleter that
- * needs the GIL. */
+/* From Python 3.12 on these take no reference, even in the stable ABI of 3.11, which needs one. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_RICHCOMPARE
+
+/* Makes a call into berth without the GIL. True if it succeeded; if not, an exception is set, which
+ * may be one that a signal's handler raised during a wait. Even a call that seldom waits lets go,
+ * since the work it waits for may end in a deleter that needs the GIL. */
 #define CALL(call) (call_begin(), call_end(call))
 void call_begin(void);
 bool call_end(berth_status status);
+
+/* The runtime's interrupt check. An exception that a handler raises stays set for call_end. */
+int run_signal_handlers(void *unused);
+
+/* Around a call that gives something back. It too runs without the GIL, but it is not interrupted,
+ * and the deleters that it runs do not meet an exception that is on its way up. */
+typedef struct cleanup {
+    PyThreadState *state;
+    PyObject *kind, *value, *traceback;
+} cleanup;
+cleanup cleanup_begin(void);
+void cleanup_end(cleanup saved);
+
+/* Around a deleter that may ask for the GIL. Once shut_down has told of the interpreter's exit,
+ * deleter_begin returns false, and neither the deleter nor deleter_end may be called. */
+bool deleter_begin(void);
+void deleter_end(void);
+PyObject *shut_down(PyObject *module, PyObject *unused);
+
+bool add_errors(PyObject *module);
+
+/* Whether the exception that is set is a berth.Error. */
+bool is_berth_error(void);
 
 /* Raises an ArgumentError, and returns NULL. */
 PyObject *refuse_argument(const char *message);
@@ -19,8 +49,8 @@ PyObject *refuse_argument(const char *message);
 /* The process's one runtime, made on first use; NULL with an exception if that fails. */
 berth_runtime *shared_runtime(void);
 
-/* Set once the interpreter has begun to exit, after which no thread may ask for the GIL. */
-extern _Atomic bool exiting;
+/* Starts the GPUs of the runtime, which must exist, and counts their contexts. */
+int count_contexts(void);
 
 /* What berth.on() has set in the caller's context, with BERTH_EXPLAIN while its thread plans. */
 bool read_flags(berth_flags *out);
@@ -59,13 +89,25 @@ static inline bool check_usable(const matrix_object *matrix) {
 matrix_object *matrix_adopt(berth_matrix *handle);
 matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t rows, int64_t cols);
 
-/* arrays.c: other libraries' arrays, both ways. */
+/* A matrix with memory of its own. It is computed on return, so the original's array is free. */
+matrix_object *matrix_copy(const matrix_object *original, berth_flags flags);
+
+/* import.c */
+bool import_init(void);
 bool is_array(PyObject *object);
 matrix_object *as_matrix(PyObject *object);
+
+/* Calls the function of that name in berth._foreign. False if it raised. */
+bool passes_check(const char *check, PyObject *object);
+
+/* export.c */
 PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords);
 PyObject *matrix_dlpack_device(PyObject *self, PyObject *unused);
+
+/* buffer.c */
 int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void matrix_release_buffer(PyObject *self, Py_buffer *view);
+PyObject *matrix_to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords);
 
 /* lease.c */
 PyObject *lease_acquire(PyObject *module, PyObject *arguments);

@@ -41,15 +41,15 @@ static PyObject *release(PyObject *self, PyObject *Py_UNUSED(unused)) {
         return refuse_argument("only the thread that took a lease may release it");
     ((lease_object *)self)->handle = NULL;
     if (handle && !CALL(berth_lease_release(handle))) return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* An interrupt may come after the wait and before anything has promised to release the lease. */
 static void destroy(PyObject *self) {
     if (handle_of(self) && is_owner(self)) {
-        call_begin();
+        cleanup saved = cleanup_begin();
         berth_lease_release(handle_of(self));
-        call_end(BERTH_OK);
+        cleanup_end(saved);
     }
     PyObject_Free(self);
     Py_DECREF((PyObject *)lease_type);
@@ -62,7 +62,7 @@ static bool check_held(PyObject *self) {
 
 static PyObject *wait_for(PyObject *self, PyObject *Py_UNUSED(unused)) {
     if (!check_held(self) || !CALL(berth_lease_wait(handle_of(self)))) return NULL;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *get_context(PyObject *self, void *Py_UNUSED(closure)) {

@@ -4,9 +4,9 @@
 static berth_matrix *handle_of(PyObject *self) { return ((matrix_object *)self)->handle; }
 
 static void discard(berth_matrix *handle) {
-    call_begin();
+    cleanup saved = cleanup_begin();
     berth_matrix_discard(handle, NULL, NULL);
-    call_end(BERTH_OK);
+    cleanup_end(saved);
 }
 
 static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *info) {
@@ -39,6 +39,15 @@ matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t row
         handle, &(berth_matrix_info){.dtype = dtype, .layout = layout, .rows = rows, .cols = cols});
 }
 
+matrix_object *matrix_copy(const matrix_object *original, berth_flags flags) {
+    matrix_object *copy =
+        matrix_create(original->dtype, original->layout, original->rows, original->cols);
+    if (copy && !(CALL(berth_unary(copy->handle, BERTH_COPY, original->handle, flags)) &&
+                  CALL(berth_matrix_wait(copy->handle, -1))))
+        Py_CLEAR(copy);
+    return copy;
+}
+
 bool check_computed(const matrix_object *matrix) {
     return !matrix->planned ||
            refuse_argument(
@@ -52,12 +61,8 @@ static matrix_object *adopt_view(PyObject *self, berth_matrix *handle) {
     return view;
 }
 
-/* The last handle runs a deleter, which must not meet an exception that is on its way up. */
 static void destroy(PyObject *self) {
-    PyObject *kind, *value, *traceback;
-    PyErr_Fetch(&kind, &value, &traceback);
     discard(handle_of(self));
-    PyErr_Restore(kind, value, traceback);
     PyObject_Free(self);
     Py_DECREF((PyObject *)matrix_type);
 }
@@ -100,23 +105,24 @@ static PyObject *to_float(PyObject *self) {
     return read_only_element(self, &value) ? PyFloat_FromDouble(value) : NULL;
 }
 
+static PyObject *to_int(PyObject *self) {
+    double value;
+    return read_only_element(self, &value) ? PyLong_FromDouble(value) : NULL;
+}
+
 static int to_bool(PyObject *self) {
     double value;
     return read_only_element(self, &value) ? value != 0 : -1;
 }
 
-/* NumPy hides an error of the buffer protocol and then comes here, where it is raised again. */
-static PyObject *to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *convert = numpy ? PyObject_GetAttrString(numpy, "asarray") : NULL;
-    PyObject *first = convert ? Py_BuildValue("(N)", PyMemoryView_FromObject(self)) : NULL;
-    PyObject *all = first ? PySequence_Concat(first, arguments) : NULL;
-    PyObject *array = all ? PyObject_Call(convert, all, keywords) : NULL;
-    Py_XDECREF(all);
-    Py_XDECREF(first);
-    Py_XDECREF(convert);
-    Py_XDECREF(numpy);
-    return array;
+static PyObject *duplicate(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    const matrix_object *matrix = (matrix_object *)self;
+    berth_flags flags;
+    if (!check_usable(matrix) || !read_flags(&flags)) return NULL;
+    if (planning) return apply_function(self, BERTH_COPY);
+    matrix_object *copy = matrix_copy(matrix, flags);
+    if (copy) copy->export_flags = matrix->export_flags;
+    return (PyObject *)copy;
 }
 
 static PyObject *wait_for(PyObject *self, PyObject *Py_UNUSED(unused)) {
@@ -151,7 +157,7 @@ static PyObject *divide(PyObject *a, PyObject *b) { return apply_operator(a, BER
 static PyObject *absolute(PyObject *a) { return apply_function(a, BERTH_ABS); }
 
 static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {
-    if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
+    if (modulus != Py_None) return Py_NewRef(Py_NotImplemented);
     return apply_operator(a, BERTH_POW, b);
 }
 
@@ -208,12 +214,14 @@ static PyMethodDef methods[] = {
     {"mean", WITH_KEYWORDS(mean), "The mean."},
     {"var", WITH_KEYWORDS(variance), "The variance, which divides by n - ddof."},
     {"prod", WITH_KEYWORDS(product), "The product."},
-    {"numpy", WITH_KEYWORDS(to_numpy), "A read-only NumPy array on the matrix's host memory."},
+    {"numpy", WITH_KEYWORDS(matrix_to_numpy),
+     "A read-only NumPy array on the matrix's host memory."},
     {"wait", wait_for, METH_NOARGS, "Waits until the matrix is computed, and returns it."},
     {"gpu", to_gpu, METH_NOARGS, "The same matrix, sent ahead to a GPU and exported from there."},
     {"cpu", to_cpu, METH_NOARGS,
      "The same matrix, sent ahead to the host and exported from there."},
-    {"__array__", WITH_KEYWORDS(to_numpy), NULL},
+    {"__copy__", duplicate, METH_NOARGS, NULL},
+    {"__array__", WITH_KEYWORDS(matrix_to_numpy), NULL},
     {"__dlpack__", WITH_KEYWORDS(matrix_dlpack), NULL},
     {"__dlpack_device__", matrix_dlpack_device, METH_NOARGS, NULL},
     {0}};
@@ -239,6 +247,7 @@ static PyType_Slot slots[] = {
     {Py_nb_absolute, absolute},
     {Py_nb_matrix_multiply, apply_matmul},
     {Py_nb_float, to_float},
+    {Py_nb_int, to_int},
     {Py_nb_bool, to_bool},
     {Py_bf_getbuffer, matrix_get_buffer},
     {Py_bf_releasebuffer, matrix_release_buffer},

@@ -1,40 +1,35 @@
-/* The module berth._berth: the runtime, errors, and the functions behind the package's own. */
-#include <string.h>
-
+/* The module berth._berth: the runtime, and the functions behind the package's own. */
 #include "binding.h"
 
-_Atomic bool exiting;
 _Thread_local bool planning;
 _Thread_local uint64_t plan_count;
 PyTypeObject *matrix_type;
 
 static berth_runtime *runtime;
 static PyObject *get_place; /* the ContextVar's bound method; the stable ABI has no call for it */
-static PyObject *errors[BERTH_ERR_NUMERIC + 1]; /* by status; the first is the base of the rest */
 
-/* The interpreter forgets a daemon thread's state at exit, so it is kept here. It is never cleared:
- * a deleter that calls in again from inside a call does so with the same state. */
-static _Thread_local PyThreadState *saved_state;
-
-void call_begin(void) { saved_state = PyEval_SaveThread(); }
-
-bool call_end(berth_status status) {
-    PyEval_RestoreThread(saved_state);
-    if (status == BERTH_OK) return true;
-    bool has_class = status <= BERTH_ERR_NUMERIC && errors[status];
-    PyErr_Format(errors[has_class ? status : 0], "%s", berth_last_error());
-    return false;
-}
-
-PyObject *refuse_argument(const char *message) {
-    PyErr_SetString(errors[BERTH_ERR_ARGUMENT], message);
-    return NULL;
+static berth_status create_runtime(void) {
+    berth_config *config = NULL;
+    berth_status status = berth_config_create(&config);
+    if (status == BERTH_OK) status = berth_config_read_environment(config);
+    if (status == BERTH_OK)
+        status = berth_config_set_interrupt_check(config, run_signal_handlers, NULL);
+    if (status == BERTH_OK) status = berth_runtime_create(config, &runtime);
+    berth_config_destroy(config);
+    return status;
 }
 
 berth_runtime *shared_runtime(void) {
     if (runtime) return runtime;
-    berth_status status = berth_runtime_create(NULL, &runtime); /* the GIL makes this happen once */
+    berth_status status = create_runtime(); /* the GIL makes this happen once */
     return CALL(status) ? runtime : NULL;
+}
+
+int count_contexts(void) {
+    call_begin();
+    int count = berth_pool_context_count(berth_runtime_pool(runtime));
+    call_end(BERTH_OK);
+    return count;
 }
 
 bool read_flags(berth_flags *out) {
@@ -110,21 +105,12 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unuse
 }
 
 static PyObject *gpu_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    if (!shared_runtime()) return NULL;
-    call_begin();
-    int count = berth_pool_context_count(berth_runtime_pool(runtime));
-    call_end(BERTH_OK);
-    return PyLong_FromLong(count);
+    return shared_runtime() ? PyLong_FromLong(count_contexts()) : NULL;
 }
 
 static PyObject *wait_for_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     if (runtime && !CALL(berth_runtime_wait(runtime))) return NULL;
-    Py_RETURN_NONE;
-}
-
-static PyObject *shut_down(PyObject *module, PyObject *unused) {
-    exiting = true;
-    return wait_for_all(module, unused);
+    return Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {
@@ -140,13 +126,6 @@ static PyMethodDef functions[] = {
     {"unary", unary, METH_VARARGS, NULL},
     {"zeros", zeros, METH_VARARGS, NULL},
     {0}};
-
-static bool add_error(PyObject *module, berth_status status, const char *name, PyObject *builtin) {
-    PyObject *bases = status ? PyTuple_Pack(2, errors[0], builtin) : PyTuple_Pack(1, builtin);
-    errors[status] = bases ? PyErr_NewException(name, bases, NULL) : NULL;
-    Py_XDECREF(bases);
-    return PyModule_AddObjectRef(module, strchr(name, '.') + 1, errors[status]) == 0;
-}
 
 static bool add_constants(PyObject *module) {
     static const struct {
@@ -190,15 +169,8 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 static bool fill_module(PyObject *module) {
     matrix_type = add_type(module, &matrix_spec);
     lease_type = matrix_type ? add_type(module, &lease_spec) : NULL;
-    /* This makes NumPy leave `array @ matrix` and the like to the matrix. */
-    return lease_type &&
-           PyObject_SetAttrString((PyObject *)matrix_type, "__array_ufunc__", Py_None) == 0 &&
-           add_constants(module) && add_place(module) &&
-           add_error(module, BERTH_OK, "berth.Error", PyExc_Exception) &&
-           add_error(module, BERTH_ERR_ARGUMENT, "berth.ArgumentError", PyExc_ValueError) &&
-           add_error(module, BERTH_ERR_NO_DEVICE, "berth.NoDeviceError", PyExc_RuntimeError) &&
-           add_error(module, BERTH_ERR_NO_MEMORY, "berth.NoMemoryError", PyExc_MemoryError) &&
-           add_error(module, BERTH_ERR_TIMEOUT, "berth.TimedOutError", PyExc_TimeoutError);
+    return lease_type && add_constants(module) && add_place(module) && add_errors(module) &&
+           import_init();
 }
 
 PyMODINIT_FUNC PyInit__berth(void) {

@@ -37,11 +37,13 @@ static PyObject *finish(call *self, bool succeeded) {
 
 static PyObject *apply_scalar(PyObject *array, berth_operator op, PyObject *number,
                               bool number_first) {
+    bool is_plain = PyFloat_Check(number) || PyLong_Check(number);
+    if (!is_plain && !passes_check("check_number", number)) return NULL;
     double s = PyFloat_AsDouble(number);
     if (s == -1 && PyErr_Occurred()) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError)) return NULL;
         PyErr_Clear();
-        Py_RETURN_NOTIMPLEMENTED;
+        return Py_NewRef(Py_NotImplemented);
     }
     call c = {0};
     return finish(
@@ -66,9 +68,14 @@ static bool check_broadcast(PyObject *given, const matrix_object *taken,
         "write v[None, :] for a row, as in NumPy, or v[:, None] for a column");
 }
 
+static bool check_factor(PyObject *given) {
+    return is_matrix(given) || passes_check("check_factor", given);
+}
+
 PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right) {
     if (!is_array(left)) return apply_scalar(right, op, left, true);
     if (!is_array(right)) return apply_scalar(left, op, right, false);
+    if (op == BERTH_MUL && !(check_factor(left) && check_factor(right))) return NULL;
     call c = {0};
     return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
                           check_broadcast(left, c.a, c.b) && check_broadcast(right, c.b, c.a) &&
@@ -145,7 +152,7 @@ PyObject *apply_variance(PyObject *operand, PyObject *arguments, PyObject *keywo
 }
 
 PyObject *apply_matmul(PyObject *left, PyObject *right) {
-    if (!is_array(left) || !is_array(right)) Py_RETURN_NOTIMPLEMENTED;
+    if (!is_array(left) || !is_array(right)) return Py_NewRef(Py_NotImplemented);
     call c = {0};
     return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
                           make_output(&c, c.b, c.a->rows, c.b->cols) &&

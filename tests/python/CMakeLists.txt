@@ -4,16 +4,22 @@ endif()
 get_directory_property(python DIRECTORY ${PROJECT_SOURCE_DIR}/python DEFINITION Python_EXECUTABLE)
 
 function(python_test name backend)
-  add_test(NAME python-${name}.${backend} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  add_test(NAME python-${name}.${backend} COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set(environment BERTH_BACKEND=${backend} BERTH_CACHE_DIR=${PROJECT_BINARY_DIR}/no-calibration
     PYTHONPATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python)
   set_tests_properties(python-${name}.${backend} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
-python_test(matrix sim)
-python_test(peers cuda)
-set_tests_properties(python-peers.cuda PROPERTIES LABELS gpu)
+foreach(name matrix foreign exchange protocols interrupt)
+  python_test(${name} sim)
+endforeach()
+set_property(TEST python-exchange.sim APPEND PROPERTY ENVIRONMENT BERTH_SIM_DEVICES=1G,1G)
+set_tests_properties(python-interrupt.sim PROPERTIES RUN_SERIAL ON) # it reads the clock
+foreach(name peers)
+  python_test(${name} cuda)
+  set_tests_properties(python-${name}.cuda PROPERTIES LABELS gpu)
+endforeach()
 
 add_test(NAME python-bench-cpu
   COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench_cpu_test.py $<TARGET_FILE:berth-bench>)

@@ -1,9 +1,11 @@
 """CUDA memory from and to PyTorch and CuPy. Exits with 77 unless both have a GPU."""
 
 import sys
+import time
 import unittest
 
 import berth
+from support import PROMPT_SECONDS, signal_soon
 
 try:
     import cupy
@@ -52,6 +54,29 @@ class Peers(unittest.TestCase):
         with berth.on("cpu"):
             squares = matrix * matrix
         self.assertTrue((cupy.from_dlpack(squares.gpu()) == array * array).all())
+
+    @unittest.skipUnless(torch.cuda.device_count() > 1, "there is only one GPU")
+    def test_a_tensor_on_a_gpu_that_is_not_current_is_taken(self):
+        with cupy.cuda.Device(1):
+            arrays = [torch.arange(4.0, device="cuda:1"), cupy.arange(4.0)]
+        for array in arrays:
+            matrix = berth.asmatrix(array)
+            self.assertEqual((matrix.__dlpack_device__(), float(matrix.sum())), ((2, 1), 6))
+            self.assertEqual(torch.cuda.current_device(), 0)
+
+    def test_a_copy_on_the_gpu_may_be_changed(self):
+        tensor = torch.rand(50, 30, device="cuda")
+        matrix = berth.asmatrix(tensor)
+        copied = torch.from_dlpack(matrix.__dlpack__(copy=True))
+        torch.testing.assert_close(copied.add_(1), tensor + 1)
+
+    def test_ctrl_c_ends_a_wait_for_a_busy_stream(self):
+        with berth.lease() as held, torch.cuda.stream(torch.cuda.ExternalStream(held.stream)):
+            torch.cuda._sleep(20 * DELAY_CYCLES)
+            with signal_soon() as sent, self.assertRaises(KeyboardInterrupt):
+                held.wait()
+            self.assertLess(time.monotonic() - sent[0], PROMPT_SECONDS)
+            held.wait()
 
     def test_a_host_tensor_is_shared(self):
         tensor = torch.rand(4, 3)

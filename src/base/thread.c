@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cgroup.h"
+#include "common/cgroup.h"
 #include "base/sizes.h"
 #include "base/status.h"
 

@@ -13,7 +13,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/thread.h"
-#include "unicode/utf8.h"
+#include "common/utf8.h"
 
 enum { BUFFER_BYTES = 65536, LONGEST_SPAN_BYTES = 8192, LONGEST_STRING_BYTES = 512 };
 

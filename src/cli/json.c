@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "unicode/utf8.h"
+#include "common/utf8.h"
 
 /* Writes the character at `text` and returns how many bytes it took. */
 static int write_character(FILE *stream, const char *text) {

@@ -4,35 +4,21 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
 
+#include "common/cgroup.h"
 #include "io/error.h"
 
-static uint64_t limit_in(const char *path) {
-    char line[32] = "";
-    FILE *file = fopen(path, "re");
-    if (!file) return UINT64_MAX;
-    uint64_t limit_bytes = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    fclose(file);
-    return limit_bytes ? limit_bytes : UINT64_MAX;
-}
-
 uint64_t machine_memory_bytes(void) {
-    static const char *const container_limits[] = {"/sys/fs/cgroup/memory.max",
-                                                   "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
     uint64_t bytes = PTRDIFF_MAX;
     struct sysinfo machine;
     if (sysinfo(&machine) == 0) {
         bytes = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
     }
-    for (size_t i = 0; i < sizeof container_limits / sizeof *container_limits; i++) {
-        uint64_t limit_bytes = limit_in(container_limits[i]);
-        if (limit_bytes < bytes) bytes = limit_bytes;
-    }
-    return bytes;
+    uint64_t limit_bytes = (uint64_t)cgroup_memory_bytes(CGROUP_ROOT, CGROUP_MEMBERSHIP);
+    return limit_bytes < bytes ? limit_bytes : bytes;
 }
 
 bool matrix_allocate(io_matrix *matrix, const source *file) {

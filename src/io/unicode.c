@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "unicode/utf8.h"
+#include "common/utf8.h"
 
 static bool is_utf8(const char *text, size_t length) {
     size_t at = 0;

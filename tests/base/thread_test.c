@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "base/cgroup.h"
+#include "common/cgroup.h"
 #include "runtime/harness/harness.h"
 
 typedef struct made_up_file {

@@ -54,9 +54,7 @@ static void variance_survives_a_large_mean(void **state) {
     const place *where = *state;
     static const double pattern[] = {1e9 + 4, 1e9 + 7, 1e9 + 13, 1e9 + 16};
     static const int64_t shapes[][2] = {{1, 4}, {MANY / 4, 4}, {1, MANY}, {3, MANY}, {SIDE, 264}};
-    /* Doubles near 1e9 are 1.2e-7 apart, and a running mean is rounded to them. Squaring the values
-     * instead would be wrong by a hundred or more. */
-    const double tolerance = 1e-5;
+    const double tolerance = 1e-11; /* squaring the values would be wrong by a hundred or more */
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
         int64_t rows = shapes[i / 2][0];
         int64_t cols = shapes[i / 2][1];

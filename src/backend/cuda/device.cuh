@@ -23,7 +23,7 @@ struct device {
     solver query;          /* sizes workspaces, and runs nothing */
 };
 
-/* Room for 32 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
+/* Room for 24 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
 constexpr int64_t PARTIALS_BYTES = 6 << 20;
 
 /* Up to this order a a' goes to gemm. On an H200 syrk takes 6.4 ns or more for each column of a,

@@ -1,7 +1,7 @@
 /* What counts as UTF-8. It is all in this header so that the library and the programs, which see
  * none of the library's insides, can share it. mbrlen would answer for the host's locale. */
-#ifndef BERTH_UNICODE_UTF8_H
-#define BERTH_UNICODE_UTF8_H
+#ifndef BERTH_COMMON_UTF8_H
+#define BERTH_COMMON_UTF8_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* The limits of the cgroups that this process is in, of version 1 or 2. It is all in this header,
  * so that the readers of matrix files can use it without linking the library. */
-#ifndef BERTH_BASE_CGROUP_H
-#define BERTH_BASE_CGROUP_H
+#ifndef BERTH_COMMON_CGROUP_H
+#define BERTH_COMMON_CGROUP_H
 
 #include <limits.h>
 #include <stdbool.h>

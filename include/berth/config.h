@@ -13,8 +13,9 @@ typedef enum berth_log_level {
 /* Receives one line, without its newline, on any thread. It must not call berth. */
 typedef void (*berth_log_fn)(berth_log_level level, const char *message, void *user);
 
-/* Says whether the calling thread should stop waiting, as after Ctrl-C. It may call berth as a
- * task's function may. It must return, and in the same process. */
+/* Says whether the calling thread should stop waiting, as after Ctrl-C. It must return, and in the
+ * same process. It may call berth, and even wait, but not for a lease, nor for work that it submits
+ * against a matrix that the interrupted call is acquiring. Such inner waits are not interrupted. */
 typedef int (*berth_interrupt_fn)(void *user);
 
 /* Makes a config that holds the defaults. Reads no environment. */

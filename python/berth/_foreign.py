@@ -15,15 +15,12 @@ def _is_instance(value: object, library: str, class_name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), class_name, ()))
 
 
-def _has_own_arithmetic(array: Any) -> bool:
-    for library, class_name, hook in [
-        ("numpy", "ndarray", "__array_ufunc__"),
-        ("torch", "Tensor", "__torch_dispatch__"),
-    ]:
-        if _is_instance(array, library, class_name):
-            base = getattr(sys.modules[library], class_name)
-            return getattr(type(array), hook, None) is not getattr(base, hook, None)
-    return False
+def _wraps_other_tensors(array: Any) -> bool:
+    """Such a subclass computes by hooks of its own, and its memory need not hold its elements."""
+    if not _is_instance(array, "torch", "Tensor"):
+        return False
+    hook, base = "__torch_dispatch__", sys.modules["torch"].Tensor
+    return getattr(type(array), hook, None) is not getattr(base, hook, None)
 
 
 def _find_hidden_meaning(array: Any) -> str | None:
@@ -35,7 +32,7 @@ def _find_hidden_meaning(array: Any) -> str | None:
         return f"the unit {unit}; pass its magnitude"
     if hasattr(array, "is_neg") and array.is_neg():
         return "the negative bit set; call resolve_neg()"
-    if mask is None and unit is None and _has_own_arithmetic(array):
+    if _wraps_other_tensors(array):
         return "arithmetic of its own; pass a plain array of its elements"
     return None
 
@@ -48,15 +45,6 @@ def check_array(array: object) -> bool:
     if meaning := _find_hidden_meaning(array):
         raise TypeError(f"a matrix cannot represent this {type(array).__name__}: it has {meaning}")
     return type(array) is getattr(sys.modules.get("numpy"), "ndarray", None)
-
-
-def check_factor(array: object) -> None:
-    """Refuses an operand of * for which NumPy would take the matrix product."""
-    if _is_instance(array, "numpy", "matrix"):
-        raise TypeError(
-            "* could be either product beside a numpy.matrix; "
-            "write @, or pass it through asmatrix() to multiply element by element"
-        )
 
 
 def check_number(number: Any) -> None:

@@ -68,14 +68,9 @@ static bool check_broadcast(PyObject *given, const matrix_object *taken,
         "write v[None, :] for a row, as in NumPy, or v[:, None] for a column");
 }
 
-static bool check_factor(PyObject *given) {
-    return is_matrix(given) || passes_check("check_factor", given);
-}
-
 PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right) {
     if (!is_array(left)) return apply_scalar(right, op, left, true);
     if (!is_array(right)) return apply_scalar(left, op, right, false);
-    if (op == BERTH_MUL && !(check_factor(left) && check_factor(right))) return NULL;
     call c = {0};
     return finish(&c, take_input(&c, left, &c.a) && take_input(&c, right, &c.b) &&
                           check_broadcast(left, c.a, c.b) && check_broadcast(right, c.b, c.a) &&

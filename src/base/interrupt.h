@@ -2,17 +2,18 @@
 #ifndef BERTH_BASE_INTERRUPT_H
 #define BERTH_BASE_INTERRUPT_H
 
-#include <pthread.h>
-
 #include "base/config.h"
 
-/* Set while the thread's waits must run to their end, as when it frees something. */
-extern _Thread_local bool thread_ignores_interrupts;
+/* Above 0 while the thread's waits must run to their end, as when it frees something. */
+extern _Thread_local int thread_ignores_interrupts;
+
+/* Set while the thread is in the check, and so in the middle of some other wait. */
+extern _Thread_local bool thread_in_interrupt_check;
 
 /* The deadline, or the time of the calling thread's next check if that comes first. */
 int64_t interrupt_deadline(const berth_config *config, int64_t deadline_ns);
 
-/* Calls the check if it is due, and lets go of `held` meanwhile, unless that is NULL. */
-berth_status interrupt_check_unlocks(const berth_config *config, pthread_mutex_t *held);
+/* Calls the check if it is due. The caller holds no lock. */
+berth_status interrupt_check(const berth_config *config);
 
 #endif

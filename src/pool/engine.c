@@ -1,6 +1,7 @@
 #include "pool/engine.h"
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/log.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -68,15 +69,16 @@ berth_status berth_lease_acquire(berth_pool *pool, uint64_t bytes, int64_t timeo
                     &request.contexts));
     pool_start(pool);
     watch_this_thread();
-    bool may_wait = !thread_in_callback && !pool_lease_of(pool, thread_id());
+    bool may_wait =
+        !thread_in_callback && !thread_in_interrupt_check && !pool_lease_of(pool, thread_id());
     if (may_wait && timeout_ms != 0) request.deadline_ns = deadline_after_ms(timeout_ms);
 
     berth_lease *lease;
     berth_status status = lease_acquire(pool, &request, &lease);
     if (status == BERTH_ERR_TIMEOUT && !may_wait)
         return fail(timeout_ms < 0 ? BERTH_ERR_DEADLOCK : status,
-                    "no lease is free now, and a thread that holds a lease or runs a task may not "
-                    "wait for one");
+                    "no lease is free now, and a thread that holds a lease, or is in a function "
+                    "that berth called, may not wait for one");
     TRY(status);
     status = lease_enter(lease);
     if (status == BERTH_OK)

@@ -191,7 +191,7 @@ berth_status fence_wait_interruptible(fence f, int64_t deadline_ns) {
         int64_t end_ns = interrupt_deadline(config, deadline_ns);
         berth_status status = fence_wait(f, end_ns);
         if (status != BERTH_ERR_TIMEOUT || end_ns == deadline_ns) return status;
-        TRY(interrupt_check_unlocks(config, NULL));
+        TRY(interrupt_check(config));
     }
     return BERTH_OK;
 }

@@ -127,7 +127,11 @@ static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context 
         condition_wait_until(&pool->changed, &pool->lock, wake_ns);
         self->asleep = false;
         self->pinned = 0;
-        if (request->by_engine) TRY(interrupt_check_unlocks(&pool->config, &pool->lock));
+        if (!request->by_engine || !pool->config.interrupt_check) continue;
+        pthread_mutex_unlock(&pool->lock);
+        berth_status status = interrupt_check(&pool->config);
+        pthread_mutex_lock(&pool->lock);
+        TRY(status);
     }
 }
 

@@ -73,9 +73,9 @@ berth_status berth_runtime_destroy(berth_runtime *self) {
     if (!self) return BERTH_OK;
     for (bool idle = false; !idle;) { /* a task may submit others */
         TRY(check_unused(self, &idle));
-        thread_ignores_interrupts = true;
+        thread_ignores_interrupts++;
         berth_status status = scheduler_drain(&self->scheduler);
-        thread_ignores_interrupts = false;
+        thread_ignores_interrupts--;
         TRY(status);
     }
     process_remove_runtime(self);

@@ -166,9 +166,9 @@ berth_status berth_matrix_destroy(berth_matrix *matrix) {
     if (!matrix) return BERTH_OK;
     scheduler *owner = matrix->window.body->scheduler;
     scheduler_lock(owner);
-    thread_ignores_interrupts = true;
+    thread_ignores_interrupts++;
     berth_status status = detach(matrix, true);
-    thread_ignores_interrupts = false;
+    thread_ignores_interrupts--;
     scheduler_unlock(owner);
     return status;
 }

@@ -55,7 +55,11 @@ static berth_status sleep_until_reached(scheduler *self, waiter *me, int64_t dea
                 min_i64(deadline_ns, holds_lease ? now_ns + LEASE_CHECK_NS : NO_DEADLINE);
             condition_wait_until(&me->wake, &self->store.lock,
                                  interrupt_deadline(self->config, wake_ns));
-            if (!me->woken) TRY(interrupt_check_unlocks(self->config, &self->store.lock));
+            if (me->woken || !self->config->interrupt_check) continue;
+            scheduler_unlock(self);
+            berth_status status = interrupt_check(self->config);
+            scheduler_lock(self);
+            TRY(status);
         }
     }
     return BERTH_OK;

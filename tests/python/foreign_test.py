@@ -70,12 +70,12 @@ class Arrays(Case):
         for array in (with_attributes(A, unit="km"), Exporter(A, units="km")):
             self.assert_refused(array, "the unit km")
 
-    def test_a_subclass_with_its_own_arithmetic_is_refused(self):
-        class Logarithms(np.ndarray):
+    def test_a_subclass_with_its_own_ufuncs_gives_its_elements(self):
+        class Annotated(np.ndarray):
             def __array_ufunc__(self, *arguments, **keywords):
                 return NotImplemented
 
-        self.assert_refused(A.view(Logarithms), "arithmetic of its own")
+        self.assert_taken(A.view(Annotated))
 
     def test_a_tensor_that_is_negated_lazily_is_refused(self):
         self.assert_refused(Exporter(A, is_neg=lambda: True), "resolve_neg")
@@ -94,13 +94,13 @@ class Arrays(Case):
             A.tofile(file)
             self.assert_taken(np.memmap(file, A.dtype, "r", shape=A.shape))
 
-    def test_a_numpy_matrix_is_taken_except_where_its_star_means_another_product(self):
+    def test_a_numpy_matrix_is_taken_as_any_other_array(self):
         with warnings.catch_warnings(action="ignore", category=PendingDeprecationWarning):
             legacy, m = np.matrix(A), berth.asmatrix(A)
         self.assert_taken(legacy)
         np.testing.assert_array_equal((legacy @ m).numpy(), A @ A)
         for pair in [(m, legacy), (legacy, m)]:
-            self.assertRaisesRegex(TypeError, "either product", operator.mul, *pair)
+            np.testing.assert_array_equal(operator.mul(*pair).numpy(), A * A)
 
     def test_a_refused_array_is_let_go(self):
         for array in (A.astype("i8"), counting(4, 4)[::2, ::2].copy()[::-1]):

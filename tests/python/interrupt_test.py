@@ -101,6 +101,17 @@ class Signals(unittest.TestCase):
             self.assertLess(time.monotonic() - sent[0], 1)
         self.assertEqual(seen, [4])
 
+    def test_a_handler_may_wait_for_unfinished_work(self):
+        seen = []
+
+        def handle(*_):
+            done.set()
+            seen.append(float(queue_two().sum()))
+
+        with gpu_taken() as done, signal_soon(handle):
+            self.assertEqual(float(queue_two().sum()), 8)
+        self.assertEqual(seen, [8])
+
     def test_another_threads_wait_is_left_alone(self):
         with ThreadPoolExecutor(1) as other:
             with gpu_taken():

@@ -15,7 +15,7 @@ typedef struct scene {
 static int check(void *user) {
     scene *self = user;
     self->checks++;
-    if (self->awaited) self->nested = berth_matrix_wait(self->awaited, -1);
+    if (self->awaited) self->nested = berth_matrix_wait(self->awaited, 1);
     return self->interrupts;
 }
 
@@ -57,7 +57,7 @@ static void waits_for_queued_work_are_interrupted(void **state) {
     assert_ok(berth_binary_scalar(s.a, s.a, BERTH_ADD, 1, BERTH_AUTO));
     s.awaited = s.a;
     assert_reads_are_interrupted(&s);
-    assert_int_equal(s.nested, BERTH_ERR_DEADLOCK);
+    assert_int_equal(s.nested, BERTH_ERR_TIMEOUT);
     s.awaited = NULL;
 
     berth_matrix *x = constant_matrix(s.runtime, SIDE, SIDE, 0);

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "backend/cpu/blas.h"
 #include "cpu_fixture.h"
 
 static block upper_triangle(block a) {
@@ -133,6 +134,45 @@ static void sizes_beyond_the_integers_of_lapack_are_a_clear_error(void **unused)
     assert_int_equal(cpu_kernels.workspace(NULL, &call), UINT64_MAX);
 }
 
+static void rejecting_geqrf(const int *m, const int *n, void *a, const int *lda, void *tau,
+                            void *work, const int *lwork, int *info) {
+    one_thread.blas->f64.geqrf(m, n, a, lda, tau, work, lwork, info);
+    *info = -4;
+}
+
+static void rejecting_ormqr(const char *side, const char *trans, const int *m, const int *n,
+                            const int *k, void *a, const int *lda, const void *tau, void *c,
+                            const int *ldc, void *work, const int *lwork, int *info,
+                            size_t side_length, size_t trans_length) {
+    one_thread.blas->f64.ormqr(side, trans, m, n, k, a, lda, tau, c, ldc, work, lwork, info,
+                               side_length, trans_length);
+    *info = -4;
+}
+
+static void rejecting_potrf(const char *uplo, const int *n, void *a, const int *lda, int *info,
+                            size_t length) {
+    one_thread.blas->f64.potrf(uplo, n, a, lda, info, length);
+    *info = -4;
+}
+
+static void an_argument_that_lapack_rejects_is_an_error(void **unused) {
+    (void)unused;
+    static const char *const messages[] = {"4 of geqrf", "4 of ormqr", "4 of potrf"};
+    for (int v = 0; v < 6; v++) {
+        blas_table faulty = *one_thread.blas;
+        if (v / 2 == 0) faulty.f64.geqrf = rejecting_geqrf;
+        faulty.f64.ormqr = rejecting_ormqr;
+        faulty.f64.potrf = rejecting_potrf;
+        int64_t n = v & 1 ? 40 : 3; /* the larger asks for its workspace first */
+        kernel_call call = {
+            v / 2 == 2 ? KERNEL_CHOLESKY : KERNEL_QR, random_block(BERTH_F64, n, n, false, 0),
+            random_block(BERTH_F64, n, 1, false, 0), .b = random_block(BERTH_F64, n, 1, false, 0)};
+        assert_int_equal(cpu_kernels.launch(&(cpu_lane){&faulty, 1}, &call), BERTH_ERR_SYSTEM);
+        assert_non_null(strstr(berth_last_error(), messages[v / 2]));
+        release_blocks();
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(q_restores_the_matrix_and_the_right_hand_sides),
@@ -141,6 +181,7 @@ int main(void) {
         cmocka_unit_test(cholesky_marks_a_matrix_that_is_not_positive_definite),
         cmocka_unit_test(the_triangular_solve_reads_the_upper_triangle_alone),
         cmocka_unit_test(sizes_beyond_the_integers_of_lapack_are_a_clear_error),
+        cmocka_unit_test(an_argument_that_lapack_rejects_is_an_error),
     };
     return cmocka_run_group_tests(tests, open_lanes, close_lanes);
 }

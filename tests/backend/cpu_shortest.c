@@ -118,14 +118,16 @@ static void a_solution_in_the_row_space_is_found_again(void **unused) {
     }
 }
 
-/* Each of these runs the real routine and then reports that it did not converge. */
+static int failure_info;
+
+/* Each of these runs the real routine and then reports `failure_info`. */
 static void failing_gesdd(const char *job, const int *m, const int *n, double *a, const int *lda,
                           double *s, double *u, const int *ldu, double *vt, const int *ldvt,
                           double *work, const int *lwork, int *iwork, int *info, size_t length) {
     one_thread.blas->dgesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info,
                             length);
     s[0] = NAN;
-    *info = 1;
+    *info = failure_info;
 }
 
 static void failing_gesvd(const char *jobu, const char *jobvt, const int *m, const int *n,
@@ -134,13 +136,14 @@ static void failing_gesvd(const char *jobu, const char *jobvt, const int *m, con
                           size_t u_length, size_t vt_length) {
     one_thread.blas->dgesvd(jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, info,
                             u_length, vt_length);
-    *info = 1;
+    *info = failure_info;
 }
 
 static void a_second_svd_is_tried_before_giving_up(void **unused) {
     (void)unused;
     blas_table faulty = *one_thread.blas;
     cpu_lane lane = {&faulty, 1};
+    failure_info = 1;
     faulty.dgesdd = failing_gesdd;
     assert_solves(&lane, singular_problem(), singular_answer(), 2, 0);
 
@@ -148,6 +151,27 @@ static void a_second_svd_is_tried_before_giving_up(void **unused) {
     cpu_shortest problem = singular_problem();
     assert_int_equal(cpu_solve_shortest(&lane, &problem), BERTH_ERR_NUMERIC);
     assert_non_null(strstr(berth_last_error(), "did not converge"));
+}
+
+static void failing_trtri(const char *uplo, const char *diag, const int *n, double *a,
+                          const int *lda, int *info, size_t uplo_length, size_t diag_length) {
+    one_thread.blas->dtrtri(uplo, diag, n, a, lda, info, uplo_length, diag_length);
+    *info = failure_info;
+}
+
+static void an_argument_that_lapack_rejects_is_an_error(void **unused) {
+    (void)unused;
+    blas_table faulty[] = {*one_thread.blas, *one_thread.blas};
+    failure_info = -3;
+    faulty[0].dtrtri = failing_trtri;
+    faulty[1].dgesdd = failing_gesdd;
+    for (int v = 0; v < COUNT_OF(faulty); v++) {
+        cpu_shortest problem = singular_problem();
+        assert_int_equal(cpu_solve_shortest(&(cpu_lane){&faulty[v], 1}, &problem),
+                         BERTH_ERR_SYSTEM);
+        assert_non_null(strstr(berth_last_error(), "rejected argument 3"));
+        release_blocks();
+    }
 }
 
 int main(void) {
@@ -159,6 +183,7 @@ int main(void) {
         cmocka_unit_test(at_full_rank_the_answer_is_the_triangular_solve),
         cmocka_unit_test(a_solution_in_the_row_space_is_found_again),
         cmocka_unit_test(a_second_svd_is_tried_before_giving_up),
+        cmocka_unit_test(an_argument_that_lapack_rejects_is_an_error),
     };
     return cmocka_run_group_tests(tests, open_lanes, close_lanes);
 }

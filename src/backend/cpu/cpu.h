@@ -25,8 +25,8 @@ void cpu_model_name(char *name, size_t capacity);
 
 /* Least squares on an R factor that may be singular. All blocks are float64 and not transposed. */
 typedef struct cpu_shortest {
-    block r;    /* k x n with k <= n, zeros below the diagonal; overwritten */
-    block z;    /* k x p; overwritten */
+    block r;    /* k x n with k <= n; if square, zeros below the diagonal */
+    block z;    /* k x p; becomes z - Rx */
     block x;    /* n x p: gets the shortest x that minimises |Rx - z|, or NaN if R is not finite */
     double cut; /* with R's columns scaled to length 1, singular values up to this share of the
                  * largest count as zero */

@@ -41,6 +41,9 @@ berth_status cpu_qr(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_cholesky(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_trsm(const cpu_lane *lane, const kernel_call *call);
 
+/* Fails, naming `what`, if a LAPACK routine's `info` says that it rejected an argument. */
+berth_status lapack_check(const char *what, int info);
+
 void cpu_copy(const cpu_lane *lane, block out, block a);
 
 /* Copies the upper triangle of a square block to the lower. */

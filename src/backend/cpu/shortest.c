@@ -1,4 +1,4 @@
-/* The shortest least-squares solution for an R factor of any rank.
+/* The shortest least-squares solution for a triangular or wide R of any rank.
  *
  * With D the lengths of R's columns, the rank is that of R D^-1 = U S V'. If it is full, the answer
  * is the triangular solve. If not, x is the shortest solution of (D V)' x = S^-1 U' z, with U, S
@@ -29,10 +29,11 @@ typedef struct solver {
     double *scaled;  /* k x n: R D^-1, then D V and its factors */
     double *u, *vt;  /* k x values and values x live */
     double *singular, *tau;
-    double *projected; /* rank x p: U' z */
+    double *projected; /* rank x p: S^-1 U' z */
     double *sorted_x;  /* live x p */
     double *work;
     int work_count;
+    bool refused; /* LAPACK has rejected an argument, which no other routine would mend */
 } solver;
 
 static double *at(const block *b, int64_t row, int64_t col) {
@@ -70,7 +71,7 @@ static double norm(block b) {
 /* Returns whether they are all finite. */
 static bool measure_columns(solver *s) {
     for (int j = 0; j < s->n; j++) {
-        double length = norm(block_part(s->problem->r, 0, j, min_i64(j + 1, s->k), 1));
+        double length = norm(block_part(s->problem->r, 0, j, s->k, 1));
         if (!isfinite(length)) return false;
         if (length > 0) s->columns[s->live++] = (column){length, j};
     }
@@ -92,14 +93,16 @@ static void scale_columns(solver *s) {
 
 /* Spares most problems the SVD: the largest singular value is at most sqrt(n), and the smallest at
  * least 1 / the Frobenius norm of the inverse. */
-static bool is_surely_full_rank(solver *s) {
+static berth_status try_inverse(solver *s) {
     const double margin = 4; /* for the rounding errors of the inverse */
-    if (s->k < s->n || s->live < s->n) return false;
+    if (s->k < s->n || s->live < s->n) return BERTH_OK;
     scale_columns(s);
     int info;
     s->lane->blas->dtrtri("U", "N", &s->n, s->scaled, &s->n, &info, 1, 1);
-    if (info != 0) return false;
-    return margin * sqrt(s->n) * norm(packed(s->scaled, s->n, s->n)) * s->problem->cut < 1;
+    TRY(lapack_check("trtri", info));
+    double bound = sqrt(s->n) * norm(packed(s->scaled, s->n, s->n));
+    if (info == 0 && margin * bound * s->problem->cut < 1) s->problem->rank = s->n;
+    return BERTH_OK;
 }
 
 /* A LAPACK routine on the solver's arrays. It returns `info`. */
@@ -110,17 +113,21 @@ static berth_status run_step(solver *s, lapack_step step, const char *what) {
     double wanted = 0;
     s->work = &wanted;
     s->work_count = -1;
-    step(s);
+    int info = step(s);
     s->work = NULL;
+    s->refused = info < 0;
+    TRY(lapack_check(what, info));
     if (!(wanted >= 1 && wanted <= INT_MAX))
         return fail(BERTH_ERR_ARGUMENT, "solve: %s of a %dx%d factor is too large for LAPACK", what,
                     s->k, s->n);
     s->work_count = (int)wanted;
     s->work = malloc((size_t)s->work_count * sizeof(double));
     if (!s->work) return fail_host_memory("the workspace of a solve");
-    int info = step(s);
+    info = step(s);
     free(s->work);
     s->work = NULL;
+    s->refused = info < 0;
+    TRY(lapack_check(what, info));
     return info == 0 ? BERTH_OK : fail(BERTH_ERR_NUMERIC, "solve: %s did not converge", what);
 }
 
@@ -155,17 +162,17 @@ static int apply_basis(solver *s) {
 
 static berth_status find_rank(solver *s) {
     if (s->live == 0) return BERTH_OK;
-    if (is_surely_full_rank(s)) {
-        s->problem->rank = s->n;
-        return BERTH_OK;
-    }
+    TRY(try_inverse(s));
+    if (s->problem->rank == s->n) return BERTH_OK;
     qsort(s->columns, (size_t)s->live, sizeof *s->columns, longest_first);
     s->values = (int)min_i64(s->k, s->live);
     scale_columns(s);
-    if (run_step(s, svd_by_division, "the SVD") != BERTH_OK) {
+    berth_status status = run_step(s, svd_by_division, "the SVD");
+    if (status != BERTH_OK && !s->refused) {
         scale_columns(s);
-        TRY(run_step(s, svd_by_iteration, "the SVD"));
+        status = run_step(s, svd_by_iteration, "the SVD");
     }
+    TRY(status);
     for (int i = 0; i < s->values; i++)
         s->problem->rank += s->singular[i] > s->problem->cut * s->singular[0];
     return BERTH_OK;
@@ -176,27 +183,39 @@ static berth_status solve_triangular(const solver *s) {
     return cpu_trsm(s->lane, &(kernel_call){KERNEL_TRSM, s->problem->x, .a = s->problem->r});
 }
 
-/* With D V P = Q T, x = Q T'^-1 P' S^-1 U' z. The rows of D V may differ hugely in size; sorting
- * them and pivoting the columns keeps the small ones accurate. */
-static berth_status solve_deficient(solver *s) {
-    int rank = (int)s->problem->rank;
-    block basis = packed(s->scaled, s->live, rank), sorted_x = packed(s->sorted_x, s->live, s->p);
-    block projected = packed(s->projected, rank, s->p);
+/* Leaves the equations basis' x = projected, one for each of the rank. If no row is redundant they
+ * are R's own, since the SVD would cost rows of small weight their digits. */
+static berth_status choose_equations(const solver *s, block basis, block projected) {
+    int64_t rank = basis.cols;
+    for (int64_t j = 0; j < rank; j++)
+        for (int64_t i = 0; i < s->live; i++)
+            *at(&basis, i, j) = rank == s->k ? *at(&s->problem->r, j, s->columns[i].index)
+                                             : s->columns[i].length * s->vt[j + i * s->values];
+    if (rank == s->k) {
+        cpu_copy(s->lane, projected, s->problem->z);
+        return BERTH_OK;
+    }
     TRY(cpu_gemm(s->lane,
                  &(kernel_call){KERNEL_GEMM, projected, block_transposed(packed(s->u, s->k, rank)),
                                 s->problem->z, .alpha = 1}));
-    for (int64_t j = 0; j < rank; j++)
-        for (int64_t i = 0; i < s->live; i++)
-            *at(&basis, i, j) = s->columns[i].length * s->vt[j + i * s->values];
+    for (int64_t j = 0; j < s->p; j++)
+        for (int64_t i = 0; i < rank; i++) *at(&projected, i, j) /= s->singular[i];
+    return BERTH_OK;
+}
+
+/* With basis P = Q T, x = Q T'^-1 P' projected. The rows of the basis may differ hugely in size;
+ * sorting them and pivoting the columns keeps the small ones accurate. */
+static berth_status solve_deficient(solver *s) {
+    int rank = (int)s->problem->rank;
+    block sorted_x = packed(s->sorted_x, s->live, s->p);
+    block projected = packed(s->projected, rank, s->p);
+    TRY(choose_equations(s, packed(s->scaled, s->live, rank), projected));
     TRY(run_step(s, factor_basis, "the pivoted QR"));
 
     fill(&sorted_x, 0);
-    for (int64_t j = 0; j < s->p; j++) {
-        for (int64_t i = 0; i < rank; i++) {
-            int pivot = s->integers[i] - 1;
-            *at(&sorted_x, i, j) = *at(&projected, pivot, j) / s->singular[pivot];
-        }
-    }
+    for (int64_t j = 0; j < s->p; j++)
+        for (int64_t i = 0; i < rank; i++)
+            *at(&sorted_x, i, j) = *at(&projected, s->integers[i] - 1, j);
     const double one = 1;
     s->lane->blas->f64.trsm("L", "U", "T", "N", &rank, &s->p, &one, s->scaled, &s->live,
                             s->sorted_x, &s->live, 1, 1, 1, 1);

@@ -118,13 +118,15 @@ BERTH_API berth_status berth_transpose(berth_matrix *out, berth_matrix *a, berth
 BERTH_API berth_status berth_qr(berth_matrix *out, berth_matrix *tau, berth_matrix *a,
                                 berth_flags flags);
 
-/* The shortest X that minimises |AX - B|, for A of any shape and rank. X is NaN if A is not
- * finite. With a report, the call waits and fills it. */
+/* The shortest X that minimises |AX - B|, for A of any shape, rank and finite scale. X is NaN if A
+ * is not finite, and so is a column of X whose column of B is not; the residual is then NaN too.
+ * With a report, the call waits and fills it. */
 BERTH_API berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
                                    berth_solve_report *report, berth_flags flags);
 
 /* The same for a problem of `original_rows` rows that orthogonal steps, such as berth_qr, have
- * reduced to A and B. The rank is judged as berth_solve would judge the original's. */
+ * reduced to A and B. The rank is judged as berth_solve would judge the original's, except that
+ * float32 is allowed 16 epsilons for the rounding of those steps. */
 BERTH_API berth_status berth_solve_reduced(berth_matrix *x, berth_matrix *a, berth_matrix *b,
                                            int64_t original_rows, berth_solve_report *report,
                                            berth_flags flags);

@@ -1,4 +1,5 @@
 /* Householder QR: LAPACK's factors, or R alone. */
+#include "ops/careful.h"
 #include "ops/stack.h"
 
 static void estimate_qr(const task *self, estimate *out) {
@@ -32,12 +33,46 @@ static berth_status run_factors(const job *work) {
     return launch_copy(work, work->blocks[1], factors.tau);
 }
 
+/* The rounding of a float32 QR grows with the rows, and can hide the rank of a tall A. The
+ * rows of the stack under R are free at this point, and so is tau. */
+static berth_status doubt_rank(const job *work, const stack *factors, bool *doubtful) {
+    int64_t n = factors->rows.cols;
+    *doubtful = false;
+    if (factors->rows.dtype == BERTH_F64 || factors->rows.rows < 2 * n) return BERTH_OK;
+    condition_space space = {block_part(factors->rows, n, 0, n, n),
+                             block_packed(factors->tau.data, BERTH_F32, 1, n), factors->figures};
+    condition found;
+    TRY(measure_condition(work, &space, block_part(factors->rows, 0, 0, n, n), (block){0}, &found));
+    double noise = householder_noise(BERTH_F32, work->task->extent[AXIS_K]);
+    *doubtful = !(found.in_range && found.inverse_norm * noise < 0.5) && careful_fits(work, n, 0);
+    return BERTH_OK;
+}
+
+static berth_status settle_r(const job *work) {
+    TRY(careful_absorb(work, work->blocks[1], (block){0}, NULL));
+    if (!work->last) return BERTH_OK;
+    careful_result result = careful_locate(work, work->blocks[1].cols, 0);
+    TRY(launch_map(work, MAP_MUL, result.factor, result.factor, result.scales, 0));
+    /* A scale that is not finite has spoilt the zeros in its column. */
+    TRY(job_launch(
+        work, &(kernel_call){KERNEL_SCALE_TRIANGLE, result.factor, .triangle = TRIANGLE_BELOW}));
+    return launch_copy(work, work->blocks[0], result.factor);
+}
+
 static berth_status run_r_alone(const job *work) {
+    if (work->pass) return settle_r(work);
     stack factors = carve(&(arena){work->workspace, 0}, work->task, work->largest, work->sizer);
-    block out = work->blocks[0];
     TRY(stack_absorb(work, &factors, work->blocks[1], (block){0}, NULL));
-    return work->last ? launch_copy(work, out, block_part(factors.rows, 0, 0, out.rows, out.cols))
-                      : BERTH_OK;
+    if (!work->last) return BERTH_OK;
+
+    block out = work->blocks[0];
+    bool doubtful;
+    TRY(doubt_rank(work, &factors, &doubtful));
+    if (!doubtful)
+        return launch_copy(work, out, block_part(factors.rows, 0, 0, out.rows, out.cols));
+    if (!work->folded) return settle_r(work);
+    *work->wants_another_pass = true;
+    return BERTH_OK;
 }
 
 static const operation with_factors = {

@@ -24,15 +24,19 @@ static void estimate_solve(const task *self, estimate *out) {
         CHOLESKY_LAUNCHES + (int)min_i64((int64_t)shorter, 1000) / (by_cholesky ? 8 : 1);
 }
 
+static bool is_wide(const task *self) { return self->extent[AXIS_K] < self->extent[AXIS_M]; }
+
 static uint64_t size_solve(const task *self, const int64_t size[AXIS_COUNT], sizer place) {
-    return size_max(tries_cholesky(self, size) ? cholesky_workspace(self, place) : 0,
-                    qr_solve_workspace(self, size, place));
+    return size_max(
+        tries_cholesky(self, size) ? cholesky_workspace(self, place) : 0,
+        is_wide(self) ? wide_solve_workspace(self) : qr_solve_workspace(self, size, place));
 }
 
 static berth_status run_solve(const job *work) {
     bool solved = false;
     if (tries_cholesky(work->task, work->largest)) TRY(solve_by_cholesky(work, &solved));
-    return solved ? BERTH_OK : solve_by_qr(work);
+    if (solved) return BERTH_OK;
+    return is_wide(work->task) ? solve_wide(work) : solve_by_qr(work);
 }
 
 static const operation solve = {.name = "solve",
@@ -42,21 +46,17 @@ static const operation solve = {.name = "solve",
                                 .workspace = size_solve,
                                 .run = run_solve};
 
-berth_status launch_inverse(const job *work, block out, block r) {
-    TRY(launch_fill(work, out, 0));
-    TRY(launch_fill(work, (block){out.data, 1, out.cols, out.ld + 1, out.dtype, false}, 1));
-    return job_launch(work, &(kernel_call){KERNEL_TRSM, .out = out, .a = r});
-}
-
 /* With no unknowns, all of B is the residual. */
 static berth_status norm_on_host(berth_matrix *b, double *norm) {
     block values = {.dtype = window_dtype(b->window)};
     rect stored = window_rect(b->window);
     TRY(berth_matrix_acquire(b, BERTH_READ, &values.data, &values.ld));
     for (int64_t col = 0; col < stored.cols; col++)
-        for (int64_t at = col * values.ld; at < col * values.ld + stored.rows; at++)
-            *norm = hypot(*norm, values.dtype == BERTH_F64 ? ((double *)values.data)[at]
-                                                           : ((float *)values.data)[at]);
+        for (int64_t at = col * values.ld; at < col * values.ld + stored.rows; at++) {
+            double value = values.dtype == BERTH_F64 ? ((double *)values.data)[at]
+                                                     : ((float *)values.data)[at];
+            *norm = isfinite(value) && !isnan(*norm) ? hypot(*norm, value) : NAN;
+        }
     return berth_matrix_release(b);
 }
 

@@ -1,39 +1,36 @@
-/* The two methods of a least-squares solve. The job's blocks are X, A and B; A is K x M and X is M
+/* The methods of a least-squares solve. The job's blocks are X, A and B; A is K x M and X is M
  * x N. */
 #ifndef BERTH_OPS_SOLVE_H
 #define BERTH_OPS_SOLVE_H
 
-#include <float.h>
-
 #include "ops/stack.h"
-
-static inline double dtype_epsilon(berth_dtype dtype) {
-    return dtype == BERTH_F64 ? DBL_EPSILON : FLT_EPSILON;
-}
-
-/* Below this length, a vector's squares and products have begun to underflow. */
-static inline double least_safe_length(berth_dtype dtype) {
-    return dtype == BERTH_F64 ? 1e-120 : 1e-12;
-}
 
 /* Refinement is trusted only where epsilon times the squared condition number is at most this. */
 #define MOST_CONTRACTION 0.01
 
-/* Reduces all of a block into one element of a float64 column, which is then read in one piece. */
-static inline berth_status launch_figure(const job *work, block figures, int index,
-                                         berth_reduction kind, block of) {
-    return launch_reduce(work, block_part(figures, index, 0, 1, 1), kind, BERTH_ALL, of);
+/* Of the problem as it was before any reduction. */
+static inline int64_t longer_side(const task *self) {
+    int64_t original_rows = self->arguments.solve.original_rows;
+    return max_i64(original_rows ? original_rows : self->extent[AXIS_K], self->extent[AXIS_M]);
 }
 
-/* out = the inverse of the upper triangle of r. */
-berth_status launch_inverse(const job *work, block out, block r);
+/* Singular values of the column-scaled A up to this share of the largest count as zero. */
+double rank_cut(const task *self);
 
 /* Leaves `solved` false, and X alone, unless the answer is shown to be as good as that of a QR. */
 berth_status solve_by_cholesky(const job *work, bool *solved);
 uint64_t cholesky_workspace(const task *self, sizer place);
 
-/* Takes in one box of rows, and after the last writes X. */
+/* Each takes in one box of rows, and after the last writes X. The first is for a tall or square A.
+ */
 berth_status solve_by_qr(const job *work);
 uint64_t qr_solve_workspace(const task *self, const int64_t size[AXIS_COUNT], sizer place);
+berth_status solve_wide(const job *work);
+uint64_t wide_solve_workspace(const task *self);
+
+/* Writes the shortest solution of R X = z, for an R that is wide or triangular, and completes the
+ * report. Unless it has no data, `scales` is a float64 row that multiplies the columns of [R z]. It
+ * overwrites the workspace. */
+berth_status solve_by_svd(const job *work, block r, block z, block scales);
 
 #endif

@@ -230,6 +230,6 @@ berth_status solve_by_cholesky(const job *work, bool *solved) {
     TRY(launch_copy(work, work->blocks[0], current_x(&self)));
     if (!work->task->arguments.solve.reports) return BERTH_OK;
     TRY(compute_residual(work, &self));
-    return measure_norm(work, self.residual, block_part(self.figures, 0, 0, 1, 1),
-                        &work->report->residual_norm);
+    return add_norm(work, self.residual, block_part(self.figures, 0, 0, 1, 1),
+                    &work->report->residual_norm);
 }

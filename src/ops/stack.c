@@ -20,7 +20,7 @@ stack stack_carve(arena *space, sizer place, berth_dtype dtype, int64_t all, int
     carved.rows = arena_block(space, dtype, height, cols);
     carved.sides = arena_block(space, dtype, height, side_cols);
     carved.tau = arena_block(space, dtype, min_i64(height, cols), 1);
-    carved.scalar = arena_block(space, BERTH_F64, 1, 1);
+    carved.figures = arena_block(space, BERTH_F64, CONDITION_FIGURES, 1);
     kernel_call call = factor_call(&carved, height);
     carved.library_bytes = place.workspace(place.device, &call);
     carved.library_space = arena_take(space, carved.library_bytes);
@@ -42,20 +42,15 @@ static berth_status absorb_panel(const job *work, const stack *self, int64_t hel
                    &(kernel_call){KERNEL_SCALE_TRIANGLE, block_part(self->rows, 0, 0, kept, a.cols),
                                   .triangle = TRIANGLE_BELOW}));
     if (!residual || rows == kept) return BERTH_OK;
-    double norm;
-    TRY(measure_norm(work, block_part(self->sides, kept, 0, rows - kept, b.cols), self->scalar,
-                     &norm));
-    *residual = hypot(*residual, norm);
-    return BERTH_OK;
+    return add_norm(work, block_part(self->sides, kept, 0, rows - kept, b.cols),
+                    block_part(self->figures, 0, 0, 1, 1), residual);
 }
 
 berth_status stack_absorb(const job *work, const stack *self, block a, block b, double *residual) {
-    for (int64_t row = 0; row < a.rows; row += self->panel_rows) {
-        int64_t rows = min_i64(self->panel_rows, a.rows - row);
+    for (int64_t row = 0; row < a.rows; row += self->panel_rows)
         TRY(absorb_panel(work, self, min_i64(work->folded + row, a.cols),
-                         block_part(a, row, 0, rows, a.cols), block_part(b, row, 0, rows, b.cols),
+                         panel_at(a, row, self->panel_rows), panel_at(b, row, self->panel_rows),
                          residual));
-    }
     return BERTH_OK;
 }
 
@@ -65,7 +60,7 @@ static berth_status measure(const job *work, berth_reduction kind, block values,
     return job_read(work, block_packed(out, BERTH_F64, 1, 1), scalar);
 }
 
-berth_status measure_norm(const job *work, block values, block scalar, double *out) {
+berth_status add_norm(const job *work, block values, block scalar, double *norm) {
     double squares, scale = 1;
     TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
     if (squares < 1e-250 || isinf(squares)) {
@@ -78,6 +73,6 @@ berth_status measure_norm(const job *work, block values, block scalar, double *o
             TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
         }
     }
-    *out = scale * sqrt(squares);
+    *norm = hypot(*norm, scale * sqrt(squares));
     return BERTH_OK;
 }

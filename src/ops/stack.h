@@ -3,12 +3,13 @@
 #ifndef BERTH_OPS_STACK_H
 #define BERTH_OPS_STACK_H
 
-#include "ops/common.h"
+#include "ops/condition.h"
 
 typedef struct stack {
     block rows;  /* R is at the top */
     block sides; /* and Q'B beside it; no columns if there is no B */
-    block tau, scalar;
+    block tau;
+    block figures; /* CONDITION_FIGURES x 1, float64 */
     int64_t panel_rows;
     void *library_space;
     uint64_t library_bytes;
@@ -31,8 +32,13 @@ berth_status stack_absorb(const job *work, const stack *self, block a, block b, 
 /* How much slower than a product a Householder QR runs, for the same flops or bytes. */
 #define HOUSEHOLDER_SLOWNESS 8.0
 
-/* The Frobenius norm, without overflow or underflow. May overwrite `values`; `scalar` is a float64.
- */
-berth_status measure_norm(const job *work, block values, block scalar, double *out);
+/* Up to `panel_rows` rows of a block, from `first` on. */
+static inline block panel_at(block all, int64_t first, int64_t panel_rows) {
+    return block_part(all, first, 0, min_i64(panel_rows, all.rows - first), all.cols);
+}
+
+/* Makes `norm` the Frobenius norm of itself and `values`, without overflow or underflow on the way.
+ * May overwrite `values`; `scalar` is a float64. */
+berth_status add_norm(const job *work, block values, block scalar, double *norm);
 
 #endif

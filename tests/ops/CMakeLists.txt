@@ -6,9 +6,13 @@ set(conformance families.c main.c memory.c operations.c oracles.c run.c)
 list(TRANSFORM conformance PREPEND conformance/)
 berth_test(conformance SOURCES ${conformance} LIBRARIES berth-test-ops BACKENDS none sim cuda)
 
-foreach(name answers solve conditioning arguments)
+foreach(name answers solve conditioning solve_extremes arguments)
   berth_test(ops-${name} SOURCES ${name}.c LIBRARIES berth-test-ops BACKENDS none sim cuda)
 endforeach()
+
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+berth_test(ops-float32-rank SOURCES float32_rank.c
+  LIBRARIES berth-test-ops ${OPENBLAS_LIBRARY} BACKENDS none sim cuda)
 
 berth_test(ops-huge SOURCES huge.c LIBRARIES berth-test-ops BACKENDS cuda)
 set_tests_properties(ops-huge.cuda PROPERTIES RUN_SERIAL TRUE)

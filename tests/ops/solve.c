@@ -9,13 +9,6 @@ enum { TALL = 18000 };
 
 static const berth_dtype dtypes[] = {BERTH_F64, BERTH_F32};
 
-static problem random_problem(berth_dtype dtype, int64_t rows, int64_t cols, int64_t sides) {
-    generator random = {(uint64_t)(rows * 1000 + cols)};
-    problem p = {.dtype = dtype, .a = random_precise(&random, rows, cols)};
-    p.b = random_precise(&random, rows, sides);
-    return p;
-}
-
 /* Enough for condition numbers of a few tens. A random B that is nearly all residual leaves a short
  * X, which takes up the square root of the row count. */
 static long double tolerance_for(const problem *p) {

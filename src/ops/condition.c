@@ -1,0 +1,50 @@
+#include "ops/condition.h"
+
+#include <math.h>
+
+enum { LEAST_LENGTH, MOST_LENGTH, INVERSE_SQUARES };
+
+/* Of its column's root mean square. In unweighted data, one pivot in a million is this light. */
+#define LIGHT_PIVOT_SHARE 1e-6
+
+berth_status launch_inverse(const job *work, block out, block r) {
+    TRY(launch_fill(work, out, 0));
+    TRY(launch_fill(work, (block){out.data, 1, out.cols, out.ld + 1, out.dtype, false}, 1));
+    return job_launch(work, &(kernel_call){KERNEL_TRSM, .out = out, .a = r});
+}
+
+double householder_noise(berth_dtype dtype, int64_t rows) {
+    return 4 * sqrt((double)rows) * dtype_epsilon(dtype);
+}
+
+berth_status measure_condition(const job *work, const condition_space *space, block r, block z,
+                               condition *out) {
+    block lengths = space->lengths, inverse = space->inverse;
+    TRY(launch_reduce(work, block_part(lengths, 0, 0, 1, r.cols), BERTH_SUM_SQ, BERTH_EACH_COL, r));
+    if (z.cols)
+        TRY(launch_reduce(work, block_part(lengths, 0, r.cols, 1, z.cols), BERTH_SUM_SQ,
+                          BERTH_EACH_COL, z));
+    TRY(launch_map(work, MAP_SQRT, lengths, lengths, (block){0}, 0));
+    TRY(launch_inverse(work, inverse, r));
+    TRY(launch_map(work, MAP_MUL, inverse, inverse, block_packed(lengths.data, r.dtype, r.cols, 1),
+                   0));
+    TRY(launch_figure(work, space->figures, LEAST_LENGTH, BERTH_MIN, lengths));
+    TRY(launch_figure(work, space->figures, MOST_LENGTH, BERTH_MAX, lengths));
+    TRY(launch_figure(work, space->figures, INVERSE_SQUARES, BERTH_SUM_SQ, inverse));
+    double figures[CONDITION_FIGURES], safe = least_safe_length(r.dtype);
+    TRY(job_read(work, block_packed(figures, BERTH_F64, CONDITION_FIGURES, 1), space->figures));
+    out->in_range = figures[LEAST_LENGTH] >= safe && figures[MOST_LENGTH] <= 1 / safe;
+    out->inverse_norm = sqrt(figures[INVERSE_SQUARES]);
+    return BERTH_OK;
+}
+
+/* A reflector's scalar is 1 + |pivot| / |column|, or 0 if there was nothing below the pivot. */
+berth_status find_light_pivot(const job *work, block tau, int64_t rows, block scalar, bool *found) {
+    double least_share;
+    TRY(launch_map(work, MAP_SUB, tau, tau, block_packed(NULL, tau.dtype, 1, 1), 1));
+    TRY(launch_map(work, MAP_ABS, tau, tau, (block){0}, 0));
+    TRY(launch_figure(work, scalar, 0, BERTH_MIN, tau));
+    TRY(job_read(work, block_packed(&least_share, BERTH_F64, 1, 1), scalar));
+    *found = least_share * sqrt((double)rows) < LIGHT_PIVOT_SHARE;
+    return BERTH_OK;
+}

@@ -1,0 +1,56 @@
+/* How far a triangular factor can be trusted: its range, its condition, and its pivots. */
+#ifndef BERTH_OPS_CONDITION_H
+#define BERTH_OPS_CONDITION_H
+
+#include <float.h>
+
+#include "ops/common.h"
+
+static inline double dtype_epsilon(berth_dtype dtype) {
+    return dtype == BERTH_F64 ? DBL_EPSILON : FLT_EPSILON;
+}
+
+/* Below this length, a vector's squares and products have begun to underflow. */
+static inline double least_safe_length(berth_dtype dtype) {
+    return dtype == BERTH_F64 ? 1e-120 : 1e-12;
+}
+
+/* Reduces all of a block into one element of a float64 column, which is then read in one piece. */
+static inline berth_status launch_figure(const job *work, block figures, int index,
+                                         berth_reduction kind, block of) {
+    return launch_reduce(work, block_part(figures, index, 0, 1, 1), kind, BERTH_ALL, of);
+}
+
+/* out = the inverse of the upper triangle of r. */
+berth_status launch_inverse(const job *work, block out, block r);
+
+/* The most that a Householder QR's rounding moves a column of length 1. It hides no more of NIST's
+ * Filip problem than it must to cover a repeated column among a million rows. */
+double householder_noise(berth_dtype dtype, int64_t rows);
+
+enum { CONDITION_FIGURES = 3 };
+
+/* Where the condition of an n x n R, with p columns of Q'B beside it, is worked out. */
+typedef struct condition_space {
+    block inverse; /* n x n: gets the inverse of R with its columns scaled to length 1 */
+    block lengths; /* 1 x (n + p): gets the lengths of the columns */
+    block figures; /* CONDITION_FIGURES x 1, float64 */
+} condition_space;
+
+typedef struct condition {
+    bool in_range; /* no column is so long or short that its products may overflow or underflow */
+    /* The Frobenius norm of the inverse. The scaled R's singular values lie between 1 / this and
+     * the root of n. It may be NaN. */
+    double inverse_norm;
+} condition;
+
+/* `z` may have no columns. */
+berth_status measure_condition(const job *work, const condition_space *space, block r, block z,
+                               condition *out);
+
+/* Whether a QR of `rows` rows pivoted on an element that is tiny beside the rest of its column.
+ * That happens when heavily weighted rows are not the first, and the light rows then lose their
+ * digits. Overwrites `tau`, the reflectors' scalars; `scalar` is a float64. */
+berth_status find_light_pivot(const job *work, block tau, int64_t rows, block scalar, bool *found);
+
+#endif

@@ -7,7 +7,8 @@ if(NOT MPI_C_FOUND)
 endif()
 
 add_library(berth-mpi SHARED
-  bind.c call.c exchange.c factors.c job.c product.c reduce.c scratch.c solve.c status.c tsqr.c)
+  bind.c call.c exchange.c factors.c job.c product.c reduce.c scratch.c settle.c solve.c status.c
+  tsqr.c)
 add_library(berth::mpi ALIAS berth-mpi)
 target_include_directories(berth-mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(berth-mpi PUBLIC berth::berth MPI::MPI_C PRIVATE m)

@@ -1,21 +1,28 @@
 /* Least squares. The root solves the problem that TSQR leaves. Where A is well conditioned, one
- * step against the true residual then removes the factors' rounding, as it does in one process. */
+ * step against the true residual then removes the factors' rounding, as it does in one process.
+ * Where R leaves the answer in doubt, a second round settles it. */
 #include <float.h>
 #include <math.h>
 
+#include "mpi/settle.h"
 #include "mpi/tsqr.h"
 
 /* The step is trusted only where epsilon times the squared condition number is at most this. */
 #define MOST_CONTRACTION 0.01
 
+/* A float32 answer that cannot be refined is kept if the root mean square of the reciprocal
+ * singular values is at most this. */
+#define MOST_FLOAT32_GROWTH 32.0
+
+typedef enum verdict { DOUBTFUL, FULL_RANK, REFINABLE } verdict;
+
 /* What the root tells the others. */
-enum { RANK, RESIDUAL_NORM, REFINABLE, FINDINGS };
+enum { RANK, RESIDUAL_NORM, VERDICT, FINDINGS };
 
 typedef struct solution {
     table r;       /* of [A B] */
     table inverse; /* of A's R; on the root only */
     table x;
-    table spoilt; /* for each column of B, not 0 if it is not finite */
     double findings[FINDINGS];
 } solution;
 
@@ -31,48 +38,53 @@ static bool is_safe_length(const call *self, double length) {
     return length <= most && length >= 1 / most;
 }
 
-/* In the problem's own type, whose epsilon sets the rank. */
-static berth_status solve_reduced(const call *self, scratch *space, table x, table a, table b,
-                                  berth_solve_report *report) {
-    berth_matrix *left, *right, *answer;
-    REQUIRE(scratch_copy(space, a, &left));
-    REQUIRE(scratch_copy(space, b, &right));
-    REQUIRE(scratch_matrix(space, x.rows, x.cols, &answer));
-    REQUIRE(berth_solve_reduced(answer, left, right, self->all_rows, report, BERTH_FORCE_CPU));
-    return table_from_matrix(x, answer);
+static bool is_in_range(const call *self, table r) {
+    for (int64_t col = 0; col < r.cols; col++)
+        if (!is_safe_length(self, length_of(table_columns(r, col, 1)))) return false;
+    return true;
 }
 
 /* With its columns scaled, R has singular values between 1 / |inverse|_F and the root of n. */
-static berth_status judge_condition(call *self, solution *found, table r) {
-    table identity;
-    REQUIRE(scratch_table(&self->space, r.rows, r.cols, &identity));
-    REQUIRE(scratch_table(&self->space, r.cols, r.cols, &found->inverse));
-    for (int64_t i = 0; i < r.cols; i++) *table_at(identity, i, i) = 1;
-    scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
-    REQUIRE(scratch_close(&space, solve_reduced(self, &space, found->inverse, r, identity, NULL)));
-
-    double squares = 0, epsilon = self->space.dtype == BERTH_F64 ? DBL_EPSILON : FLT_EPSILON;
+static verdict judge(const call *self, table r, table inverse) {
+    double squares = 0, n = (double)r.cols;
     for (int64_t i = 0; i < r.cols; i++) {
         double length = length_of(table_columns(r, i, 1));
-        if (!is_safe_length(self, length)) return BERTH_OK;
-        for (int64_t j = i; j < r.cols; j++)
-            squares += pow(length * *table_at(found->inverse, i, j), 2);
+        for (int64_t j = i; j < r.cols; j++) squares += pow(length * *table_at(inverse, i, j), 2);
     }
-    found->findings[REFINABLE] = (double)r.cols * squares * epsilon <= MOST_CONTRACTION;
-    return BERTH_OK;
+    bool is_float32 = self->space.dtype == BERTH_F32;
+    double epsilon = is_float32 ? FLT_EPSILON : DBL_EPSILON;
+    double noise = 4 * sqrt((double)self->all_rows) * epsilon; /* in a column of length 1 */
+    if (!(sqrt(squares) * noise < 0.5)) return DOUBTFUL;
+    if (n * squares * epsilon <= MOST_CONTRACTION) return REFINABLE;
+    return is_float32 && sqrt(squares / n) <= MOST_FLOAT32_GROWTH ? FULL_RANK : DOUBTFUL;
+}
+
+static void note_report(solution *found, const berth_solve_report *report) {
+    found->findings[RANK] = (double)report->rank;
+    found->findings[RESIDUAL_NORM] = report->residual_norm;
 }
 
 static berth_status solve_on_root(call *self, solution *found) {
-    REQUIRE(scratch_table(&self->space, self->a_cols, self->b_cols, &found->x));
-    if (self->job->rank != ROOT) return BERTH_OK;
-    table r = table_columns(found->r, 0, self->a_cols);
-    table z = table_columns(found->r, self->a_cols, self->b_cols);
+    int64_t n = self->a_cols;
+    REQUIRE(scratch_table(&self->space, n, self->b_cols, &found->x));
+    if (self->job->rank != ROOT || self->all_rows < n || !is_in_range(self, found->r))
+        return BERTH_OK;
+    table r = table_columns(found->r, 0, n), z = table_columns(found->r, n, self->b_cols), identity;
     berth_solve_report report = {.size = sizeof report};
-    REQUIRE(solve_reduced(self, &self->space, found->x, r, z, &report));
-    found->findings[RANK] = (double)report.rank;
-    found->findings[RESIDUAL_NORM] = report.residual_norm;
-    if (report.rank < r.cols || !r.cols || !is_safe_length(self, length_of(z))) return BERTH_OK;
-    return judge_condition(self, found, r);
+    REQUIRE(solve_factor(self, r, z, self->all_rows, found->x, &report));
+    note_report(found, &report);
+    if (report.rank < n || !n) return BERTH_OK;
+
+    REQUIRE(scratch_table(&self->space, r.rows, n, &identity));
+    REQUIRE(scratch_table(&self->space, n, n, &found->inverse));
+    for (int64_t i = 0; i < n; i++) *table_at(identity, i, i) = 1;
+    REQUIRE(solve_factor(self, r, identity, self->all_rows, found->inverse, NULL));
+    found->findings[VERDICT] = judge(self, r, found->inverse);
+    return BERTH_OK;
+}
+
+static berth_status spread_findings(const call *self, berth_status status, solution *found) {
+    return spread_from_root(self->job, status, (table){found->findings, FINDINGS, 1});
 }
 
 /* A'(B - AX) over this rank's rows. */
@@ -117,34 +129,6 @@ static berth_status refine(call *self, const solution *found) {
     return spread_from_root(self->job, BERTH_OK, found->x);
 }
 
-/* Zero times a column sums to 0 only if the column is finite. */
-static berth_status find_own_spoilt(call *self, scratch *space, table *out) {
-    berth_matrix *zeroed, *sums;
-    REQUIRE(scratch_table(&self->space, 1, self->b_cols, out));
-    if (!self->own_rows) return BERTH_OK;
-    REQUIRE(scratch_matrix(space, self->own_rows, self->b_cols, &zeroed));
-    REQUIRE(scratch_matrix(space, 1, self->b_cols, &sums));
-    REQUIRE(berth_binary_scalar(zeroed, self->b, BERTH_MUL, 0, self->flags));
-    REQUIRE(berth_reduce(sums, BERTH_SUM, BERTH_EACH_COL, zeroed, self->flags));
-    return table_from_matrix(*out, sums);
-}
-
-/* Collective. In a QR of [A B], a NaN in one column of B would spread to the later ones. */
-static berth_status find_spoilt(call *self, table *out) {
-    if (self->b_cols == 1) return BERTH_OK;
-    scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
-    berth_status status = scratch_close(&space, find_own_spoilt(self, &space, out));
-    return merge_on_all(self->job, status, *out, merge_by_adding);
-}
-
-static void mark_spoilt(solution *found) {
-    for (int64_t side = 0; side < found->spoilt.cols; side++) {
-        if (found->spoilt.values[side] == 0) continue;
-        found->findings[RESIDUAL_NORM] = NAN;
-        for (int64_t i = 0; i < found->x.rows; i++) *table_at(found->x, i, side) = NAN;
-    }
-}
-
 static berth_status solve_nothing(call *self) {
     REQUIRE(berth_solve(self->out, self->a, self->b, self->report, self->flags));
     return berth_matrix_wait(self->out, -1);
@@ -153,13 +137,16 @@ static berth_status solve_nothing(call *self) {
 static berth_status solve(call *self) {
     if (!self->all_rows || !self->b_cols) return berth_mpi_agree(self->job, solve_nothing(self));
     solution found = {0};
-    REQUIRE(find_spoilt(self, &found.spoilt));
-    REQUIRE(tsqr(self, found.spoilt, &found.r));
-    REQUIRE(spread_from_root(self->job, solve_on_root(self, &found),
-                             (table){found.findings, FINDINGS, 1}));
+    REQUIRE(tsqr(self, (table){0}, &found.r));
+    REQUIRE(spread_findings(self, solve_on_root(self, &found), &found));
+    if (found.findings[VERDICT] == DOUBTFUL) {
+        berth_solve_report settled = {.size = sizeof settled};
+        berth_status status = settle(self, found.x, &settled);
+        note_report(&found, &settled);
+        REQUIRE(spread_findings(self, status, &found));
+    }
     REQUIRE(spread_from_root(self->job, BERTH_OK, found.x));
-    if (found.findings[REFINABLE]) REQUIRE(refine(self, &found));
-    mark_spoilt(&found);
+    if (found.findings[VERDICT] == REFINABLE) REQUIRE(refine(self, &found));
     REQUIRE(call_finish(self, found.x));
 
     berth_solve_report report = {.rank = (int64_t)found.findings[RANK],

@@ -252,14 +252,16 @@ static void a_nan_in_one_right_hand_side_spoils_no_other(void **state) {
     destroy_matrices(x, cell);
 }
 
-/* Columns that are 100 epsilons apart are one column among 40,000 rows, but two in a bare R. */
+/* Float64 columns that are 100 epsilons apart are one column among 40,000 rows, but two in a bare
+ * R. Float32 columns are one only within the rounding of the data. */
 static void the_rank_is_judged_by_all_the_rows(void **state) {
     (void)state;
     enum { ROWS = 40000, COLS = 3 };
     for (int i = 0; i < 4; i++) {
         berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
         berth_matrix *a = random_matrix(dtype, ROWS, COLS, 0);
-        double *values = read_matrix(a), gap = i & 2 ? 100 * dtype_epsilon(dtype) : 0;
+        double *values = read_matrix(a),
+               gap = i & 2 ? (i & 1 ? 0.5 : 100) * dtype_epsilon(dtype) : 0;
         for (int64_t row = 0; row < ROWS; row++)
             values[row * COLS + 2] = values[row * COLS] + gap * values[row * COLS + 2];
         write_matrix(a, values);
@@ -267,6 +269,84 @@ static void the_rank_is_judged_by_all_the_rows(void **state) {
         berth_matrix *x =
             expect_solution(a, random_matrix(dtype, ROWS, 1, 0), 2, 1e4 * dtype_epsilon(dtype));
         assert_ok(berth_matrix_destroy(x));
+    }
+}
+
+static void a_float32_trend_over_six_years_is_found_among_a_million_rows(void **state) {
+    (void)state;
+    enum { ROWS = 1000000 };
+    berth_matrix *a = zeros(BERTH_F32, ROWS, 2), *b = zeros(BERTH_F32, ROWS, 1);
+    double *terms = read_matrix(a), *observed = read_matrix(b);
+    for (int64_t row = 0; row < ROWS; row++) {
+        terms[2 * row] = 1;
+        terms[2 * row + 1] = (double)(2018 + row % 6);
+        observed[row] = 3 * terms[2 * row + 1] - 6000;
+    }
+    write_matrix(a, terms);
+    write_matrix(b, observed);
+    berth_matrix *x = expect_solution(a, b, 2, 1e-6);
+    assert_close(read_element(x, 1, 0), 3, 1e-6);
+    destroy_matrices(x);
+    free(terms);
+    free(observed);
+}
+
+/* Multiplies `count` rows from `first` on. */
+static berth_matrix *weighted(berth_matrix *matrix, int64_t first, int64_t count, double weight) {
+    int64_t cols = describe_matrix(matrix).cols;
+    double *values = read_matrix(matrix);
+    for (int64_t i = first * cols; i < (first + count) * cols; i++) values[i] *= weight;
+    write_matrix(matrix, values);
+    free(values);
+    return matrix;
+}
+
+static void heavy_rows_cost_no_digits_whichever_rank_has_them(void **state) {
+    (void)state;
+    for (int i = 0; i < 6; i++) {
+        berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
+        double weight = i & 1 ? 1e6 : 1e12;
+        int first = 29 * (i / 2);
+        berth_matrix *a = weighted(random_matrix(dtype, 60, 5, 0), first, 2, weight);
+        berth_matrix *b = weighted(random_matrix(dtype, 60, 2, 0), first, 2, weight);
+        berth_matrix *x = expect_solution(a, b, 5, 100 * dtype_epsilon(dtype));
+        destroy_matrices(x);
+    }
+}
+
+static void any_finite_scale_gives_the_answer_of_the_unscaled_problem(void **state) {
+    (void)state;
+    static const double scales[][3] = {{1, 1e-309, 1e308}, {1, 1e-38, 3e38}};
+    for (int i = 0; i < 4; i++) {
+        berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
+        int64_t rows = i & 2 ? 4 : 60;
+        berth_matrix *x[3];
+        for (int j = 0; j < 3; j++) {
+            berth_matrix *a = weighted(random_matrix(dtype, rows, 6, 0), 0, rows, scales[i & 1][j]);
+            berth_matrix *b = weighted(random_matrix(dtype, rows, 2, 0), 0, rows, scales[i & 1][j]);
+            berth_matrix *own_a = own_rows(a), *own_b = own_rows(b);
+            x[j] = zeros(dtype, 6, 2);
+            assert_ok(berth_mpi_solve(job, x[j], own_a, own_b, NULL, BERTH_AUTO));
+            expect_same(x[j], x[0], 1000 * dtype_epsilon(dtype));
+            destroy_matrices(a, b, own_a, own_b);
+        }
+        destroy_matrices(x[0], x[1], x[2]);
+    }
+}
+
+static void anything_not_finite_makes_the_residual_nan(void **state) {
+    (void)state;
+    for (int i = 0; i < 12; i++) {
+        int64_t rows = 3 + i / 4;
+        berth_matrix *a = random_matrix(BERTH_F64, rows, 4, 0);
+        berth_matrix *b = random_matrix(BERTH_F64, rows, 1, 0), *x = zeros(BERTH_F64, 4, 1);
+        weighted(i & 1 ? a : b, rows - 1, 1, i & 2 ? INFINITY : NAN);
+        berth_matrix *own_a = own_rows(a), *own_b = own_rows(b);
+        berth_solve_report report = {.size = sizeof report};
+        assert_ok(berth_mpi_solve(job, x, own_a, own_b, &report, BERTH_AUTO));
+        assert_close(report.residual_norm, NAN, 0);
+        assert_matrix(x, ((double[]){NAN, NAN, NAN, NAN}), 0);
+        destroy_matrices(a, b, x, own_a, own_b);
     }
 }
 
@@ -329,6 +409,14 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_nan_in_one_right_hand_side_spoils_no_other, start_job,
                                         end_job),
         cmocka_unit_test_setup_teardown(the_rank_is_judged_by_all_the_rows, start_job, end_job),
+        cmocka_unit_test_setup_teardown(
+            a_float32_trend_over_six_years_is_found_among_a_million_rows, start_job, end_job),
+        cmocka_unit_test_setup_teardown(heavy_rows_cost_no_digits_whichever_rank_has_them,
+                                        start_job, end_job),
+        cmocka_unit_test_setup_teardown(any_finite_scale_gives_the_answer_of_the_unscaled_problem,
+                                        start_job, end_job),
+        cmocka_unit_test_setup_teardown(anything_not_finite_makes_the_residual_nan, start_job,
+                                        end_job),
         cmocka_unit_test_setup_teardown(a_bad_argument_on_one_rank_is_the_same_error_on_all,
                                         start_job, end_job),
         cmocka_unit_test_teardown(a_failing_gpu_on_one_rank_is_the_same_error_on_all, end_job),

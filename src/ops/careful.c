@@ -130,17 +130,37 @@ static berth_status factor_with_pivoting(const job *work, const careful *self, i
     return status;
 }
 
-/* Pivoting is slow, so it waits for a plain QR to show the need. Float32 data has none: float64
- * has more digits to spare than a weight can take before the rank is cut. */
+/* Whether more elements than chance allows are tiny beside their column's largest, yet not zero.
+ * This tells weighted rows from sparse ones, whose light pivots do no harm. Spoils the stack. */
+static berth_status find_light_elements(const job *work, const careful *self, int64_t rows,
+                                        bool *found) {
+    const double tiny = 0x1p-20, chance = 64 * tiny;
+    block values = panel_at(self->stack, 0, rows), scalar = block_packed(NULL, BERTH_F64, 1, 1);
+    double share;
+    TRY(launch_map(work, MAP_ABS, values, values, (block){0}, 0));
+    TRY(launch_map(work, MAP_SUB, values, values, scalar, tiny / 2));
+    TRY(launch_map(work, MAP_ABS, values, values, (block){0}, 0));
+    TRY(launch_map(work, MAP_LT, values, values, scalar, tiny / 2));
+    TRY(launch_figure(work, self->scalar, 0, BERTH_MEAN, values));
+    TRY(job_read(work, block_packed(&share, BERTH_F64, 1, 1), self->scalar));
+    *found = share > chance;
+    return BERTH_OK;
+}
+
+/* Pivoting is slow, so it waits until both the data and a plain QR show the need. Float32 data has
+ * none: float64 has more digits to spare than a weight can take before the rank is cut. */
 static berth_status factor(const job *work, const careful *self, int64_t held, block a, block b) {
     int64_t rows = held + a.rows;
     kernel_call plain = factor_call(self, rows, 0, self->cols);
-    bool needs_pivoting = false;
+    bool suspect = false;
+    if (a.dtype == BERTH_F64) {
+        TRY(load(work, self, held, a, b));
+        TRY(find_light_elements(work, self, rows, &suspect));
+    }
     TRY(load(work, self, held, a, b));
     TRY(job_launch(work, &plain));
-    if (a.dtype == BERTH_F64)
-        TRY(find_light_pivot(work, plain.a, rows, self->scalar, &needs_pivoting));
-    if (!needs_pivoting) return BERTH_OK;
+    if (suspect) TRY(find_light_pivot(work, plain.a, rows, self->scalar, &suspect));
+    if (!suspect) return BERTH_OK;
     TRY(load(work, self, held, a, b));
     return factor_with_pivoting(work, self, rows);
 }

@@ -43,7 +43,8 @@ static berth_status doubt_rank(const job *work, const stack *factors, bool *doub
                              block_packed(factors->tau.data, BERTH_F32, 1, n), factors->figures};
     condition found;
     TRY(measure_condition(work, &space, block_part(factors->rows, 0, 0, n, n), (block){0}, &found));
-    double noise = householder_noise(BERTH_F32, work->task->extent[AXIS_K]);
+    int64_t m = work->task->extent[AXIS_K];
+    double noise = householder_noise(BERTH_F32, m) + stack_drift(factors, m);
     *doubtful = !(found.in_range && found.inverse_norm * noise < 0.5) && careful_fits(work, n, 0);
     return BERTH_OK;
 }

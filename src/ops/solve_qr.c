@@ -64,6 +64,9 @@ static berth_status judge(const job *work, const qr_space *space, block r, block
 
     double root_n = sqrt((double)r.cols), bound = root_n * found.inverse_norm;
     double noise = householder_noise(r.dtype, longer_side(work->task));
+    /* A refinement leaves the square of the error that R's drift causes. */
+    double drift = stack_drift(&space->stack, work->task->extent[AXIS_K]);
+    if (found.inverse_norm / root_n * drift * drift > dtype_epsilon(r.dtype)) return BERTH_OK;
     bool full = bound * rank_cut(work->task) < 0.5 && found.inverse_norm * noise < 0.5;
     if (full && bound * bound * dtype_epsilon(r.dtype) <= MOST_CONTRACTION) {
         *out = REFINABLE;

@@ -32,11 +32,21 @@ berth_status stack_factor(const job *work, const stack *self, int64_t rows) {
     return job_launch(work, &call);
 }
 
+/* Puts a panel beside the `held` rows at the top of the stack. These are far longer than its own,
+ * so a float32 sum down a column that began with them would round the panel's terms away. They go
+ * last, unless the panel is too short for that to matter. */
+static berth_status join(const job *work, block stacked, int64_t held, block panel) {
+    bool held_go_last = stacked.dtype == BERTH_F32 && held && panel.rows >= held;
+    if (held_go_last)
+        TRY(launch_copy(work, panel_at(stacked, panel.rows, held), panel_at(stacked, 0, held)));
+    return launch_copy(work, panel_at(stacked, held_go_last ? 0 : held, panel.rows), panel);
+}
+
 static berth_status absorb_panel(const job *work, const stack *self, int64_t held, block a, block b,
                                  double *residual) {
     int64_t rows = held + a.rows, kept = min_i64(rows, a.cols);
-    TRY(launch_copy(work, block_part(self->rows, held, 0, a.rows, a.cols), a));
-    if (b.cols) TRY(launch_copy(work, block_part(self->sides, held, 0, b.rows, b.cols), b));
+    TRY(join(work, self->rows, held, a));
+    if (b.cols) TRY(join(work, self->sides, held, b));
     TRY(stack_factor(work, self, rows));
     TRY(job_launch(work,
                    &(kernel_call){KERNEL_SCALE_TRIANGLE, block_part(self->rows, 0, 0, kept, a.cols),

@@ -26,6 +26,12 @@ berth_status stack_factor(const job *work, const stack *self, int64_t rows);
  */
 berth_status stack_absorb(const job *work, const stack *self, block a, block b, double *residual);
 
+/* The most that R drifts, as a share of each column, by being factored again with each panel of
+ * `all` rows. Where the data repeats so does the rounding, which then adds up. */
+static inline double stack_drift(const stack *self, int64_t all) {
+    return (double)(divide_up(all, self->panel_rows) - 1) * dtype_epsilon(self->rows.dtype);
+}
+
 /* Keeps a panel's workspace, and its sizes, within what the libraries count in an int. */
 #define MAX_PANEL_ROWS (INT64_C(1) << 22)
 

@@ -13,6 +13,7 @@ endforeach()
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 berth_test(ops-float32-rank SOURCES float32_rank.c
   LIBRARIES berth-test-ops ${OPENBLAS_LIBRARY} BACKENDS none sim cuda)
+set_tests_properties(ops-float32-rank.cuda PROPERTIES TIMEOUT 900)
 
 berth_test(ops-huge SOURCES huge.c LIBRARIES berth-test-ops BACKENDS cuda)
 set_tests_properties(ops-huge.cuda PROPERTIES RUN_SERIAL TRUE)

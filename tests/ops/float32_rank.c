@@ -159,6 +159,24 @@ static void a_problem_reduced_by_qr_has_the_rank_of_the_original(void **state) {
     free_problem(&dependent);
 }
 
+/* A GPU with little memory takes many panels, and the same rounding recurs in each. */
+static void rounding_does_not_pile_up_over_many_panels(void **state) {
+    place cramped = *(const place *)*state;
+    if (!cramped.limit_bytes || !backend_is("sim")) skip();
+    cramped.limit_bytes = 16 << 10;
+    cramped.runtime = make_runtime_for(&cramped, "");
+    problem trend = yearly_problem(200000), p = conditioned_problem(200000, 100);
+    solve_reduced(&cramped, &trend);
+    assert_close(trend.x.data[1], 3, 1e-5);
+    solve_problem(&cramped, &p);
+    precise x = precise_solve(p.a, p.b);
+    assert_close(relative_error(&p, x), 0, fmaxl(sgelsd_error(&p, x), FLT_EPSILON));
+    free(x.data);
+    free_problem(&p);
+    free_problem(&trend);
+    assert_ok(berth_runtime_destroy(cramped.runtime));
+}
+
 /* A second opinion in float64 would bring R to the host. */
 static void a_well_conditioned_problem_is_solved_where_it_is(void **state) {
     static const int64_t shapes[][2] = {{30, 30}, {100, 100}, {120, 100}, {4000, 40}};
@@ -179,6 +197,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(a_column_that_is_the_rounded_sum_of_two_others_is_found),
         cmocka_unit_test(a_trend_over_six_years_is_found_among_a_million_rows),
         cmocka_unit_test(a_problem_reduced_by_qr_has_the_rank_of_the_original),
+        cmocka_unit_test(rounding_does_not_pile_up_over_many_panels),
         cmocka_unit_test(a_well_conditioned_problem_is_solved_where_it_is),
     };
     most_rows = backend_is("cuda") ? 10000000 : 100000;

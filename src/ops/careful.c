@@ -159,8 +159,10 @@ static berth_status factor(const job *work, const careful *self, int64_t held, b
     }
     TRY(load(work, self, held, a, b));
     TRY(job_launch(work, &plain));
-    if (suspect) TRY(find_light_pivot(work, plain.a, rows, self->scalar, &suspect));
     if (!suspect) return BERTH_OK;
+    double lightest;
+    TRY(measure_lightest_pivot(work, plain.a, rows, self->scalar, &lightest));
+    if (!(lightest < 1)) return BERTH_OK;
     TRY(load(work, self, held, a, b));
     return factor_with_pivoting(work, self, rows);
 }

@@ -4,9 +4,6 @@
 
 enum { LEAST_LENGTH, MOST_LENGTH, INVERSE_SQUARES };
 
-/* Of its column's root mean square. In unweighted data, one pivot in a million is this light. */
-#define LIGHT_PIVOT_SHARE 1e-6
-
 berth_status launch_inverse(const job *work, block out, block r) {
     TRY(launch_fill(work, out, 0));
     TRY(launch_fill(work, (block){out.data, 1, out.cols, out.ld + 1, out.dtype, false}, 1));
@@ -39,12 +36,13 @@ berth_status measure_condition(const job *work, const condition_space *space, bl
 }
 
 /* A reflector's scalar is 1 + |pivot| / |column|, or 0 if there was nothing below the pivot. */
-berth_status find_light_pivot(const job *work, block tau, int64_t rows, block scalar, bool *found) {
+berth_status measure_lightest_pivot(const job *work, block tau, int64_t rows, block scalar,
+                                    double *out) {
     double least_share;
     TRY(launch_map(work, MAP_SUB, tau, tau, block_packed(NULL, tau.dtype, 1, 1), 1));
     TRY(launch_map(work, MAP_ABS, tau, tau, (block){0}, 0));
     TRY(launch_figure(work, scalar, 0, BERTH_MIN, tau));
     TRY(job_read(work, block_packed(&least_share, BERTH_F64, 1, 1), scalar));
-    *found = least_share * sqrt((double)rows) < LIGHT_PIVOT_SHARE;
+    *out = least_share * sqrt((double)rows);
     return BERTH_OK;
 }

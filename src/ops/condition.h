@@ -24,8 +24,8 @@ static inline berth_status launch_figure(const job *work, block figures, int ind
 /* out = the inverse of the upper triangle of r. */
 berth_status launch_inverse(const job *work, block out, block r);
 
-/* The most that a Householder QR's rounding moves a column of length 1. It hides no more of NIST's
- * Filip problem than it must to cover a repeated column among a million rows. */
+/* The most that a Householder QR's rounding moves a column of length 1. As a cut for the rank,
+ * it keeps NIST's Filip problem whole, and finds a repeated column among a million rows. */
 double householder_noise(berth_dtype dtype, int64_t rows);
 
 enum { CONDITION_FIGURES = 3 };
@@ -48,9 +48,10 @@ typedef struct condition {
 berth_status measure_condition(const job *work, const condition_space *space, block r, block z,
                                condition *out);
 
-/* Whether a QR of `rows` rows pivoted on an element that is tiny beside the rest of its column.
- * That happens when heavily weighted rows are not the first, and the light rows then lose their
- * digits. Overwrites `tau`, the reflectors' scalars; `scalar` is a float64. */
-berth_status find_light_pivot(const job *work, block tau, int64_t rows, block scalar, bool *found);
+/* The lightest pivot in a QR of `rows` rows, as a share of its column's root mean square. It is
+ * tiny when heavily weighted rows are not the first, and the light rows then lose as many digits.
+ * Overwrites `tau`, the reflectors' scalars; `scalar` is a float64. */
+berth_status measure_lightest_pivot(const job *work, block tau, int64_t rows, block scalar,
+                                    double *out);
 
 #endif

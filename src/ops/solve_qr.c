@@ -41,10 +41,13 @@ uint64_t qr_solve_workspace(const task *self, const int64_t size[AXIS_COUNT], si
 /* Only the reflectors of the last panel are at hand, so any earlier one is under suspicion. */
 static berth_status suspect_weights(const job *work, const stack *factors, bool *suspect) {
     int64_t rows = work->task->extent[AXIS_K];
-    *suspect = rows > factors->panel_rows;
-    if (*suspect) return BERTH_OK;
-    return find_light_pivot(work, factors->tau, rows, block_part(factors->figures, 0, 0, 1, 1),
-                            suspect);
+    const double lightest_by_chance = 1e-6; /* one pivot in a million, in unweighted data */
+    double lightest = 0;
+    if (rows <= factors->panel_rows)
+        TRY(measure_lightest_pivot(work, factors->tau, rows,
+                                   block_part(factors->figures, 0, 0, 1, 1), &lightest));
+    *suspect = lightest < lightest_by_chance;
+    return BERTH_OK;
 }
 
 /* A float32 answer that cannot be refined is kept if the root mean square of the reciprocal

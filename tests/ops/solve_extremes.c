@@ -182,6 +182,13 @@ static void a_doubtful_problem_needs_no_more_memory_than_a_plain_one(void **stat
     }
 }
 
+static void a_moderate_weight_in_a_late_panel_costs_no_digits(void **state) {
+    problem p = random_problem(BERTH_F64, TALL, 5, 1);
+    const int64_t heavy[] = {TALL / 2, TALL - 1};
+    for (int i = 0; i < 2; i++) weigh_row(&p, heavy[i], 1e-2L); /* which leaves 10^10 */
+    expect_weighted(*state, p, heavy, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(heavy_rows_cost_no_digits_wherever_they_stand),
@@ -190,6 +197,7 @@ int main(void) {
         cmocka_unit_test(columns_at_both_ends_of_the_range_are_solved_together),
         cmocka_unit_test(anything_not_finite_makes_the_residual_nan),
         cmocka_unit_test(a_doubtful_problem_needs_no_more_memory_than_a_plain_one),
+        cmocka_unit_test(a_moderate_weight_in_a_late_panel_costs_no_digits),
     };
     return run_in_every_place(tests, COUNT_OF(tests), solve_limit_bytes());
 }

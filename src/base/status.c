@@ -18,6 +18,15 @@ berth_status fail(berth_status status, const char *format, ...) {
     return status;
 }
 
+void status_save(saved_status *out, berth_status status) {
+    out->status = status;
+    if (status != BERTH_OK) memcpy(out->message, last_message, sizeof last_message);
+}
+
+berth_status status_restore(const saved_status *saved) {
+    return saved->status == BERTH_OK ? BERTH_OK : fail(saved->status, "%s", saved->message);
+}
+
 berth_status give_struct(void *out, const void *value, size_t value_bytes) {
     if (!out) return fail(BERTH_ERR_ARGUMENT, "the struct to fill is NULL");
     size_t bytes;
@@ -44,6 +53,8 @@ berth_status take_struct(void *out, size_t out_bytes, const void *given, size_t 
     memcpy(out, given, bytes < out_bytes ? bytes : out_bytes);
     return BERTH_OK;
 }
+
+void clear_message(void) { last_message[0] = '\0'; }
 
 const char *berth_last_error(void) { return last_message; }
 

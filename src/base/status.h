@@ -10,6 +10,17 @@ enum { MESSAGE_CAPACITY = 512 };
 berth_status fail(berth_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
 
+void clear_message(void);
+
+/* A status with its message, to be given again later or on another thread. Zeros are a success. */
+typedef struct saved_status {
+    berth_status status;
+    char message[MESSAGE_CAPACITY];
+} saved_status;
+
+void status_save(saved_status *out, berth_status status);
+berth_status status_restore(const saved_status *saved);
+
 /* The failure of a host allocation for `what`. */
 static inline berth_status fail_host_memory(const char *what) {
     fail(BERTH_ERR_NO_MEMORY, "out of host memory for %s", what);

@@ -4,7 +4,7 @@
 #define BERTH_BLAS_FACTOR_H
 
 #include "blas/array.h"
-#include "blas/tally.h"
+#include "blas/statistics.h"
 
 enum { WORKSPACE_QUERY = -1 };
 

@@ -9,7 +9,7 @@
 #include <fenv.h>
 
 #include "blas/array.h"
-#include "blas/tally.h"
+#include "blas/statistics.h"
 
 enum { OFFLOAD_MATRICES = 3 };
 

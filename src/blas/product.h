@@ -3,7 +3,7 @@
 #define BERTH_BLAS_PRODUCT_H
 
 #include "blas/array.h"
-#include "blas/tally.h"
+#include "blas/statistics.h"
 
 /* The arguments, in the order and the codes of CBLAS. */
 typedef struct gemm_call {

@@ -43,7 +43,7 @@ static void read_settings(void) {
     if (option_is("FORCE", "cpu")) current.closed = ROUTE_CPU;
     if (option_is("STATS", "1") || option_is("STATS", "on") || option_is("STATS", "yes") ||
         option_is("STATS", "true"))
-        tally_start();
+        statistics_start();
 }
 
 const settings *route_settings(void) {
@@ -72,7 +72,7 @@ route route_screen(bool valid, double flops, double bytes) {
 
 void route_take(family called, route taken) {
     if (taken == ROUTE_INNER) return;
-    tally_add(called, taken);
+    statistics_add(called, taken);
     thread_is = taken == ROUTE_INVALID ? IN_INVALID_CALL : IN_HOST;
 }
 

@@ -5,7 +5,7 @@
 #include <berth/berth.h>
 #include <stdbool.h>
 
-#include "blas/tally.h"
+#include "blas/statistics.h"
 
 /* From the environment, at the first call. */
 typedef struct settings {

@@ -6,7 +6,9 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "sched/scheduler.h"
+#include "matrix/matrix.h"
+#include "sched/submit.h"
+#include "task/job.h"
 
 #define SHAPE "%" PRId64 "x%" PRId64
 #define SHAPE_OF(view) (view).rows, (view).cols
@@ -41,12 +43,13 @@ static inline berth_status check_shape(const char *call, const char *name, windo
 /* Adds to a failed check of a shape the operand that the right shape follows from. */
 berth_status blame_shape_on(const char *name, window view);
 
-/* Submits a task, after a copy of each input that overlaps an output. */
-berth_status submit_operation(task *given);
+/* Submits a task, after a copy of each input that overlaps an output. See submit_task. */
+berth_status submit_operation(task *given, berth_solve_report *report);
+
+/* For a call that turns out to have nothing to compute: checks its flags, or explains it. */
 berth_status submit_nothing(const char *call, window out, berth_flags flags);
 
 /* Element-wise work for other operations, which have checked the shapes. */
-berth_status submit_copy(window out, window in, berth_flags flags);
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
 

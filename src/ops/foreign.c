@@ -10,7 +10,6 @@
 enum { FIRST_TASK_BYTES = offsetof(berth_task, workspace_bytes) + sizeof(uint64_t) };
 
 static void estimate_foreign(const task *self, estimate *out) {
-    out->family = self->name;
     out->foreign = true;
     out->flops = self->arguments.foreign.flops;
 }
@@ -44,11 +43,12 @@ static berth_status run_foreign(const job *work) {
                                   used.cols,  used.ld,
                                   used.dtype, used.transposed ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR};
     }
-    fail(BERTH_OK, "its function failed and gave no message");
+    clear_message();
     thread_in_callback = true;
     berth_status status = work->lease ? call_on_gpu(work, blocks) : call_on_cpu(work, blocks);
     thread_in_callback = false;
-    return status;
+    if (status == BERTH_OK || *berth_last_error()) return status;
+    return fail(status, "its function failed and gave no message");
 }
 
 static void end_foreign(const task *self, berth_status status) {
@@ -83,12 +83,12 @@ static berth_status take_task(berth_task *out, const berth_task *given) {
     return status == BERTH_OK ? check_task(out) : fail(status, "submit: %s", berth_last_error());
 }
 
-static berth_status add_operand(scheduler *owner, task *made, berth_operand given) {
+static berth_status add_operand(task *made, berth_operand given) {
     TRY(check_enum("submit", "berth_access", (int)given.access, BERTH_READ, BERTH_READ_WRITE));
     TRY(check_handles("submit", &(argument){"an operand", given.matrix}, 1,
                       given.access != BERTH_READ));
     window view = given.matrix->window;
-    if (view.body->scheduler != owner)
+    if (view.data->storage.store != made->store)
         return fail(BERTH_ERR_ARGUMENT, "submit: an operand belongs to a different runtime");
     task_add(made, view, given.access, AXIS_NONE, AXIS_NONE);
     /* The extents only tell the cost model one size from another. */
@@ -97,16 +97,17 @@ static berth_status add_operand(scheduler *owner, task *made, berth_operand give
     return BERTH_OK;
 }
 
-berth_status submit_foreign(scheduler *owner, const berth_task *given, berth_flags flags) {
+berth_status submit_foreign(store *owner, const berth_task *given, berth_flags flags) {
     berth_task taken = {0};
     TRY(take_task(&taken, given));
     task made;
     task_begin(&made, &foreign, flags, 1, 1, 1);
+    made.store = owner;
     made.name = made.own_name;
     snprintf(made.own_name, sizeof made.own_name, "%s",
              taken.name && *taken.name ? taken.name : "task");
     made.arguments.foreign = taken;
     made.allowed = (taken.cpu ? HOST_BIT : 0) | (taken.gpu ? ALL_CONTEXTS : 0);
-    for (int i = 0; i < taken.operand_count; i++) TRY(add_operand(owner, &made, taken.operands[i]));
-    return scheduler_submit(owner, &made);
+    for (int i = 0; i < taken.operand_count; i++) TRY(add_operand(&made, taken.operands[i]));
+    return submit_task(&made, NULL);
 }

@@ -2,8 +2,8 @@
 #ifndef BERTH_OPS_FOREIGN_H
 #define BERTH_OPS_FOREIGN_H
 
-#include "sched/scheduler.h"
+#include "storage/store.h"
 
-berth_status submit_foreign(scheduler *owner, const berth_task *given, berth_flags flags);
+berth_status submit_foreign(store *owner, const berth_task *given, berth_flags flags);
 
 #endif

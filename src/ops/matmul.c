@@ -1,6 +1,5 @@
 /* C = alpha A B + beta C. */
 #include "ops/common.h"
-#include "sched/tiny.h"
 
 enum { THIN_SIDE = 32 }; /* below this, a product is bound by memory rather than arithmetic */
 
@@ -71,5 +70,5 @@ berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_
     task_add(&product, out, beta == 0 ? BERTH_WRITE : BERTH_READ_WRITE, AXIS_M, AXIS_N);
     task_add(&product, left, BERTH_READ, AXIS_M, AXIS_K);
     task_add(&product, right, BERTH_READ, AXIS_K, AXIS_N);
-    return submit_operation(&product);
+    return submit_operation(&product, NULL);
 }

@@ -3,7 +3,6 @@
 
 static void estimate_prefetch(const task *self, estimate *out) {
     (void)self;
-    out->family = "prefetch";
     out->bytes = 0;
 }
 
@@ -19,19 +18,19 @@ static const operation prefetch = {
 berth_status berth_matrix_prefetch(berth_matrix *matrix, berth_flags flags) {
     TRY(check_handles(prefetch.name, &(argument){"the matrix", matrix}, 1, 0));
     window view = matrix->window;
-    scheduler *owner = view.body->scheduler;
+    berth_pool *pool = view.data->storage.store->pool;
     if (!(flags & ~BERTH_EXPLAIN)) {
-        if (owner->config->force == FORCE_CPU || !pool_start(owner->pool)) return BERTH_OK;
+        if (pool->config.force == FORCE_CPU || !pool_start(pool)) return BERTH_OK;
         flags |= BERTH_FORCE_GPU;
     }
-    const storage *stored = &view.body->storage;
+    const storage *stored = &view.data->storage;
     if (!(flags & BERTH_FORCE_CPU))
-        view = (window){view.body, 0, 0, stored->rows, stored->cols, false};
+        view = (window){view.data, 0, 0, stored->rows, stored->cols, false};
 
     task hint;
     task_begin(&hint, &prefetch, flags, 1, 1, 1);
     hint.uncounted = true;
     task_add(&hint, view, BERTH_READ, AXIS_NONE, AXIS_NONE);
-    berth_status status = scheduler_submit(owner, &hint);
+    berth_status status = submit_task(&hint, NULL);
     return status == BERTH_ERR_NO_MEMORY ? BERTH_OK : status;
 }

@@ -13,8 +13,7 @@ static void estimate_qr(const task *self, estimate *out) {
 }
 
 static stack carve(arena *space, const task *self, const int64_t size[AXIS_COUNT], sizer place) {
-    int64_t panel_rows =
-        self->operation->cut_axes ? min_i64(size[AXIS_K], MAX_PANEL_ROWS) : size[AXIS_K];
+    int64_t panel_rows = self->cut_axes ? min_i64(size[AXIS_K], MAX_PANEL_ROWS) : size[AXIS_K];
     return stack_carve(space, place, window_dtype(self->operands[0].window), self->extent[AXIS_K],
                        panel_rows, self->extent[AXIS_N], 0);
 }
@@ -88,7 +87,7 @@ static const operation r_alone = {.name = "qr",
 static berth_status check_tau(const berth_matrix *out, const berth_matrix *tau, int64_t order) {
     TRY(check_matrices("qr", (argument[]){{"tau", tau}, {"out", out}}, 2));
     TRY(check_shape("qr", "tau", tau->window, order, 1));
-    if (tau->window.body == out->window.body &&
+    if (tau->window.data == out->window.data &&
         rects_overlap(window_rect(tau->window), window_rect(out->window)))
         return fail(BERTH_ERR_ARGUMENT, "qr: out and tau overlap");
     return BERTH_OK;
@@ -108,5 +107,5 @@ berth_status berth_qr(berth_matrix *out, berth_matrix *tau, berth_matrix *a, ber
     task_add(&factoring, out->window, BERTH_WRITE, AXIS_NONE, AXIS_N);
     if (tau) task_add(&factoring, tau->window, BERTH_WRITE, AXIS_NONE, AXIS_NONE);
     task_add(&factoring, in, BERTH_READ, AXIS_K, AXIS_N);
-    return submit_operation(&factoring);
+    return submit_operation(&factoring, NULL);
 }

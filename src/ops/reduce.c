@@ -80,5 +80,5 @@ berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis
     task_add(&reduction, out, BERTH_WRITE, by_row ? AXIS_M : AXIS_NONE,
              along == BERTH_EACH_COL ? AXIS_N : AXIS_NONE);
     task_add(&reduction, in, BERTH_READ, by_row ? AXIS_M : AXIS_K, by_row ? AXIS_K : AXIS_N);
-    return submit_operation(&reduction);
+    return submit_operation(&reduction, NULL);
 }

@@ -53,8 +53,7 @@ static berth_status norm_on_host(berth_matrix *b, double *norm) {
     TRY(berth_matrix_acquire(b, BERTH_READ, &values.data, &values.ld));
     for (int64_t col = 0; col < stored.cols; col++)
         for (int64_t at = col * values.ld; at < col * values.ld + stored.rows; at++) {
-            double value = values.dtype == BERTH_F64 ? ((double *)values.data)[at]
-                                                     : ((float *)values.data)[at];
+            double value = element_get(values.data, values.dtype, at);
             *norm = isfinite(value) && !isnan(*norm) ? hypot(*norm, value) : NAN;
         }
     return berth_matrix_release(b);
@@ -84,19 +83,19 @@ static berth_status submit_solve(berth_matrix *x, berth_matrix *a, berth_matrix 
     if (window_is_empty(left) || window_is_empty(right))
         return solve_empty(x->window, b, report, flags);
 
-    outcome ended = {0};
+    berth_solve_report made;
+    bool waits = report && !(flags & BERTH_EXPLAIN);
     task solving;
     task_begin(&solving, &solve, flags, left.cols, right.cols, left.rows);
     solving.arguments.solve.reports = report != NULL;
     solving.arguments.solve.original_rows = original_rows;
     solving.arguments.solve.only_qr =
-        original_rows || left.body->scheduler->config->solve == SOLVE_QR;
-    solving.outcome = report && !(flags & BERTH_EXPLAIN) ? &ended : NULL;
+        original_rows || left.data->storage.store->pool->config.solve == SOLVE_QR;
     task_add(&solving, x->window, BERTH_WRITE, AXIS_M, AXIS_N);
     task_add(&solving, left, BERTH_READ, AXIS_K, AXIS_M);
     task_add(&solving, right, BERTH_READ, AXIS_K, AXIS_N);
-    TRY(submit_operation(&solving));
-    return solving.outcome ? give_struct(report, &ended.report, sizeof ended.report) : BERTH_OK;
+    TRY(submit_operation(&solving, waits ? &made : NULL));
+    return waits ? give_struct(report, &made, sizeof made) : BERTH_OK;
 }
 
 berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,

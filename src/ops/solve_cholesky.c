@@ -101,13 +101,8 @@ static berth_status write_noise(const job *work, block column) {
     block noise =
         block_packed(malloc((size_t)column.rows * sizeof(double)), column.dtype, column.rows, 1);
     if (!noise.data) return fail_host_memory("a solve");
-    for (int64_t i = 0; i < column.rows; i++) {
-        double value = sin((double)((i + 1) * (i + 1)));
-        if (column.dtype == BERTH_F64)
-            ((double *)noise.data)[i] = value;
-        else
-            ((float *)noise.data)[i] = (float)value;
-    }
+    for (int64_t i = 0; i < column.rows; i++)
+        element_set(noise.data, noise.dtype, i, sin((double)((i + 1) * (i + 1))));
     berth_status status = job_write(work, column, noise);
     free(noise.data);
     return status;

@@ -55,20 +55,10 @@ static berth_status run_syrk(const job *work) {
     return BERTH_OK;
 }
 
-static const operation kinds[2][2] = {
-    {{.name = "syrk", .cut_axes = CUT_K, .estimate = estimate_syrk, .run = run_syrk},
-     {.name = "syrk",
-      .cut_axes = CUT_M | CUT_N | CUT_K,
-      .estimate = estimate_syrk,
-      .run = run_syrk}},
-    {{.name = "gram", .cut_axes = CUT_K, .estimate = estimate_syrk, .run = run_syrk},
-     {.name = "gram",
-      .cut_axes = CUT_M | CUT_N | CUT_K,
-      .estimate = estimate_syrk,
-      .run = run_syrk}}};
+static const operation syrk = {.cut_axes = CUT_K, .estimate = estimate_syrk, .run = run_syrk};
 
 static bool needs_tiles(window out, window factor) {
-    const berth_pool *pool = out.body->scheduler->pool;
+    const berth_pool *pool = out.data->storage.store->pool;
     uint64_t small_bytes = window_bytes(factor) / SMALL_C_SHARE;
     if (pool->started) small_bytes = size_min(small_bytes, pool->initial_budget / SMALL_C_SHARE);
     return window_bytes(out) > small_bytes;
@@ -78,7 +68,7 @@ static berth_status submit_syrk(berth_matrix *c, kernel_triangle triangle, doubl
                                 berth_matrix *a, berth_trans trans, double beta,
                                 berth_flags flags) {
     bool both = triangle == TRIANGLE_BOTH;
-    const char *call = kinds[both][0].name;
+    const char *call = both ? "gram" : "syrk";
     TRY(check_matrices(call, (argument[]){{"C", c}, {"A", a}}, 2));
     TRY(check_enum(call, "berth_trans", (int)trans, BERTH_NO_TRANS, BERTH_TRANS));
     window out = c->window,
@@ -99,8 +89,9 @@ static berth_status submit_syrk(berth_matrix *c, kernel_triangle triangle, doubl
 
     bool tiled = only_scales || needs_tiles(out, factor);
     task product;
-    task_begin(&product, &kinds[both][tiled], flags, out.rows, out.cols,
-               only_scales ? 1 : factor.cols);
+    task_begin(&product, &syrk, flags, out.rows, out.cols, only_scales ? 1 : factor.cols);
+    product.name = call;
+    if (tiled) product.cut_axes |= CUT_M | CUT_N;
     product.arguments.product.alpha = alpha;
     product.arguments.product.beta = beta;
     product.arguments.product.triangle = triangle;
@@ -108,7 +99,7 @@ static berth_status submit_syrk(berth_matrix *c, kernel_triangle triangle, doubl
     if (!only_scales) task_add(&product, factor, BERTH_READ, AXIS_M, AXIS_K);
     if (!only_scales && tiled)
         task_add(&product, window_transposed(factor), BERTH_READ, AXIS_K, AXIS_N);
-    return submit_operation(&product);
+    return submit_operation(&product, NULL);
 }
 
 berth_status berth_gram(berth_matrix *c, berth_matrix *a, berth_trans trans, berth_flags flags) {

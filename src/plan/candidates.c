@@ -4,13 +4,13 @@
 
 #include "base/sizes.h"
 
-#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and drains */
+#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and empties */
 #define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
 #define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 
 /* Smaller copies take one thread and overlap with nothing, and their many shapes would fill the
  * model. */
-#define LEAST_TRIP_BYTES (64 * KIB)
+#define LEAST_END_TO_END_BYTES (64 * KIB)
 
 static double copy_seconds(const planning *inputs, int index, bool to_host, uint64_t bytes) {
     if (!bytes) return 0;
@@ -79,8 +79,8 @@ static void weigh_resident(const planning *inputs, candidate *out) {
             out->queue_seconds + overlapped(overlapped(moves, returning), out->compute.seconds);
 }
 
-/* A trip that has been measured whole overrules the sum of its parts. */
-static void weigh_trip(const planning *inputs, bool streams, candidate *out) {
+/* A time that has been measured from end to end overrules the sum of its parts. */
+static void weigh_end_to_end(const planning *inputs, bool streams, candidate *out) {
     const plan_request *request = inputs->request;
     const gpu_description *gpu = &inputs->hardware->gpus[out->place];
     uint64_t up_bytes = 0, down_bytes = 0;
@@ -91,11 +91,11 @@ static void weigh_trip(const planning *inputs, bool streams, candidate *out) {
         if (arrives) up_bytes += operand->bytes;
         if (operand->writes && (operand->wanted_on_host || streams)) down_bytes += operand->bytes;
     }
-    bool evicts = !streams && up_bytes > gpu->room_bytes; /* which a trip leaves out */
-    if (up_bytes < LEAST_TRIP_BYTES || evicts) return;
-    out->trip = model_predict_trip(inputs->model, &gpu->link, &out->compute, up_bytes, down_bytes,
+    bool evicts = !streams && up_bytes > gpu->room_bytes; /* which that time leaves out */
+    if (up_bytes < LEAST_END_TO_END_BYTES || evicts) return;
+    out->end_to_end = model_predict_end_to_end(inputs->model, &gpu->link, &out->compute, up_bytes, down_bytes,
                                    out->total_seconds - out->queue_seconds);
-    out->total_seconds = out->queue_seconds + out->trip.seconds;
+    out->total_seconds = out->queue_seconds + out->end_to_end.seconds;
     out->settled_seconds =
         streams ? out->total_seconds : fmin(out->settled_seconds, out->total_seconds);
 }
@@ -119,7 +119,7 @@ candidate weigh_context(const planning *inputs, int index) {
             out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
         out.settled_seconds = out.total_seconds;
     }
-    weigh_trip(inputs, streams, &out);
+    weigh_end_to_end(inputs, streams, &out);
     return out;
 }
 

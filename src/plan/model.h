@@ -4,8 +4,8 @@
  * each shape, and more broadly for each family and order of magnitude, which serves shapes not yet
  * seen.
  *
- * A trip is a run on a GPU together with its copies from and to the host. Its parts overlap and
- * wait for each other in ways that no formula has, so each shape's trips are also measured whole.
+ * A run on a GPU and its copies from and to the host overlap and wait for each other in ways that no
+ * formula has. So each shape is also timed from end to end, copies included.
  */
 #ifndef BERTH_PLAN_MODEL_H
 #define BERTH_PLAN_MODEL_H
@@ -26,7 +26,7 @@ typedef struct model_entry {
     uint32_t blind_trials; /* since the last measurement */
     uint32_t runs;         /* how often the shape was placed here */
     uint32_t passed_over;  /* and how often elsewhere, since it last was */
-    /* The last shape measured, for saving. `family` is empty in a broad entry or a trip's. */
+    /* The last shape measured, for saving. `family` is empty in a broad or an end-to-end entry. */
     uint64_t processor_id;
     char family[FAMILY_CAPACITY];
     estimate work;
@@ -51,10 +51,10 @@ prediction model_predict(const cost_model *model, const processor *who, const es
 void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
                  bool known_warm);
 
-/* The trip around `run`. Until it has been measured it takes `by_parts_seconds`. */
-prediction model_predict_trip(const cost_model *model, const processor *link, const prediction *run,
+/* `run` with its copies. Until that has been measured it takes `by_parts_seconds`. */
+prediction model_predict_end_to_end(const cost_model *model, const processor *link, const prediction *run,
                               uint64_t up_bytes, uint64_t down_bytes, double by_parts_seconds);
-void model_learn_trip(cost_model *model, uint64_t key, double formula, double seconds);
+void model_learn_end_to_end(cost_model *model, uint64_t key, double formula, double seconds);
 
 /* The entry behind a prediction, made if need be; NULL if there is no room for it. */
 model_entry *model_entry_for(cost_model *model, const prediction *made);

@@ -67,7 +67,8 @@ typedef struct plan_request {
     plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
     int policy;
     bool may_experiment;
-    double ready_seconds; /* until the operations it depends on have ended */
+    bool may_skip_weighing; /* if the work is too small for the candidates' times to matter */
+    double ready_seconds;   /* until the operations it depends on have ended */
     int operand_count;
     plan_operand operands[BERTH_MAX_OPERANDS];
 } plan_request;
@@ -79,19 +80,19 @@ typedef struct candidate {
     double settled_seconds; /* the total, if the inputs were already there */
     double return_seconds;  /* the part of the transfers that brings results back */
     prediction compute;
-    prediction trip; /* all but the queue, if much comes from the host; else its key is 0 */
+    prediction end_to_end; /* all but the queue, if much comes from the host; else its key is 0 */
 } candidate;
 
 /* What running the candidate would measure. */
 static inline const prediction *candidate_subject(const candidate *self) {
-    return self->trip.key ? &self->trip : &self->compute;
+    return self->end_to_end.key ? &self->end_to_end : &self->compute;
 }
 
 typedef struct plan {
     decision decision;
     int candidate_count;
     candidate candidates[MAX_CONTEXTS + 2];
-    const candidate *chosen, *rival; /* either may be NULL */
+    const candidate *chosen, *rival; /* either may be NULL, and both are if none was weighed */
     /* What the caller adds to the operands' rents towards the rival, and to that of starting. */
     double rent_seconds[BERTH_MAX_OPERANDS], start_rent_seconds;
 } plan;

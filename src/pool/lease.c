@@ -75,8 +75,7 @@ static place_set in_turn(const berth_pool *pool, const lease_waiter *self) {
     return contexts;
 }
 
-/* Lets go of the pool's lock meanwhile. */
-static reclaim_result reclaim(context *self, uint64_t bytes) {
+static reclaim_result reclaim_unlocks(context *self, uint64_t bytes) {
     berth_pool *pool = self->pool;
     if (!pool->reclaim) return RECLAIMED_NOTHING;
     uint64_t shortfall = bytes - memory_room(self);
@@ -100,7 +99,7 @@ static berth_status check_prospects(berth_pool *pool, const lease_waiter *self) 
     return memory_refuse(pool->contexts[first_place(contexts)], self->request->bytes);
 }
 
-static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context **out) {
+static berth_status wait_for_turn_unlocks(berth_pool *pool, lease_waiter *self, context **out) {
     const lease_request *request = self->request;
     for (;;) {
         if (self->epoch != pool->epoch) self->bare = self->pinned = 0;
@@ -111,7 +110,7 @@ static berth_status wait_for_turn(berth_pool *pool, lease_waiter *self, context 
         context *crowded =
             choose_context(pool, request, contexts & ~self->bare & ~self->pinned, false);
         if (crowded && request->may_evict) {
-            reclaim_result result = reclaim(crowded, request->bytes);
+            reclaim_result result = reclaim_unlocks(crowded, request->bytes);
             if (result == RECLAIMED_NOTHING) self->bare |= place_bit(crowded->index);
             if (result == RECLAIM_LATER) self->pinned |= place_bit(crowded->index);
             continue;
@@ -154,7 +153,7 @@ berth_status lease_acquire(berth_pool *pool, const lease_request *request, berth
     context *chosen = choose_context(pool, request, in_turn(pool, &waiter), true);
     if (!chosen) {
         DL_APPEND(pool->waiters, &waiter);
-        status = wait_for_turn(pool, &waiter, &chosen);
+        status = wait_for_turn_unlocks(pool, &waiter, &chosen);
         DL_DELETE(pool->waiters, &waiter);
         pool_notify(pool);
     }
@@ -178,7 +177,7 @@ berth_status lease_reserve(berth_lease *lease, uint64_t bytes) {
     uint64_t extra = bytes - lease->reserved_bytes;
     pthread_mutex_lock(&self->pool->lock);
     while (memory_room(self) < extra && bytes <= memory_capacity(self) &&
-           reclaim(self, extra) == RECLAIMED_SOME)
+           reclaim_unlocks(self, extra) == RECLAIMED_SOME)
         continue;
     berth_status status = memory_room(self) < extra ? memory_refuse(self, bytes) : BERTH_OK;
     if (status == BERTH_OK) {

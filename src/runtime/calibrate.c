@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "matrix/matrix.h"
 #include "runtime/runtime.h"
 
 #define LONGEST_RUN_SECONDS 8e-3 /* a family stops growing once a run takes this long */
@@ -67,11 +68,7 @@ static berth_status touch(berth_matrix *matrix, uint64_t *seed) {
     TRY(berth_matrix_acquire(matrix, BERTH_READ_WRITE, &data, NULL));
     for (int64_t i = 0; seed && i < matrix->window.rows * matrix->window.cols; i++) {
         *seed = *seed * UINT64_C(6364136223846793005) + 1;
-        float value = (float)(*seed >> 40) * 0x1p-24F - 0.5F;
-        if (window_dtype(matrix->window) == BERTH_F64)
-            ((double *)data)[i] = value;
-        else
-            ((float *)data)[i] = value;
+        element_set(data, window_dtype(matrix->window), i, (float)(*seed >> 40) * 0x1p-24F - 0.5F);
     }
     return berth_matrix_release(matrix);
 }
@@ -173,18 +170,18 @@ static berth_status run_all(berth_runtime *runtime, berth_progress_fn tell, void
     return BERTH_OK;
 }
 
-static void set_calibrating(scheduler *owner, bool calibrating) {
-    scheduler_lock(owner);
+static void set_calibrating(placer *owner, bool calibrating) {
+    store_lock(owner->store);
     if (calibrating) model_clear(&owner->model); /* or an old file's figures would be saved again */
     owner->calibrating = calibrating;
-    scheduler_unlock(owner);
+    store_unlock(owner->store);
 }
 
 berth_status berth_runtime_calibrate(berth_runtime *runtime, berth_progress_fn tell, void *user,
                                      char *path, size_t path_capacity) {
     if (!runtime) return fail(BERTH_ERR_ARGUMENT, "runtime_calibrate: the runtime is NULL");
-    set_calibrating(&runtime->scheduler, true);
+    set_calibrating(&runtime->scheduler.placer, true);
     berth_status status = run_all(runtime, tell, user);
-    set_calibrating(&runtime->scheduler, false);
+    set_calibrating(&runtime->scheduler.placer, false);
     return status == BERTH_OK ? calibration_save(&runtime->scheduler, path, path_capacity) : status;
 }

@@ -64,7 +64,7 @@ static void name_file(const char *folder, uint64_t key, char path[PATH_MAX]) {
 }
 
 typedef struct reader {
-    scheduler *owner;
+    placer *owner;
     cost_model model;
     gpu_description gpus[MAX_CONTEXTS];
     int gpu_count;
@@ -138,7 +138,7 @@ static bool read_lines(reader *self, FILE *file, const char *first_line) {
     return false;
 }
 
-void calibration_load(scheduler *owner) {
+void calibration_load(placer *owner) {
     char folder[PATH_MAX / 2], path[PATH_MAX], first_line[64];
     struct stat facts;
     if (!find_folder(owner->config, folder) || stat(folder, &facts) != 0) return;
@@ -182,7 +182,7 @@ static void write_line(writer *self, const char *kind, const uint64_t *numbers, 
 
 static uint64_t whole_number(double value) { return (uint64_t)fmin(value + 0.5, 9e18); }
 
-static void write_run(writer *self, const scheduler *owner, const model_entry *entry) {
+static void write_run(writer *self, const placer *owner, const model_entry *entry) {
     uint64_t gpu = 0;
     for (int i = owner->pool->context_count; i > 0; i--)
         if (owner->machine.gpus[i - 1].chip.id == entry->processor_id) gpu = (uint64_t)i;
@@ -203,7 +203,7 @@ static void write_run(writer *self, const scheduler *owner, const model_entry *e
     write_line(self, "run", numbers, RUN_NUMBERS, entry->family);
 }
 
-static void write_model(scheduler *owner, uint64_t key, FILE *file) {
+static void write_model(placer *owner, uint64_t key, FILE *file) {
     writer self = {file, TEXT_HASH_START};
     char key_text[32];
     snprintf(key_text, sizeof key_text, "%016" PRIx64, key);
@@ -219,10 +219,10 @@ static void write_model(scheduler *owner, uint64_t key, FILE *file) {
                                          info->available_bytes};
         write_line(&self, "gpu", numbers, GPU_NUMBERS, info->name);
     }
-    scheduler_lock(owner);
+    store_lock(owner->store);
     for (const model_entry *entry = owner->model.entries; entry; entry = entry->hh.next)
         write_run(&self, owner, entry);
-    scheduler_unlock(owner);
+    store_unlock(owner->store);
     fprintf(file, "end %" PRIu64 "\n", self.hash >> 1);
 }
 
@@ -260,7 +260,7 @@ berth_status calibration_save(scheduler *owner, char *path_out, size_t path_capa
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     bool saved = file != NULL;
     if (file) {
-        write_model(owner, key, file);
+        write_model(&owner->placer, key, file);
         saved = fflush(file) == 0 && !ferror(file) && fchmod(descriptor, 0644) == 0 &&
                 fsync(descriptor) == 0 && rename(draft, path) == 0;
     }

@@ -5,8 +5,8 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/exchange.h"
 #include "runtime/runtime.h"
-#include "sched/exchange.h"
 
 #ifdef BERTH_HAVE_DLPACK
 #include <dlpack/dlpack.h>
@@ -91,9 +91,9 @@ static berth_status import_tensor(berth_runtime *runtime, const DLTensor *tensor
     int place;
     TRY(read_tensor(tensor, &recipe));
     TRY(find_place(runtime->pool, tensor->device, &place));
-    TRY(matrix_borrow(&runtime->scheduler, &recipe, place, stream, out));
+    TRY(matrix_borrow(&runtime->scheduler.store, &recipe, place, stream, out));
     (*out)->read_only = read_only;
-    (*out)->window.body->give_back = give_back;
+    (*out)->window.data->ending.give_back = give_back;
     return BERTH_OK;
 }
 
@@ -142,12 +142,13 @@ berth_status berth_dlpack_export(berth_matrix *matrix, berth_access access, bert
     self->shape[1] = memory.cols;
     self->strides[memory.transposed] = 1;
     self->strides[!memory.transposed] = memory.ld;
-    DLTensor tensor = {.data = memory.data,
-                       .device = device_of(matrix->window.body->scheduler->pool, self->loan.place),
-                       .ndim = 2,
-                       .dtype = {kDLFloat, (uint8_t)(8 * dtype_bytes(memory.dtype)), 1},
-                       .shape = self->shape,
-                       .strides = self->strides};
+    DLTensor tensor = {
+        .data = memory.data,
+        .device = device_of(matrix->window.data->storage.store->pool, self->loan.place),
+        .ndim = 2,
+        .dtype = {kDLFloat, (uint8_t)(8 * dtype_bytes(memory.dtype)), 1},
+        .shape = self->shape,
+        .strides = self->strides};
     self->plain = (DLManagedTensor){tensor, self, delete_plain};
     *out = &self->plain;
     return BERTH_OK;
@@ -158,7 +159,7 @@ berth_status berth_dlpack_device(berth_matrix *matrix, berth_flags flags, int32_
     TRY(check_call("dlpack_device", matrix && device_type && device_id, BERTH_READ));
     int place = HOST;
     TRY(loan_choose_place(matrix, flags, &place));
-    DLDevice found = device_of(matrix->window.body->scheduler->pool, place);
+    DLDevice found = device_of(matrix->window.data->storage.store->pool, place);
     *device_type = (int32_t)found.device_type;
     *device_id = found.device_id;
     return BERTH_OK;

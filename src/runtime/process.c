@@ -7,6 +7,7 @@
 #include "base/gate.h"
 #include "base/parallel.h"
 #include "base/status.h"
+#include "place/report.h"
 #include "runtime/runtime.h"
 
 /* glibc runs what is registered here before any atexit handler. */
@@ -32,13 +33,14 @@ static void before_fork(void) {
     gate_pause(GATE_CPU);
     pthread_mutex_lock(&list_lock);
     pools_lock_starts();
-    for (berth_runtime *each = runtimes; each; each = each->next) scheduler_lock(&each->scheduler);
+    for (berth_runtime *each = runtimes; each; each = each->next)
+        store_lock(&each->scheduler.store);
     pools_lock_state();
 }
 
 static void unlock_everything(void) {
     for (berth_runtime *each = runtimes; each; each = each->next)
-        scheduler_unlock(&each->scheduler);
+        store_unlock(&each->scheduler.store);
     pools_unlock();
     pthread_mutex_unlock(&list_lock);
 }
@@ -52,10 +54,8 @@ static void after_fork_in_child(void) {
     gates_reset_after_fork();
     parallel_reset_after_fork();
     pools_reset_after_fork();
-    for (berth_runtime *each = runtimes; each; each = each->next) {
+    for (berth_runtime *each = runtimes; each; each = each->next)
         scheduler_reset_after_fork(&each->scheduler);
-        each->scheduler.ledger.summarised = true; /* the parent tells of the run */
-    }
     unlock_everything();
 }
 
@@ -84,7 +84,8 @@ static void at_exit(void) {
     gate_shut(GATE_CPU);
     pools_visit(finish_trace);
     pthread_mutex_lock(&list_lock);
-    for (berth_runtime *each = runtimes; each; each = each->next) report_summary(&each->scheduler);
+    for (berth_runtime *each = runtimes; each; each = each->next)
+        report_summary(&each->scheduler.placer);
     pthread_mutex_unlock(&list_lock);
 }
 

@@ -8,7 +8,9 @@
 #include "base/interrupt.h"
 #include "base/status.h"
 #include "base/thread.h"
+#include "matrix/matrix.h"
 #include "ops/foreign.h"
+#include "place/report.h"
 
 berth_status berth_pool_create(const berth_config *config, berth_pool **out) {
     if (!out) return fail(BERTH_ERR_ARGUMENT, "pool_create: out is NULL");
@@ -38,7 +40,7 @@ berth_status berth_runtime_create(const berth_config *config, berth_runtime **ou
         return status;
     }
     scheduler_init(&self->scheduler, self->pool, self->blas);
-    calibration_load(&self->scheduler);
+    calibration_load(&self->scheduler.placer);
     process_watch(self->pool);
     process_add_runtime(self);
     *out = self;
@@ -53,14 +55,14 @@ static berth_status check_runtime(const char *call, const berth_runtime *self, c
 
 berth_status berth_runtime_wait(berth_runtime *self) {
     TRY(check_runtime("runtime_wait", self, self));
-    return scheduler_drain(&self->scheduler);
+    return scheduler_wait_for_all(&self->scheduler);
 }
 
 static berth_status check_unused(berth_runtime *self, bool *idle) {
-    scheduler_lock(&self->scheduler);
-    int64_t handles = self->scheduler.handle_count;
+    store_lock(&self->scheduler.store);
+    int64_t handles = self->scheduler.data.handle_count;
     *idle = !self->scheduler.pending;
-    scheduler_unlock(&self->scheduler);
+    store_unlock(&self->scheduler.store);
     if (handles)
         return fail(BERTH_ERR_BUSY,
                     "runtime_destroy: %" PRId64 " of its matrices are not destroyed", handles);
@@ -74,12 +76,12 @@ berth_status berth_runtime_destroy(berth_runtime *self) {
     for (bool idle = false; !idle;) { /* a task may submit others */
         TRY(check_unused(self, &idle));
         thread_ignores_interrupts++;
-        berth_status status = scheduler_drain(&self->scheduler);
+        berth_status status = scheduler_wait_for_all(&self->scheduler);
         thread_ignores_interrupts--;
         TRY(status);
     }
     process_remove_runtime(self);
-    report_summary(&self->scheduler);
+    report_summary(&self->scheduler.placer);
     scheduler_close(&self->scheduler);
     pool_destroy(self->pool);
     blas_close(self->blas);
@@ -102,14 +104,14 @@ berth_status berth_runtime_counter(berth_runtime *self, const char *name, uint64
 
 berth_status berth_submit(berth_runtime *self, const berth_task *given, berth_flags flags) {
     TRY(check_runtime("submit", self, self));
-    return submit_foreign(&self->scheduler, given, flags);
+    return submit_foreign(&self->scheduler.store, given, flags);
 }
 
 berth_status berth_matrix_create(berth_runtime *self, berth_dtype dtype, berth_layout layout,
                                  int64_t rows, int64_t cols, berth_matrix **out) {
     TRY(check_runtime("matrix_create", self, out));
-    return matrix_new(&self->scheduler, &(matrix_recipe){dtype, layout, rows, cols, .wraps = false},
-                      out);
+    return matrix_new(&self->scheduler.store,
+                      &(matrix_recipe){dtype, layout, rows, cols, .wraps = false}, out);
 }
 
 berth_status berth_matrix_wrap(berth_runtime *self, berth_dtype dtype, berth_layout layout,
@@ -117,7 +119,7 @@ berth_status berth_matrix_wrap(berth_runtime *self, berth_dtype dtype, berth_lay
                                berth_matrix **out) {
     TRY(check_runtime("matrix_wrap", self, out));
     return matrix_new(
-        &self->scheduler,
+        &self->scheduler.store,
         &(matrix_recipe){dtype, layout, rows, cols, .wraps = true, .data = data, .ld = ld}, out);
 }
 

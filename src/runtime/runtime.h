@@ -20,7 +20,7 @@ void process_remove_runtime(berth_runtime *runtime);
 
 /* The calibration file. Loading never fails: a file that cannot be used is ignored. It comes before
  * any other thread knows the runtime; saving takes the lock. */
-void calibration_load(scheduler *owner);
+void calibration_load(placer *owner);
 berth_status calibration_save(scheduler *owner, char *path, size_t path_capacity);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/thread.h"
-#include "sched/scheduler.h"
 #include "sched/wait.h"
 
 /* Temporaries pile up once there are more than this many, and they take more than this memory. A
@@ -18,17 +17,18 @@ enum { PILE_COUNT = 4, SUBMITTER_PILES = 2 };
 enum { ROOM_CHECK_NS = 2000000 };
 
 static bool temporaries_exceed(const scheduler *self, int piles) {
-    return self->temporaries.count > (int64_t)piles * PILE_COUNT &&
-           self->temporaries.bytes > (uint64_t)piles * PILE_BYTES;
+    return self->data.temporary_count > (int64_t)piles * PILE_COUNT &&
+           self->data.temporary_bytes > (uint64_t)piles * PILE_BYTES;
 }
 
 /* Whether a task ahead of `younger`, or any task if that is NULL, is free to run and not overdue.
  */
-static bool older_work_is_moving(scheduler *self, const task *younger) {
+static bool older_work_is_moving(scheduler *self, const pending_task *younger) {
     int64_t now_ns = clock_ns();
-    for (task *each = self->pending; each != younger; each = each->next) {
-        if (each->party.ungranted) continue;
-        double seconds = PATIENCE_SECONDS + PATIENCE_PREDICTIONS * each->decision.seconds;
+    for (pending_task *each = self->pending; each != younger; each = each->next) {
+        if (each->claimant.ungranted) continue;
+        double seconds =
+            PATIENCE_SECONDS + PATIENCE_PREDICTIONS * each->run.placement.decision.seconds;
         if (!each->overdue_ns) each->overdue_ns = now_ns + (int64_t)(1e9 * seconds);
         if (now_ns < each->overdue_ns) return true;
     }
@@ -38,25 +38,26 @@ static bool older_work_is_moving(scheduler *self, const task *younger) {
 /* Whether the temporaries that a task makes are larger than those of which it is the last user. */
 static bool adds_temporaries(const task *queued) {
     uint64_t made_bytes = 0, freed_bytes = 0;
-    for (const claim *used = queued->claims; used < queued->claims + queued->claim_count; used++) {
-        const body *subject = used->body;
-        if (subject->handles) continue;
-        if (subject->users == 1)
-            freed_bytes += subject->is_temporary ? storage_bytes(&subject->storage) : 0;
-        else if (used->writes && !subject->is_temporary)
-            made_bytes += storage_bytes(&subject->storage);
+    FOR_EACH_CLAIM(used, queued) {
+        const matrix_data *data = used->data;
+        if (data->handles) continue;
+        bool is_last_user = data->claims.writers + data->claims.reading_tasks == 1;
+        if (is_last_user)
+            freed_bytes += data->is_temporary ? storage_bytes(&data->storage) : 0;
+        else if (used->writes && !data->is_temporary)
+            made_bytes += storage_bytes(&data->storage);
     }
     return made_bytes > freed_bytes;
 }
 
-bool backlog_holds_back(scheduler *self, const task *queued) {
-    return temporaries_exceed(self, 1) && adds_temporaries(queued) &&
+bool backlog_holds_back(scheduler *self, const pending_task *queued) {
+    return temporaries_exceed(self, 1) && adds_temporaries(&queued->run.task) &&
            older_work_is_moving(self, queued);
 }
 
 void backlog_note_start(const task *started) {
-    for (const claim *used = started->claims; used < started->claims + started->claim_count; used++)
-        if (used->writes && !used->body->handles) body_set_temporary(used->body, true);
+    FOR_EACH_CLAIM(used, started)
+        if (used->writes && !used->data->handles) data_set_temporary(used->data, true);
 }
 
 /* A hold that queued work waits for may end only after the submitter has gone on, so it lifts the
@@ -65,10 +66,10 @@ void backlog_note_start(const task *started) {
  * moves. */
 static bool must_wait_for_fewer_tasks(scheduler *self) {
     if (self->pending_count < self->config->max_pending) return false;
-    bool holds_anything = pool_lease_of(self->pool, thread_id());
+    bool holds_anything = pool_lease_of(self->store.pool, thread_id());
     for (const hold *each = self->holds; each; each = each->next) {
         if (each->thread != thread_id() && !each->is_export) continue;
-        if (each->claim.body->waiting) return false;
+        if (each->claim.data->claims.waiting) return false;
         holds_anything = true;
     }
     return !holds_anything || older_work_is_moving(self, NULL);
@@ -78,7 +79,7 @@ static bool must_wait_for_fewer_temporaries(scheduler *self) {
     return temporaries_exceed(self, SUBMITTER_PILES) && older_work_is_moving(self, NULL);
 }
 
-berth_status backlog_wait_for_room(scheduler *self) {
+berth_status backlog_wait_for_room_unlocks(scheduler *self) {
     for (;;) {
         goal wanted = {.kind = AWAIT_PENDING};
         if (must_wait_for_fewer_tasks(self)) /* several fewer, so that it is not woken for each */
@@ -86,7 +87,7 @@ berth_status backlog_wait_for_room(scheduler *self) {
         else if (must_wait_for_fewer_temporaries(self))
             wanted.pending_count = self->pending_count;
         if (!wanted.pending_count || thread_in_callback) return BERTH_OK;
-        if (scheduler_wait(self, &wanted, clock_ns() + ROOM_CHECK_NS) == BERTH_ERR_INTERRUPTED)
+        if (wait_for_unlocks(self, &wanted, clock_ns() + ROOM_CHECK_NS) == BERTH_ERR_INTERRUPTED)
             return BERTH_ERR_INTERRUPTED;
     }
 }

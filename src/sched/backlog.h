@@ -10,15 +10,15 @@
 #ifndef BERTH_SCHED_BACKLOG_H
 #define BERTH_SCHED_BACKLOG_H
 
-#include "sched/task.h"
+#include "sched/scheduler.h"
 
 /* Whether a queued task should be passed over for now. */
-bool backlog_holds_back(scheduler *self, const task *queued);
+bool backlog_holds_back(scheduler *self, const pending_task *queued);
 
 /* Counts the temporaries that a task is about to make. */
 void backlog_note_start(const task *started);
 
 /* Blocks the submitter while too many tasks are pending, or too many temporaries await them. */
-berth_status backlog_wait_for_room(scheduler *self);
+berth_status backlog_wait_for_room_unlocks(scheduler *self);
 
 #endif

@@ -1,86 +1,83 @@
-/* The scheduler: takes tasks, places each when its turn comes, and sees that it is run.
- * Its state is guarded by the store's lock. */
+/* The scheduler decides when each task runs. This is the state that its files share, all of which
+ * is guarded by the store's lock. */
 #ifndef BERTH_SCHED_SCHEDULER_H
 #define BERTH_SCHED_SCHEDULER_H
 
-#include "base/spin.h"
-#include "sched/report.h"
-#include "sched/task.h"
-#include "sched/workers.h"
+#include "exec/execution.h"
 
-struct scheduler {
-    store store;
-    berth_pool *pool;
+enum { MAX_WORKERS = 64 };
+
+/* The scheduler's part of a task. A task is pending from its submission until it has run on the
+ * CPU or been launched on a GPU. After a launch it is in flight, until it is seen to have ended. */
+typedef struct pending_task {
+    claimant claimant; /* first, so that a claim leads back here */
+    uint64_t sequence;
+    int64_t overdue_ns;  /* from then on it holds no other work back; 0 until it has held any */
+    struct reply *reply; /* NULL unless its caller waits for it */
+    struct pending_task *prev, *next; /* among the pending, and then among those in flight */
+    struct pending_task *next_in_queue;
+    uint64_t versions[BERTH_MAX_OPERANDS]; /* of each claim's data, when it was launched */
+    execution run;
+} pending_task;
+
+/* A thread's own use of some data: an acquire, a lease's matrix, an export, or a mere wait. */
+typedef struct hold {
+    claimant claimant; /* first, likewise */
+    claim claim;
+    uint64_t thread;
+    rect part;                /* see claim.host_part */
+    bool is_export;           /* it belongs to no thread, since any may end it */
+    bool forgotten;           /* by a fork, which took it out of the queue */
+    bool wrote;               /* the holder was given the memory to write */
+    struct hold *prev, *next; /* among all holds */
+    struct hold *sibling;     /* of the same handle or lease */
+} hold;
+
+/* The ready tasks of one place, and the threads that run them. Each place has its own, so that
+ * waiting for one place never stalls another. */
+typedef struct worker_queue {
+    struct scheduler *scheduler;
+    pending_task *first, *last; /* in call order */
+    atomic_int length;
+    int worker_count;
+    int looking;  /* workers that are awake, and about to look at the queue */
+    int sleeping; /* less those that have been called */
+    int calls;    /* wake-ups not yet answered */
+    bool ending;
+    pthread_cond_t called;
+    pthread_t workers[MAX_WORKERS];
+} worker_queue;
+
+typedef struct scheduler {
+    store store; /* first, so that any storage or task leads back here */
     const berth_config *config;
-    cpu_lane cpu;
-    bool has_short_way; /* no option needs to see the tiniest work as tasks */
+    data_set data;
+    placer placer;
+    executor executor;
 
-    body *bodies;
-    int64_t handle_count;
-    hold *holds;
-    task *pending; /* submitted and not yet launched, in call order */
+    pending_task *pending; /* in call order */
     int pending_count;
-    struct {
-        int64_t count;
-        uint64_t bytes;
-    } temporaries;
-    uint64_t last_sequence, last_visit;
+    uint64_t last_sequence;
+    hold *holds;
     struct waiter *waiters;
-    crew crews[HOST + 1];
-    task *spare_tasks;
-    int spare_count;
+    uint64_t last_visit;
+    worker_queue queues[HOST + 1];
+    pending_task *in_flight[MAX_CONTEXTS][MAX_LANES]; /* in each lane's order */
+} scheduler;
 
-    task *flights[MAX_CONTEXTS][MAX_LANES]; /* launched and not yet seen to have ended */
-    timer *spare_timers[MAX_CONTEXTS];
-    int64_t lane_free_ns[MAX_CONTEXTS][MAX_LANES]; /* when the last timed task ended */
+static inline scheduler *scheduler_of(const matrix_data *data) {
+    return (scheduler *)data->storage.store;
+}
 
-    machine machine;
-    cost_model model;
-    bool calibrating;
-    double booked_seconds[HOST + 1];     /* predicted, of tasks placed and not yet launched */
-    int64_t busy_until_ns[MAX_CONTEXTS]; /* predicted, of those launched */
-    int booked_count;
-    uint64_t last_booking;
-
-    double start_rent_seconds;
-    bool has_starter;
-    pthread_t starter;
-
-    ledger ledger;
-};
-
-static inline void scheduler_lock(scheduler *self) { spin_to_lock(&self->store.lock); }
-static inline void scheduler_unlock(scheduler *self) { pthread_mutex_unlock(&self->store.lock); }
-
-/* These take the lock themselves. */
+/* These need the lock not to be held, but for the last. */
 
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas);
 
 /* Waits for the tasks submitted so far to end. */
-berth_status scheduler_drain(scheduler *self);
+berth_status scheduler_wait_for_all(scheduler *self);
 
-/* For a scheduler that is drained and has no handles. */
+/* For a scheduler that has no tasks and no handles. */
 void scheduler_close(scheduler *self);
-
-/* Checks the flags, then queues a copy of the task, or runs it at once if it is small. With an
- * outcome, waits until it is launched or has failed. */
-berth_status scheduler_submit(scheduler *self, task *given);
-
-/* Checks the flags of an operation that turns out to have nothing to do. */
-berth_status scheduler_submit_nothing(scheduler *self, const char *name, berth_flags flags);
-
-/* These need the lock. */
-
-/* Places a task whose claims are all granted, and hands it to a worker. */
-void scheduler_dispatch(scheduler *self, task *ready);
-
-/* Publishes how a task ended and gives up its claims. Waits. */
-void scheduler_finish(scheduler *self, task *ended, berth_status status);
-
-/* The same for a task on the heap, which then goes into flight or is recycled. */
-void scheduler_finish_and_keep(scheduler *self, task *ended, berth_status status);
-
-void scheduler_recycle(scheduler *self, task *spent);
 
 /* In a forked child: fails what was unfinished, and forgets the other threads. */
 void scheduler_reset_after_fork(scheduler *self);

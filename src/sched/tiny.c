@@ -1,62 +1,60 @@
-#include "sched/tiny.h"
-
+/* The short cut. The lock is held from the look at the operands to the end, so it needs no claims.
+ */
 #include "base/gate.h"
 #include "base/sizes.h"
-#include "sched/place.h"
-#include "sched/scheduler.h"
+#include "place/place.h"
+#include "sched/submit.h"
+#include "sched/workers.h"
 
-/* The kernel runs under the lock. Up to this length that beats claiming the operands and locking
- * again, even with eight threads at it. */
+/* Up to this length, running a kernel under the lock beats claiming its operands and locking again,
+ * even with eight threads at it. */
 #define TINY_SECONDS 1e-6
 
-static bool is_at_hand(const body *subject, bool writes) {
-    const storage *stored = &subject->storage;
-    if (subject->waiting || subject->failure) return false;
-    if (!writes) return stored->valid & HOST_BIT && !subject->granted_writers;
-    return stored->valid == HOST_BIT && !subject->granted && !stored->blank &&
+static bool is_at_hand(const matrix_data *data, bool writes) {
+    const storage *stored = &data->storage;
+    if (data->claims.waiting || data->failure) return false;
+    if (!writes) return stored->valid & HOST_BIT && !data->claims.granted_writers;
+    return (stored->valid == HOST_BIT || stored->blank) && !data->claims.granted &&
            !stored->host_filling;
 }
 
+/* Of the inputs that share the output's data, only a map's very same window needs no copy. */
 static bool all_at_hand(const kernel_call *call, const window *views, int count) {
     for (int i = 1; i < count; i++)
-        if (!is_at_hand(views[i].body, false) ||
-            (views[i].body == views[0].body &&
+        if (!is_at_hand(views[i].data, false) ||
+            (views[i].data == views[0].data &&
              !(call->kind == KERNEL_MAP && windows_equal(views[i], views[0]))))
             return false;
-    return is_at_hand(views[0].body, true);
-}
-
-static void publish(scheduler *owner, body *output, uint64_t bytes, berth_flags flags,
-                    berth_status status) {
-    plan_reason reason = flags ? REASON_FORCED_BY_FLAG : too_small_reason(owner);
-    decision made = {reason, HOST, HOST_BIT, bytes, .budget_bytes = owner->machine.budget_bytes};
-    body_plan_use(output, HOST, true);
-    body_note_result(output, &made, status);
-    counter_step(&owner->pool->counters, status == BERTH_OK ? OPS_CPU : OPS_FAILED);
+    return is_at_hand(views[0].data, true);
 }
 
 bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, int count,
                  double flops, berth_flags flags) {
-    scheduler *owner = views[0].body->scheduler;
+    matrix_data *output = views[0].data;
+    scheduler *self = scheduler_of(output);
     uint64_t bytes = 0;
     for (int i = 0; i < count; i++) bytes += size_aligned(window_bytes(views[i]));
-    if (!owner->has_short_way || flags & ~BERTH_FORCE_CPU ||
-        !cpu_ends_within(&owner->machine, TINY_SECONDS, window_dtype(views[0]), flops,
+    if (!self->placer.allows_short_cut || flags & ~BERTH_FORCE_CPU ||
+        !cpu_ends_within(&self->placer.machine, TINY_SECONDS, window_dtype(views[0]), flops,
                          (double)bytes))
         return false;
 
     /* The gate comes first, as a fork closes it and then takes the lock. */
     if (gate_enter(GATE_CPU) != BERTH_OK) return false;
-    scheduler_lock(owner);
-    bool runs = all_at_hand(call, views, count);
+    store_lock(&self->store);
+    bool runs = all_at_hand(call, views, count) &&
+                (!output->storage.blank || storage_keep_on_host(&output->storage) == BERTH_OK);
     if (runs) {
         for (int i = 0; i < count; i++) {
-            views[i].body->read_on_host = true;
+            views[i].data->history.read_on_host = true;
             *blocks[i] = window_block(views[i], HOST);
         }
-        publish(owner, views[0].body, bytes, flags, cpu_kernels.launch(&owner->cpu, call));
+        decision made = place_tiny(&self->placer, output, bytes, flags);
+        berth_status status = cpu_kernels.launch(&self->executor.cpu, call);
+        publish_write(output, &made, status);
+        count_ending(self, &made, status);
     }
-    scheduler_unlock(owner);
+    store_unlock(&self->store);
     gate_leave(GATE_CPU);
     return runs;
 }

@@ -3,12 +3,20 @@
 #ifndef BERTH_SCHED_WAIT_H
 #define BERTH_SCHED_WAIT_H
 
-#include "sched/task.h"
+#include "base/status.h"
+#include "sched/scheduler.h"
+
+/* Where a caller that waits for its task is told how it ended. */
+typedef struct reply {
+    struct pending_task *awaited; /* NULL once it has ended */
+    saved_status result;
+    berth_solve_report *report;
+} reply;
 
 typedef struct goal {
-    enum { AWAIT_HOLD, AWAIT_OUTCOME, AWAIT_TASKS, AWAIT_PENDING } kind;
+    enum { AWAIT_HOLD, AWAIT_REPLY, AWAIT_TASKS, AWAIT_PENDING } kind;
     hold *hold;        /* is granted */
-    outcome *outcome;  /* is filled in */
+    reply *reply;      /* is filled in */
     uint64_t sequence; /* every task up to this one is launched */
     int pending_count; /* fewer tasks than this are pending */
 } goal;
@@ -23,11 +31,10 @@ typedef struct waiter {
     struct waiter *prev, *next;
 } waiter;
 
-/* Lets go of the lock until the goal is reached. */
-berth_status scheduler_wait(scheduler *self, const goal *wanted, int64_t deadline_ns);
+berth_status wait_for_unlocks(scheduler *self, const goal *wanted, int64_t deadline_ns);
 
 /* Wakes the waiters whose goals are reached. */
-void scheduler_wake(scheduler *self);
+void wake_waiters(scheduler *self);
 
 /* Whether the goal of `me`, the calling thread, depends on a matrix or a lease that it holds. */
 bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease);

@@ -1,125 +1,149 @@
 #include "sched/workers.h"
 
+#include <stdlib.h>
+#include <utlist.h>
+
 #include "base/clock.h"
-#include "base/spin.h"
-#include "base/status.h"
 #include "base/thread.h"
+#include "exec/execute.h"
+#include "place/place.h"
 #include "sched/backlog.h"
-#include "sched/execute.h"
-#include "sched/scheduler.h"
+#include "sched/in_flight.h"
+#include "sched/queue.h"
+#include "sched/recovery.h"
+#include "sched/wait.h"
 
-enum { HELD_BACK_CHECK_NS = 1000000 };
+static void *work(void *argument);
 
-void crews_init(scheduler *self) {
-    for (int place = 0; place <= HOST; place++) {
-        self->crews[place] = (crew){.scheduler = self};
-        condition_init(&self->crews[place].called);
-    }
-}
-
-/* Nothing announces that a task which was held back may start, so then the sleep is short. */
-static void idle(crew *self) {
-    scheduler *owner = self->scheduler;
-    if (!self->first) {
-        scheduler_unlock(owner);
-        for (int64_t end_ns = clock_ns() + SPIN_NS; !self->queued && spin_before(end_ns);) continue;
-        scheduler_lock(owner);
-        if (self->first) return;
-    }
-    int64_t deadline_ns = self->first ? clock_ns() + HELD_BACK_CHECK_NS : NO_DEADLINE;
-    self->looking--;
-    self->sleeping++;
-    while (!self->calls && !self->ending &&
-           condition_wait_until(&self->called, &owner->store.lock, deadline_ns))
-        continue;
-    if (self->calls) {
-        self->calls--;
-    } else {
-        self->sleeping--;
-        self->looking++;
-    }
-}
-
-/* The oldest task that is not held back; NULL if there is none. */
-static task *take(crew *self) {
-    task *before = NULL, *found = self->first;
-    for (; found && backlog_holds_back(self->scheduler, found); found = found->next_in_crew)
-        before = found;
-    if (!found) return NULL;
-    *(before ? &before->next_in_crew : &self->first) = found->next_in_crew;
-    if (found == self->last) self->last = before;
-    self->queued--;
-    return found;
-}
-
-static void call_worker(crew *self);
-
-static void *work(void *argument) {
-    crew *self = argument;
-    scheduler *owner = self->scheduler;
-    scheduler_lock(owner);
-    while (!self->ending) {
-        task *next = take(self);
-        if (!next) {
-            idle(self);
-            continue;
-        }
-        self->looking--;
-        call_worker(self);
-        backlog_note_start(next);
-        berth_status status = execute(owner, next);
-        self->looking++; /* before finishing, so that a successor wakes nobody */
-        scheduler_finish_and_keep(owner, next, status);
-    }
-    scheduler_unlock(owner);
-    return NULL;
-}
-
-static berth_status hire(crew *self) {
-    TRY(thread_start(&self->threads[self->size], "berth-worker", work, self));
-    self->size++;
-    self->looking++;
+static berth_status start_worker(worker_queue *queue) {
+    TRY(thread_start(&queue->workers[queue->worker_count], "berth-worker", work, queue));
+    queue->worker_count++;
+    queue->looking++;
     return BERTH_OK;
 }
 
-/* Wakes or starts one more worker, if there are more tasks than workers looking for one. */
-static void call_worker(crew *self) {
-    if (self->queued <= self->looking) return;
-    if (self->sleeping) {
-        self->sleeping--;
-        self->looking++;
-        self->calls++;
-        pthread_cond_signal(&self->called);
-    } else if (self->size < self->scheduler->config->workers) {
-        hire(self); /* if it cannot, the others get to the task in time */
+/* If no more can be started, the workers that there are get to the task in time. */
+static void find_worker(worker_queue *queue) {
+    if (!queue_call_worker(queue) && queue->worker_count < queue->scheduler->config->workers)
+        start_worker(queue);
+}
+
+berth_status workers_ensure_one(scheduler *self) {
+    return self->queues[HOST].worker_count ? BERTH_OK : start_worker(&self->queues[HOST]);
+}
+
+/* A task that cannot be placed goes to the CPU's queue, where trying again reports the error. */
+void dispatch_task(scheduler *self, pending_task *ready) {
+    place_task(&self->placer, &ready->run.task, &ready->run.placement);
+    int place = ready->run.placement.decision.place;
+    if (!self->queues[place].worker_count && start_worker(&self->queues[place]) != BERTH_OK)
+        place = HOST;
+    ready->run.worker_place = place_bit(place);
+    queue_insert(&self->queues[place], ready);
+    find_worker(&self->queues[place]);
+}
+
+void dispatch_all(scheduler *self, ready_list ready) {
+    for (claimant *each = ready.first; each; each = each->next_ready)
+        dispatch_task(self, (pending_task *)each);
+    wake_waiters(self);
+}
+
+berth_status check_contents_unlocks(matrix_data *data) {
+    if (data->failure || !data_is_lost(data)) return data_check(data);
+    ready_list ready = {0};
+    berth_status status = recover_unlocks(data, &ready);
+    dispatch_all(scheduler_of(data), ready);
+    return status;
+}
+
+berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out) {
+    execution *run = &ready->run;
+    berth_status status = place_settle_unlocks(&self->placer, &run->task, &run->placement);
+    while (status == BERTH_OK) {
+        status = execute_unlocks(&self->executor, run, out);
+        if (!out->lost) break;
+        status = check_contents_unlocks(out->lost);
+    }
+    return execution_end_unlocks(run, status);
+}
+
+static void count_task(scheduler *self, const execution *ended, berth_status status) {
+    count_ending(self, &ended->placement.decision, status);
+    if (status != BERTH_OK || ended->placement.decision.place == HOST) return;
+    if (ended->was_split) counter_step(&self->store.pool->counters, OPS_SPLIT);
+    if (ended->was_shared) counter_step(&self->store.pool->counters, OPS_SHARED);
+}
+
+static void send_reply(reply *awaiting, berth_status status, const outcome *result) {
+    awaiting->awaited = NULL;
+    status_save(&awaiting->result, status);
+    *awaiting->report = result->report;
+}
+
+void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
+                         const outcome *result) {
+    execution *run = &ended->run;
+    task *owner = &run->task;
+    bool is_launched = status == BERTH_OK && run->launched.lane;
+
+    /* 1. Tell how it ended. */
+    place_unbook(&self->placer, owner, &run->placement);
+    FOR_EACH_CLAIM(used, owner) {
+        if (used->writes && !used->needs_old) data_clear_failure(used->data);
+        if (used->writes) publish_write(used->data, &run->placement.decision, status);
+    }
+    if (!owner->uncounted) count_task(self, run, status);
+    if (ended->reply) send_reply(ended->reply, status, result);
+    if (is_launched) in_flight_prepare(self, ended);
+
+    /* 2. Let the next claims through. On a GPU, fences keep the order from here. */
+    ready_list ready = {0};
+    for (int i = 0; i < owner->claim_count; i++) claim_leave(&owner->claims[i], &ready);
+    dispatch_all(self, ready);
+
+    /* 3. Release the data while the task is still pending, so that a wait for the task also covers
+     * the user's callbacks. */
+    FOR_EACH_CLAIM(used, owner) data_release_unlocks(used->data);
+    DL_DELETE(self->pending, ended);
+    self->pending_count--;
+    wake_waiters(self);
+    if (is_launched)
+        in_flight_add_unlocks(self, ended);
+    else
+        free(ended);
+}
+
+static void *work(void *argument) {
+    worker_queue *queue = argument;
+    scheduler *self = queue->scheduler;
+    store_lock(&self->store);
+    for (pending_task *next = queue_take_unlocks(queue); next; next = queue_take_unlocks(queue)) {
+        outcome result = {0};
+        find_worker(queue);
+        backlog_note_start(&next->run.task);
+        berth_status status = run_task_unlocks(self, next, &result);
+        queue->looking++; /* before finishing, so that a successor wakes nobody */
+        finish_task_unlocks(self, next, status, &result);
+    }
+    store_unlock(&self->store);
+    return NULL;
+}
+
+void workers_init(scheduler *self) {
+    for (int place = 0; place <= HOST; place++) {
+        self->queues[place] = (worker_queue){.scheduler = self};
+        condition_init(&self->queues[place].called);
     }
 }
 
-berth_status crews_ensure_one(scheduler *self) {
-    return self->crews[HOST].size ? BERTH_OK : hire(&self->crews[HOST]);
-}
-
-void crews_push(scheduler *self, task *ready) {
-    crew *chosen = &self->crews[ready->decision.place];
-    if (!chosen->size && hire(chosen) != BERTH_OK) chosen = &self->crews[HOST];
-    ready->crew = place_bit((int)(chosen - self->crews));
-    bool is_youngest = chosen->last && chosen->last->sequence < ready->sequence;
-    task **link = is_youngest ? &chosen->last->next_in_crew : &chosen->first;
-    while (*link && (*link)->sequence < ready->sequence) link = &(*link)->next_in_crew;
-    ready->next_in_crew = *link;
-    *link = ready;
-    if (!ready->next_in_crew) chosen->last = ready;
-    chosen->queued++;
-    call_worker(chosen);
-}
-
-void crews_close(scheduler *self) {
-    for (crew *each = self->crews; each <= self->crews + HOST; each++) {
-        scheduler_lock(self);
+void workers_close(scheduler *self) {
+    for (worker_queue *each = self->queues; each <= self->queues + HOST; each++) {
+        store_lock(&self->store);
         each->ending = true;
         pthread_cond_broadcast(&each->called);
-        scheduler_unlock(self);
-        for (int i = 0; i < each->size; i++) pthread_join(each->threads[i], NULL);
+        store_unlock(&self->store);
+        for (int i = 0; i < each->worker_count; i++) pthread_join(each->workers[i], NULL);
         pthread_cond_destroy(&each->called);
     }
 }

@@ -1,32 +1,45 @@
-/* Worker threads. Each place has its own crew, so that waiting for one place never stalls another.
- * Threads start as work needs them. Everything here but crews_close needs the store's lock. */
+/* A ready task's way to its end: it is placed, queued, run and finished, and that makes others
+ * ready. Worker threads start as work needs them. All but the first two need the store's lock. */
 #ifndef BERTH_SCHED_WORKERS_H
 #define BERTH_SCHED_WORKERS_H
 
-#include "sched/task.h"
+#include "sched/scheduler.h"
 
-enum { MAX_WORKERS = 64 };
+void workers_init(scheduler *self);
+void workers_close(scheduler *self);
 
-typedef struct crew {
-    scheduler *scheduler;
-    task *first, *last; /* in call order */
-    atomic_int queued;
-    int size;
-    int looking;  /* awake, and about to look at the queue */
-    int sleeping; /* less those that have been called */
-    int calls;    /* wake-ups not yet answered */
-    bool ending;
-    pthread_cond_t called;
-    pthread_t threads[MAX_WORKERS];
-} crew;
+/* Sees that the CPU has a worker, which also serves any place whose own cannot be started. */
+berth_status workers_ensure_one(scheduler *self);
 
-void crews_init(scheduler *self);
-void crews_close(scheduler *self);
+/* Places a task whose claims are all granted, and queues it for the workers of that place. */
+void dispatch_task(scheduler *self, pending_task *ready);
 
-/* Sees that the CPU has a worker. It can then stand in for any that cannot be started. */
-berth_status crews_ensure_one(scheduler *self);
+/* The same for each task that some claims have let through. Also wakes the holds among them. */
+void dispatch_all(scheduler *self, ready_list ready);
 
-/* Queues a task for the crew of its place. */
-void crews_push(scheduler *self, task *ready);
+/* For one whose claim is granted: fails with the data's mark, or if the contents are lost and
+ * cannot be computed again. */
+berth_status check_contents_unlocks(matrix_data *data);
+
+/* Runs a task on the calling thread, for as long as there is somewhere to try. */
+berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out);
+
+/* Tell an output, and the counters, how an operation ended. A failure's message is the thread's. */
+static inline void publish_write(matrix_data *output, const decision *made, berth_status status) {
+    if (status != BERTH_OK) data_mark_failed(output, status);
+    data_note_write(output);
+    output->history.decision = *made;
+    output->history.read_on_host = false;
+}
+
+static inline void count_ending(scheduler *self, const decision *made, berth_status status) {
+    counter_step(&self->store.pool->counters, status != BERTH_OK    ? OPS_FAILED
+                                              : made->place == HOST ? OPS_CPU
+                                                                    : OPS_GPU);
+}
+
+/* The one end of every pending task. `result` is read only if a caller awaits a reply. */
+void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
+                         const outcome *result);
 
 #endif

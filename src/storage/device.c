@@ -10,75 +10,72 @@ static berth_status fill_with_zeros(lane *target, block whole, const buffer *hel
 }
 
 /* Sets `done` unless there is no peer to copy from. */
-static berth_status fill_from_peer(storage *self, lane *target, bool *done) {
+static berth_status fill_from_peer_unlocks(storage *self, lane *target, bool *done) {
     place_set peers = storage_places(self) & ALL_CONTEXTS;
     if (!peers) return BERTH_OK;
     int index = first_place(peers);
-    TRY(storage_pin(self, index, false));
+    TRY(storage_pin(self, index));
     const buffer *from = self->copies[index].buffer;
     const buffer *to = self->copies[target->context->index].buffer;
     copy_shape shape =
         block_copy(storage_block(self, target->context->index), storage_block(self, index));
     fence written = from->written;
 
-    pthread_mutex_unlock(&self->store->lock);
+    store_unlock(self->store);
     *done = peer_copies_work(target->context, from->context) &&
             lane_follow_all(target, target->stream, to->used) == BERTH_OK &&
             transfer_from_peer(target, &shape, written) == BERTH_OK;
-    pthread_mutex_lock(&self->store->lock);
+    store_lock(self->store);
     storage_unpin(self, index);
     return BERTH_OK;
 }
 
-static berth_status fill(storage *self, lane *target) {
+static berth_status fill_unlocks(storage *self, lane *target) {
     int index = target->context->index;
     if (!self->blank && !(self->valid & HOST_BIT)) {
         bool done = false;
-        TRY(fill_from_peer(self, target, &done));
+        TRY(fill_from_peer_unlocks(self, target, &done));
         if (done) return BERTH_OK;
-        TRY(storage_read_on_host(self, storage_whole(self)));
+        TRY(storage_read_on_host_unlocks(self, storage_whole(self)));
     }
     const buffer *held = self->copies[index].buffer;
     block whole = storage_block(self, index);
     copy_shape shape = block_copy(whole, storage_block(self, HOST));
     bool blank = self->blank;
 
-    pthread_mutex_unlock(&self->store->lock);
-    berth_status status =
-        blank ? fill_with_zeros(target, whole, held) : transfer_upload(target, &shape, held->used);
-    pthread_mutex_lock(&self->store->lock);
-    return status;
+    return WITHOUT_LOCK(self->store, blank ? fill_with_zeros(target, whole, held)
+                                           : transfer_upload(target, &shape, held->used));
 }
 
 void storage_end_fill(storage *self, int index, fence done, bool succeeded) {
     device_copy *copy = &self->copies[index];
+    assert(copy->filling && (copy->buffer || !succeeded));
     if (copy->buffer && done.lane) buffer_note_use(copy->buffer, done, true);
     if (succeeded) self->valid |= place_bit(index);
     copy->filling = false;
     pthread_cond_broadcast(&self->store->moved);
 }
 
-berth_status storage_bring(storage *self, berth_lease *lease, bool with_contents) {
+berth_status storage_bring_unlocks(storage *self, berth_lease *lease, bool with_contents) {
     int index = lease->lane->context->index;
     device_copy *copy = &self->copies[index];
-    while (copy->filling) pthread_cond_wait(&self->store->moved, &self->store->lock);
+    assert(copy->pins > 0);
+    while (copy->filling) store_await_move_unlocks(self->store);
     if (self->valid >> index & 1 || (copy->buffer && !with_contents)) return BERTH_OK;
 
     copy->filling = true;
     berth_status status = BERTH_OK;
     if (!copy->buffer) {
         buffer *taken = NULL;
-        pthread_mutex_unlock(&self->store->lock);
-        status = buffer_take(lease, storage_bytes(self), &taken);
-        pthread_mutex_lock(&self->store->lock);
+        status = WITHOUT_LOCK(self->store, buffer_take(lease, storage_bytes(self), &taken));
         copy->buffer = status == BERTH_OK ? taken : NULL;
     }
     fence done = {0};
     if (status == BERTH_OK && with_contents && storage_bytes(self)) {
-        status = fill(self, lease->lane);
-        pthread_mutex_unlock(&self->store->lock);
+        status = fill_unlocks(self, lease->lane);
+        store_unlock(self->store);
         done = lane_mark(lease->lane);
-        pthread_mutex_lock(&self->store->lock);
+        store_lock(self->store);
     }
     storage_end_fill(self, index, done, status == BERTH_OK && with_contents);
     return status;

@@ -100,8 +100,9 @@ static bool host_has(const storage *self, rect part) {
 
 /* The parts are taken off the storage meanwhile: a writer on another context, which does not wait
  * for an eviction that starts after it, may make them stale. */
-static berth_status fill_host(storage *self, int index, rect part) {
+static berth_status fill_host_unlocks(storage *self, int index, rect part) {
     TRY(storage_allocate_host(self));
+    assert(self->copies[index].pins && !self->host_filling);
     int count = self->host_part_count;
     rect *parts = count < MAX_HOST_PARTS ? malloc((size_t)(count + 1) * sizeof *parts) : NULL;
     if (!parts) part = storage_whole(self);
@@ -113,9 +114,8 @@ static berth_status fill_host(storage *self, int index, rect part) {
     self->host_filling = true;
     self->written_while_filling = false;
 
-    pthread_mutex_unlock(&self->store->lock);
-    berth_status status = download_missing(&from, storage_block(self, HOST), part, had, count);
-    pthread_mutex_lock(&self->store->lock);
+    berth_status status = WITHOUT_LOCK(
+        self->store, download_missing(&from, storage_block(self, HOST), part, had, count));
 
     self->host_filling = false;
     pthread_cond_broadcast(&self->store->moved);
@@ -134,14 +134,14 @@ static berth_status fill_host(storage *self, int index, rect part) {
     return status;
 }
 
-berth_status storage_write_back(storage *self, int index) {
-    return fill_host(self, index, storage_whole(self));
+berth_status storage_write_back_unlocks(storage *self, int index) {
+    return fill_host_unlocks(self, index, storage_whole(self));
 }
 
-berth_status storage_read_on_host(storage *self, rect part) {
+berth_status storage_read_on_host_unlocks(storage *self, rect part) {
     while (!host_has(self, part)) {
         if (self->host_filling) {
-            pthread_cond_wait(&self->store->moved, &self->store->lock);
+            store_await_move_unlocks(self->store);
             continue;
         }
         if (self->blank || !part.rows || !part.cols) {
@@ -152,28 +152,33 @@ berth_status storage_read_on_host(storage *self, rect part) {
         place_set places = storage_places(self);
         if (!places) return storage_fail_lost(self);
         int index = first_place(places);
-        TRY(storage_pin(self, index, false));
-        berth_status status = fill_host(self, index, part);
+        TRY(storage_pin(self, index));
+        berth_status status = fill_host_unlocks(self, index, part);
         storage_unpin(self, index);
         if (status != BERTH_OK && storage_places(self) >> index & 1) return status;
     }
     return BERTH_OK;
 }
 
-berth_status storage_write_on_host(storage *self, bool keep_contents) {
-    if (self->valid == HOST_BIT && !self->blank && !self->host_filling) return BERTH_OK;
-    if (keep_contents) TRY(storage_read_on_host(self, storage_whole(self)));
-    while (self->host_filling) pthread_cond_wait(&self->store->moved, &self->store->lock);
+berth_status storage_keep_on_host(storage *self) {
+    assert(!self->host_filling);
     TRY(storage_allocate_host(self));
     storage_host_is_current(self);
     storage_keep_only(self, HOST);
     return BERTH_OK;
 }
 
-berth_status storage_read_element(storage *self, int64_t row, int64_t col, void *out) {
+berth_status storage_write_on_host_unlocks(storage *self, bool keep_contents) {
+    if (self->valid == HOST_BIT && !self->blank && !self->host_filling) return BERTH_OK;
+    if (keep_contents) TRY(storage_read_on_host_unlocks(self, storage_whole(self)));
+    while (self->host_filling) store_await_move_unlocks(self->store);
+    return storage_keep_on_host(self);
+}
+
+berth_status storage_read_element_unlocks(storage *self, int64_t row, int64_t col, void *out) {
     size_t bytes = (size_t)dtype_bytes(self->dtype);
     memset(out, 0, bytes);
-    if (self->rows * self->cols == 1) TRY(storage_read_on_host(self, storage_whole(self)));
+    if (self->rows * self->cols == 1) TRY(storage_read_on_host_unlocks(self, storage_whole(self)));
     while (!self->blank) {
         if (host_has(self, (rect){row, col, 1, 1})) {
             memcpy(out, (const char *)self->host + (size_t)(row + col * self->host_ld) * bytes,
@@ -183,11 +188,10 @@ berth_status storage_read_element(storage *self, int64_t row, int64_t col, void 
         place_set places = storage_places(self);
         if (!places) return storage_fail_lost(self);
         int index = first_place(places);
-        TRY(storage_pin(self, index, false));
+        TRY(storage_pin(self, index));
         source from = source_on(self, index);
-        pthread_mutex_unlock(&self->store->lock);
-        berth_status status = download(&from, block_packed(out, self->dtype, 1, 1), row, col);
-        pthread_mutex_lock(&self->store->lock);
+        berth_status status = WITHOUT_LOCK(
+            self->store, download(&from, block_packed(out, self->dtype, 1, 1), row, col));
         storage_unpin(self, index);
         if (status == BERTH_OK || storage_places(self) >> index & 1) return status;
     }

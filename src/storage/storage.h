@@ -1,12 +1,11 @@
 /* A matrix's copies: one on the host and at most one a context, each valid or not.
  *
  * Storage is passive. Its callers see to it that a writer is alone and that readers only meet other
- * readers; the one intruder is eviction. Every function needs the store's lock, and those marked
- * "waits" let go of it meanwhile. */
+ * readers; the one intruder is eviction. Every function needs the store's lock. */
 #ifndef BERTH_STORAGE_STORAGE_H
 #define BERTH_STORAGE_STORAGE_H
 
-#include "pool/pool.h"
+#include "storage/store.h"
 
 /* The place after all contexts. */
 enum { HOST = MAX_CONTEXTS };
@@ -22,21 +21,11 @@ typedef struct device_copy {
     struct storage *storage;
     buffer *buffer; /* while the copy is pinned, it keeps the buffer it has */
     int pins;
-    int anchors;                /* those of the pins that are loans to another library */
-    bool filling;               /* someone is bringing the contents; others wait */
-    struct device_copy **shelf; /* the eviction list it is on, if any */
+    int external_pins; /* those of the pins that another library holds, for as long as it likes */
+    bool filling;      /* someone is bringing the contents; others wait */
+    struct device_copy **lru_list; /* the one that it is on, if any */
     struct device_copy *prev, *next;
 } device_copy;
-
-typedef struct store {
-    pthread_mutex_t lock; /* guards all storage, and the scheduler above it */
-    pthread_cond_t moved; /* a copy has stopped filling */
-    berth_pool *pool;
-    struct shelves {
-        device_copy *clean, *dirty; /* valid copies with no pins, least recently used first */
-        int pinned;
-    } shelves[MAX_CONTEXTS];
-} store;
 
 typedef struct storage {
     store *store;
@@ -84,9 +73,9 @@ static inline block storage_block(const storage *self, int place) {
     return whole;
 }
 
-/* Drops the device copies. Waits. The host memory is left for storage_free_host, which needs no
+/* Drops the device copies. The host memory is left for storage_free_host, which needs no
  * lock. */
-void storage_close(storage *self);
+void storage_close_unlocks(storage *self);
 void storage_free_host(storage *self);
 
 /* The failure of reading contents that are lost. */
@@ -95,37 +84,42 @@ berth_status storage_fail_lost(const storage *self);
 /* Gives the storage host memory, if it has none. */
 berth_status storage_allocate_host(storage *self);
 
-/* Makes `part` current on the host. Waits. */
-berth_status storage_read_on_host(storage *self, rect part);
+/* Makes `part` current on the host. */
+berth_status storage_read_on_host_unlocks(storage *self, rect part);
 
-/* Makes the host copy the only one, for the caller to write. Waits. */
-berth_status storage_write_on_host(storage *self, bool keep_contents);
+/* Makes the host copy the only one, for the caller to write. The second first lets a download end,
+ * and brings the contents if they are to be kept. */
+berth_status storage_keep_on_host(storage *self);
+berth_status storage_write_on_host_unlocks(storage *self, bool keep_contents);
 
-/* Reads one element from wherever it is. Waits. */
-berth_status storage_read_element(storage *self, int64_t row, int64_t col, void *out);
+/* Reads one element from wherever it is. */
+berth_status storage_read_element_unlocks(storage *self, int64_t row, int64_t col, void *out);
 
 /* The fence after which the contents exist somewhere. */
 fence storage_ready(const storage *self);
 
-/* Keeps a context's copy, present or to come, from being evicted. A writer waits. */
-berth_status storage_pin(storage *self, int index, bool to_write);
+/* Keeps a context's copy, present or to come, from being evicted. */
+berth_status storage_pin(storage *self, int index);
+
+/* The same, but one who will write the copy first lets a download of it end. */
+berth_status storage_pin_unlocks(storage *self, int index, bool to_write);
 void storage_unpin(storage *self, int index);
 
 /* Makes the user's device buffer the only copy. It is never evicted, and is not in the pool's
  * books. */
 berth_status storage_borrow(storage *self, int index, void *memory, int64_t ld);
 
-/* Forgets that buffer once no queued work uses it. Waits. */
-void storage_end_borrow(storage *self);
+/* Forgets that buffer once no queued work uses it. */
+void storage_end_borrow_unlocks(storage *self);
 
-/* Turns the caller's pin on a valid copy into one that may last, and ends such a pin. */
-void storage_anchor(storage *self, int index);
-void storage_unanchor(storage *self, int index);
+/* Turns the caller's pin on a valid copy into an external one, and ends such a pin. */
+void storage_pin_externally(storage *self, int index);
+void storage_unpin_externally(storage *self, int index);
 
 /* These are for a pinned copy, on the lease's context. */
 
-/* Sees that it has a buffer, and if `with_contents` that it is valid. Waits. */
-berth_status storage_bring(storage *self, berth_lease *lease, bool with_contents);
+/* Sees that it has a buffer, and if `with_contents` that it is valid. */
+berth_status storage_bring_unlocks(storage *self, berth_lease *lease, bool with_contents);
 
 /* Ends the filling of a copy. If it succeeded, the copy is valid after `done`. */
 void storage_end_fill(storage *self, int index, fence done, bool succeeded);
@@ -139,13 +133,7 @@ void storage_invalidate(storage *self, place_set places);
 /* Marks the host copy as current. */
 void storage_host_is_current(storage *self);
 
-/* Copies the whole from a context, whose copy the caller has pinned, for an eviction. Waits. */
-berth_status storage_write_back(storage *self, int index);
-
-/* The pool's reclaim callback, whose owner is the store. Takes the lock itself. */
-reclaim_result store_reclaim(void *owner, int index, uint64_t bytes);
-
-/* In a forked child: forgets the transfers of threads that it does not have. */
-void storage_reset_after_fork(storage *self);
+/* Copies the whole from a context, whose copy the caller has pinned, for an eviction. */
+berth_status storage_write_back_unlocks(storage *self, int index);
 
 #endif

@@ -17,4 +17,8 @@ foreach(name interface layout)
   set_tests_properties(package-${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
 
+add_test(NAME package-layers COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
+set_tests_properties(package-layers PROPERTIES
+  ENVIRONMENT "OBJECT_FILES=$<JOIN:$<TARGET_OBJECTS:berth-core>,:>")
+
 berth_test(package-consumer SOURCES consumer/main.c LIBRARIES berth::berth BACKENDS none)

@@ -335,36 +335,37 @@ static void trials_end_though_the_rivals_kernels_are_faster_than_launching_them(
     assert_in_range(trials, 1, 50);
 }
 
-/* Has the GPU's trip for `request` take this long. */
-static void measure_trip(plan_request request, double seconds) {
+/* Has the GPU take this long for `request`, from end to end. */
+static void measure_end_to_end(plan_request request, double seconds) {
     place_of(request);
-    prediction trip = made.candidates[1].trip;
-    for (int i = 0; i < 2; i++) model_learn_trip(&model, trip.key, trip.formula_seconds, seconds);
+    prediction whole = made.candidates[1].end_to_end;
+    for (int i = 0; i < 2; i++)
+        model_learn_end_to_end(&model, whole.key, whole.formula_seconds, seconds);
 }
 
-static void a_measured_trip_overrules_its_parts_but_not_for_resident_data(void **state) {
+static void an_end_to_end_time_overrules_its_parts_but_not_for_resident_data(void **state) {
     (void)state;
     plan_request request = shareable(product(4096));
     assert_int_equal(place_of(request), 0);
-    measure_trip(request, 100);
+    measure_end_to_end(request, 100);
     assert_int_equal(place_of(request), HOST);
     assert_close(made.decision.rival_seconds, 100, 1e-4);
     request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
     assert_int_equal(place_of(request), 0);
 }
 
-static void small_copies_make_no_trip(void **state) {
+static void small_copies_are_not_timed_from_end_to_end(void **state) {
     (void)state;
     place_of(sum(8 * KIB));
-    assert_int_equal(made.candidates[1].trip.key, 0);
+    assert_int_equal(made.candidates[1].end_to_end.key, 0);
     place_of(sum(MIB));
-    assert_int_not_equal(made.candidates[1].trip.key, 0);
+    assert_int_not_equal(made.candidates[1].end_to_end.key, 0);
 }
 
-static void a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again(void **state) {
+static void a_bad_end_to_end_time_is_forgotten_if_trials_cannot_measure_it_again(void **state) {
     (void)state;
     plan_request request = product(4096);
-    measure_trip(request, 2 * formula_seconds(&hardware.cpu, &request.work));
+    measure_end_to_end(request, 2 * formula_seconds(&hardware.cpu, &request.work));
     request.may_experiment = true;
     assert_int_equal(place_and_count(&request), HOST);
     for (int i = 0; i < 1000; i++) place_and_count(&request);
@@ -375,7 +376,7 @@ static void a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again(void **sta
 static void rent_pays_for_a_move_that_is_dearer_than_its_copies(void **state) {
     (void)state;
     plan_request again = sum(GIB);
-    measure_trip(again, 2); /* forty sums */
+    measure_end_to_end(again, 2); /* forty sums */
     int uses_on_cpu = 0;
     for (; uses_on_cpu < 100 && place_of(again) == HOST; uses_on_cpu++)
         again.operands[1].rent_seconds[TOWARDS_GPU] += made.rent_seconds[1];
@@ -443,11 +444,11 @@ int main(void) {
         machine_test(a_long_queue_before_both_does_not_make_a_rival_close),
         machine_test(trials_cost_a_few_percent_however_close_the_rival),
         machine_test(a_rival_that_has_become_faster_takes_over_from_its_next_trial),
-        machine_test(a_measured_trip_overrules_its_parts_but_not_for_resident_data),
+        machine_test(an_end_to_end_time_overrules_its_parts_but_not_for_resident_data),
         machine_test(trials_end_though_other_work_passes_the_rival_over_between_them),
         machine_test(trials_end_though_the_rivals_kernels_are_faster_than_launching_them),
-        machine_test(small_copies_make_no_trip),
-        machine_test(a_bad_trip_is_forgotten_if_trials_cannot_measure_it_again),
+        machine_test(small_copies_are_not_timed_from_end_to_end),
+        machine_test(a_bad_end_to_end_time_is_forgotten_if_trials_cannot_measure_it_again),
         machine_test(rent_pays_for_a_move_that_is_dearer_than_its_copies),
         machine_test(a_measurement_overturns_the_formula),
         machine_test(the_budget_policy_wants_an_estimate_strictly_below_the_budget),

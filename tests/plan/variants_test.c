@@ -26,7 +26,7 @@ static int begin(void **state) {
     berth_config *config = make_config("POLICY=budget");
     assert_ok(berth_config_set(config, "CACHE_DIR", folder));
     runtime = runtime_from(config);
-    runtime->scheduler.calibrating = true;
+    runtime->scheduler.placer.calibrating = true;
     made_count = 0;
     out = sized(SIDE, SIDE);
     a = sized(SIDE, SIDE);
@@ -45,7 +45,7 @@ static void expect_saved_run(const char *family, int variant) {
     char path[PATH_MAX], text[1024], start[32], ending[32];
     assert_ok(berth_runtime_wait(runtime));
     assert_ok(calibration_save(&runtime->scheduler, path, sizeof path));
-    model_clear(&runtime->scheduler.model);
+    model_clear(&runtime->scheduler.placer.model);
     FILE *file = fopen(path, "r");
     assert_non_null(file);
     text[fread(text, 1, sizeof text - 1, file)] = '\0';

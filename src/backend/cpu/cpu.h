@@ -12,6 +12,18 @@ typedef struct cpu_lane {
     int threads; /* the most that berth's own kernels may use */
 } cpu_lane;
 
+/* An element of host memory. */
+static inline double element_get(const void *data, berth_dtype dtype, int64_t index) {
+    return dtype == BERTH_F64 ? ((const double *)data)[index] : ((const float *)data)[index];
+}
+
+static inline void element_set(void *data, berth_dtype dtype, int64_t index, double value) {
+    if (dtype == BERTH_F64)
+        ((double *)data)[index] = value;
+    else
+        ((float *)data)[index] = (float)value;
+}
+
 /* These need no workspace from the caller. Each launch passes through the CPU gate. */
 extern const kernel_table cpu_kernels;
 

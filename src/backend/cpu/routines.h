@@ -13,17 +13,6 @@ ALWAYS_INLINE void *element_at(const void *data, berth_dtype dtype, int64_t inde
     return (char *)data + index * dtype_bytes(dtype);
 }
 
-ALWAYS_INLINE double element_get(const void *data, berth_dtype dtype, int64_t index) {
-    return dtype == BERTH_F64 ? ((const double *)data)[index] : ((const float *)data)[index];
-}
-
-ALWAYS_INLINE void element_set(void *data, berth_dtype dtype, int64_t index, double value) {
-    if (dtype == BERTH_F64)
-        ((double *)data)[index] = value;
-    else
-        ((float *)data)[index] = (float)value;
-}
-
 /* element = value + beta element, where a beta of 0 does not read it. */
 ALWAYS_INLINE void element_update(void *data, berth_dtype dtype, int64_t index, double value,
                                   double beta) {

@@ -1,0 +1,27 @@
+/* Where each call went and why, for BERTH_STATS. */
+#ifndef BERTH_BLAS_STATISTICS_H
+#define BERTH_BLAS_STATISTICS_H
+
+typedef enum family { GEMM, SYRK, GEQRF, GELS, FAMILY_COUNT } family;
+
+/* Every route but the first two ends in the host's library. */
+typedef enum route {
+    ROUTE_OPEN, /* not decided yet */
+    ROUTE_MOVED,
+    ROUTE_SMALL,
+    ROUTE_EMPTY, /* no arithmetic to move, or a workspace query */
+    ROUTE_INVALID,
+    ROUTE_EARLY, /* the work so far would not repay starting the GPUs */
+    ROUTE_CPU,   /* predicted to finish first there, or forced */
+    ROUTE_NO_GPU,
+    ROUTE_EXTREME, /* values that LAPACK would have to scale */
+    ROUTE_FAILED,
+    ROUTE_INNER, /* made by the host's library or by berth, on behalf of another call */
+    ROUTE_COUNT
+} route;
+
+/* From now on, counts calls, and prints the table when the process exits. */
+void statistics_start(void);
+void statistics_add(family called, route taken);
+
+#endif

@@ -1,0 +1,50 @@
+/* Call order. Whoever wants some data joins its queue with a claim. Claims are granted in turn, to
+ * any number of readers or one writer. All of a task's claims join at once, so tasks never wait for
+ * each other in a circle. Everything here needs the store's lock. */
+#ifndef BERTH_DATA_CLAIM_H
+#define BERTH_DATA_CLAIM_H
+
+#include "data/data.h"
+
+/* Who makes claims: a task, or a thread's hold. */
+typedef struct claimant {
+    bool is_task;
+    int ungranted; /* how many of its claims still wait */
+    struct claimant *next_ready;
+    uint64_t visit; /* these two serve the search for deadlocks */
+    struct claimant *next_visit;
+} claimant;
+
+/* The tasks whose last claim has just been granted, in that order. */
+typedef struct ready_list {
+    claimant *first, *last;
+} ready_list;
+
+typedef struct claim {
+    matrix_data *data;
+    bool writes, granted;
+    bool reads;        /* one of a task's operands on this data is read */
+    bool needs_old;    /* or only a part is written, so the old contents must be there */
+    int operand_count; /* how many of a task's operands are on this data */
+    /* Set only for a hold on the host. Two of those get along if their parts do not overlap. */
+    const rect *host_part;
+    claimant *claimant;
+    struct claim *prev, *next;
+} claim;
+
+bool claims_conflict(const claim *a, const claim *b);
+
+/* Whether a claim that joined now would be granted at once. */
+bool claim_would_be_granted(const claim *self);
+
+/* Joins the queue, and takes a reference to the data. */
+void claim_join(claim *self, claimant *owner);
+
+/* The same, ahead of all that wait. The caller has seen that no granted claim conflicts. */
+void claim_join_first(claim *self, claimant *owner);
+
+/* Leaves the queue, and adds to `ready` the tasks that waited only for this. The caller dispatches
+ * those, and then releases its reference. */
+void claim_leave(claim *self, ready_list *ready);
+
+#endif

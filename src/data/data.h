@@ -1,0 +1,101 @@
+/* What a matrix and its views share: the storage, the claims on it, and the failure mark. Rooms
+ * above keep a part of their own here too. Everything is guarded by the store's lock. */
+#ifndef BERTH_DATA_DATA_H
+#define BERTH_DATA_DATA_H
+
+#include "plan/plan.h"
+#include "storage/storage.h"
+
+/* Who has the data and who waits for it; see claim.h. */
+typedef struct claim_queue {
+    struct claim *granted, *waiting; /* each in call order */
+    int granted_writers;
+    int writers, reading_tasks; /* granted or not */
+} claim_queue;
+
+/* The part of `place`: what helps to choose where the next task goes. */
+typedef struct data_history {
+    decision decision;  /* of the last operation that wrote it */
+    place_set incoming; /* where placed tasks are about to bring it */
+    place_set planned;  /* where it will be after all placed work; none while it is blank */
+    bool read_on_host;  /* since it was last written; taken as the habit of its user */
+    double rent_seconds[2];
+    uint64_t streamed_bytes; /* sent to GPUs in small views */
+    int64_t ready_ns;        /* when its last write is predicted to end */
+} data_history;
+
+/* The part of `sched`: how to compute the contents again if their GPU is lost. */
+typedef struct data_recovery {
+    uint64_t version;              /* counts writes */
+    struct pending_task *producer; /* the last writer, while it is in flight and could run again */
+    bool under_way;
+} data_recovery;
+
+typedef struct callback {
+    void (*function)(void *user);
+    void *user;
+} callback;
+
+/* The part of `matrix`: what the user is owed when the data ends. */
+typedef struct data_ending {
+    bool discarded;     /* a wrapped buffer need not be left current */
+    callback give_back; /* returns an imported buffer to its owner */
+    callback done;
+} data_ending;
+
+/* All the data of one runtime. A temporary is data that has memory but no handle. */
+typedef struct data_set {
+    struct matrix_data *first;
+    int64_t handle_count, temporary_count;
+    uint64_t temporary_bytes;
+} data_set;
+
+typedef struct matrix_data {
+    storage storage;
+    int handles;
+    int references; /* handles, claims and tasks in flight, which all need this struct */
+    bool is_temporary;
+    bool closed; /* the contents went with the last handle and the last claim */
+    claim_queue claims;
+    berth_status failure;
+    char *failure_message;
+
+    data_history history;
+    data_recovery recovery;
+    data_ending ending;
+    data_set *set;
+    struct matrix_data *prev, *next;
+} matrix_data;
+
+/* Gives up a reference. If no handle and no claim is left, it first frees the contents and calls
+ * the user's callbacks. */
+void data_release_unlocks(matrix_data *self);
+
+/* Gives up a reference that was only to the struct. */
+void data_unreference(matrix_data *self);
+
+/* Counts it among the set's temporaries, or no longer. */
+void data_set_temporary(matrix_data *self, bool is_temporary);
+
+/* Notes that the contents have been written, by a task or under a hold. */
+static inline void data_note_write(matrix_data *self) {
+    self->recovery.version++;
+    self->recovery.producer = NULL;
+}
+
+/* Marks it with `status` and the thread's message, unless it has a mark. */
+void data_mark_failed(matrix_data *self, berth_status status);
+void data_clear_failure(matrix_data *self);
+
+/* Whether there were contents, and no place has them any more. */
+static inline bool data_is_lost(const matrix_data *self) {
+    return !self->storage.blank && !storage_places(&self->storage);
+}
+
+/* Fails with the mark, or if the contents are lost. */
+berth_status data_check(const matrix_data *self);
+
+/* In a forked child: forgets the claims, and marks what a task had still to write. */
+void data_reset_after_fork(matrix_data *self);
+
+#endif

@@ -1,0 +1,55 @@
+/* Windows: one idea for views, row-major matrices and transposed operands. */
+#ifndef BERTH_DATA_WINDOW_H
+#define BERTH_DATA_WINDOW_H
+
+#include "data/data.h"
+
+/* A rows x cols matrix on some data, whose element (0, 0) is the storage's (row, col). */
+typedef struct window {
+    matrix_data *data;
+    int64_t row, col, rows, cols;
+    bool transposed;
+} window;
+
+static inline rect window_rect(window w) {
+    return w.transposed ? (rect){w.row, w.col, w.cols, w.rows}
+                        : (rect){w.row, w.col, w.rows, w.cols};
+}
+
+static inline window window_transposed(window w) {
+    return (window){w.data, w.row, w.col, w.cols, w.rows, !w.transposed};
+}
+
+static inline window window_part(window w, int64_t row, int64_t col, int64_t rows, int64_t cols) {
+    return (window){w.data,
+                    w.row + (w.transposed ? col : row),
+                    w.col + (w.transposed ? row : col),
+                    rows,
+                    cols,
+                    w.transposed};
+}
+
+static inline berth_dtype window_dtype(window w) { return w.data->storage.dtype; }
+static inline bool window_is_empty(window w) { return !w.rows || !w.cols; }
+
+static inline uint64_t window_bytes(window w) {
+    return (uint64_t)(w.rows * w.cols * dtype_bytes(window_dtype(w)));
+}
+
+static inline bool window_is_whole(window w) {
+    return window_bytes(w) == storage_bytes(&w.data->storage);
+}
+
+static inline bool windows_equal(window a, window b) {
+    return a.data == b.data && a.row == b.row && a.col == b.col && a.rows == b.rows &&
+           a.cols == b.cols && a.transposed == b.transposed;
+}
+
+/* The window on the copy in a place. */
+static inline block window_block(window w, int place) {
+    block part = block_part(storage_block(&w.data->storage, place), w.row, w.col, w.rows, w.cols);
+    part.transposed = w.transposed;
+    return part;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* The splitter's second half: streams a task's boxes through a leased lane. It takes no lock on the
+ * store: the host copies and the resident ones are ready before it starts. */
+#ifndef BERTH_EXEC_BOXES_H
+#define BERTH_EXEC_BOXES_H
+
+#include "exec/execution.h"
+#include "exec/tiling.h"
+
+/* One attempt at a task, shared by the contexts that pull its tiles. */
+typedef struct progress {
+    tiling tiling;
+    _Atomic int64_t next_turn;
+    bool *committed; /* which tiles have reached the host; NULL if the outputs stay resident */
+    _Atomic int64_t committed_count;
+    atomic_bool failed;
+} progress;
+
+typedef struct box_run {
+    executor *executor;
+    const task *task;
+    berth_solve_report *report;
+    progress *progress;
+    berth_lease *lease;
+    timer *timer; /* NULL if the run is not timed */
+    bool brief;   /* its work ends almost at once */
+
+    /* The results. */
+    bool ran;     /* the operation was run on at least one box */
+    fence done;   /* after all that was queued, even on failure */
+} box_run;
+
+/* Pulls tiles until none is left. */
+berth_status run_boxes(box_run *run);
+
+/* The same, with each of `contexts` pulling tiles too, if it has a lane free. */
+berth_status run_boxes_shared(box_run *self, place_set contexts);
+
+#endif

@@ -1,0 +1,21 @@
+/* The executor: runs a placed task whose claims are granted, and again elsewhere if a GPU fails it.
+ * Everything here needs the store's lock. */
+#ifndef BERTH_EXEC_EXECUTE_H
+#define BERTH_EXEC_EXECUTE_H
+
+#include "exec/execution.h"
+
+/* If it fails and sets `out->lost`, it may be called again, and goes on from where it was. */
+berth_status execute_unlocks(executor *self, execution *run, outcome *out);
+
+/* Launches a task on its GPU if that needs no waiting. False if it is left for a worker. */
+bool execute_without_waiting_unlocks(executor *self, execution *run, berth_status *status);
+
+/* Moves a task that a GPU has failed: to the CPU, or if it is forced, to a context that has not
+ * failed it yet. False if there is nowhere. */
+bool execution_retry_unlocks(executor *self, execution *failed);
+
+/* Comes after the last try. Names the task in the message of a failure, and tells the operation. */
+berth_status execution_end_unlocks(execution *ended, berth_status status);
+
+#endif

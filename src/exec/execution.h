@@ -1,0 +1,34 @@
+/* What the executor's files share. */
+#ifndef BERTH_EXEC_EXECUTION_H
+#define BERTH_EXEC_EXECUTION_H
+
+#include "place/timer.h"
+#include "task/job.h"
+
+typedef struct executor {
+    placer *placer;
+    cpu_lane cpu;
+} executor;
+
+/* A placed task, and how far it has got. */
+typedef struct execution {
+    place_set worker_place; /* whose worker runs it, even after a retry has moved it elsewhere */
+    bool recomputes;        /* it runs again a task whose result was lost */
+    bool was_split, was_shared;
+    int failures;
+    place_set failed_places;
+    box *tiles_left; /* NULL, unless an attempt failed after some tiles had reached the host */
+    int64_t left_count;
+    fence launched; /* the end of its work on a GPU; zeros if it ran on the CPU */
+    timer *timer;
+    placement placement;
+    task task;
+} execution;
+
+/* What running a task tells the scheduler, beside a status. */
+typedef struct outcome {
+    matrix_data *lost; /* NULL, or an input that has to be recovered before the task can go on */
+    berth_solve_report report;
+} outcome;
+
+#endif

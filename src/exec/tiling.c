@@ -1,0 +1,232 @@
+#include "exec/tiling.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/text.h"
+
+/* Less than this crosses the bus too soon to be worth hiding. */
+#define PIPELINED_UPLOAD_BYTES (4 * MIB)
+enum {
+    PIPELINED_TILES = 16, /* 4 x 4 tiles of an 8192^2 product each still fill the card */
+    LEAST_TILE_SIDE = 512,
+    FLOPS_A_BYTE_TO_HIDE = 200,
+    /* Cutting a folded axis moves no more data, so it goes first, down to where kernels slow. */
+    FOLDED_WEIGHT = 8,
+    EFFICIENT_FOLD = 512,
+    TILES_A_SHARER = 4
+};
+
+static int64_t cuts_along(const tiling *self, axis along) {
+    return along == AXIS_NONE ? 1 : self->cuts[along];
+}
+
+int tiling_slot_count(const tiling *self, const operand *used) {
+    return cuts_along(self, used->row_axis) * cuts_along(self, used->col_axis) > 1 ? 2 : 1;
+}
+
+uint64_t tiling_slot_bytes(const tiling *self, const operand *used) {
+    box largest = {{0, 0, 0}, {self->size[0], self->size[1], self->size[2]}};
+    return buffer_footprint(window_bytes(operand_part(used, &largest)));
+}
+
+static uint64_t resident_bytes(const claim *used) {
+    return buffer_footprint(storage_bytes(&used->data->storage));
+}
+
+/* Works out all that follows from the modes and the size, and returns the memory that it needs. */
+static uint64_t settle(tiling *self, const task *owner, sizer place) {
+    self->tile_count = self->step_count = 1;
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        self->cuts[i] =
+            self->size[i] < owner->extent[i] ? divide_up(owner->extent[i], self->size[i]) : 1;
+        int64_t *count = self->kept_axes >> i & 1 ? &self->tile_count : &self->step_count;
+        *count = (int64_t)size_min(size_mul((uint64_t)*count, (uint64_t)self->cuts[i]), INT64_MAX);
+    }
+    self->workspace_bytes = task_workspace(owner, self->size, place);
+    self->scratch_bytes = 0;
+    FOR_EACH_OPERAND(used, owner)
+        if (self->modes[used->claim] == FEED_SCRATCH)
+            self->scratch_bytes = size_add(
+                self->scratch_bytes,
+                size_mul(tiling_slot_bytes(self, used), (uint64_t)tiling_slot_count(self, used)));
+
+    uint64_t bytes = size_add(self->workspace_bytes, self->scratch_bytes);
+    self->all_resident = true;
+    self->lands = false;
+    for (int i = 0; i < owner->claim_count; i++) {
+        if (self->modes[i] != FEED_SCRATCH && !(self->borrowed >> i & 1))
+            bytes = size_add(bytes, resident_bytes(&owner->claims[i]));
+        self->all_resident &= self->modes[i] == FEED_RESIDENT;
+        self->lands |= self->modes[i] == FEED_LANDING;
+    }
+    return bytes;
+}
+
+static void begin(tiling *self, const task *owner, feed_mode mode) {
+    for (int i = 0; i < owner->claim_count; i++) self->modes[i] = mode;
+    for (int i = 0; i < AXIS_COUNT; i++) self->size[i] = owner->extent[i];
+    self->kept_axes = task_kept_axes(owner);
+}
+
+/* Halves the weightiest of `axes`, unless that would leave it under `least`. */
+static bool halve(tiling *self, unsigned axes, int64_t least) {
+    int chosen = -1;
+    double most = 0;
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        bool goes_first = !(self->kept_axes >> i & 1) && self->size[i] > EFFICIENT_FOLD;
+        double weight = (double)self->size[i] * (goes_first ? FOLDED_WEIGHT : 1);
+        if (axes >> i & 1 && self->size[i] >= 2 * least && weight >= most) {
+            chosen = i;
+            most = weight;
+        }
+    }
+    if (chosen < 0) return false;
+    int64_t half = divide_up(self->size[chosen], 2);
+    const int64_t step = DEVICE_ALIGNMENT / 4; /* keeps large boxes on aligned addresses */
+    self->size[chosen] = half > EFFICIENT_FOLD ? divide_up(half, step) * step : half;
+    return true;
+}
+
+static bool shrink_to_fit(tiling *self, const tiling_request *request) {
+    while (settle(self, request->task, request->sizer) > request->capacity_bytes)
+        if (!halve(self, request->task->cut_axes, 1)) return false;
+    return true;
+}
+
+static bool can_land(const task *owner, const operand *used) {
+    return owner->claims[used->claim].operand_count == 1 && window_is_whole(used->window);
+}
+
+/* A task that fits is still cut, if that hides copies behind kernels or behind each other. An
+ * output that stays resident is cut only if running every box again would do no harm. */
+static void pipeline(tiling *self, const tiling_request *request) {
+    const task *owner = request->task;
+    tiling cut = *self;
+    uint64_t up_bytes = 0, down_bytes = 0;
+    FOR_EACH_OPERAND(used, owner) {
+        const claim *shared = &owner->claims[used->claim];
+        whereabouts known = request->claims[used->claim];
+        feed_mode *mode = &cut.modes[used->claim];
+        bool arrives = shared->needs_old && known.on_host && !known.here;
+        bool leaves = shared->writes && known.wanted_on_host && (arrives || !shared->needs_old);
+        if (*mode == FEED_RESIDENT && can_land(owner, used) && (shared->writes ? leaves : arrives))
+            *mode = FEED_LANDING;
+        if (*mode == FEED_RESIDENT && shared->writes && shared->reads) return;
+        if (*mode == FEED_RESIDENT) continue;
+        if (used->access != BERTH_WRITE) up_bytes += window_bytes(used->window);
+        if (used->access != BERTH_READ) down_bytes += window_bytes(used->window);
+    }
+    bool hides =
+        down_bytes >= up_bytes / 8 || owner->work.flops > FLOPS_A_BYTE_TO_HIDE * (double)up_bytes;
+    if (!hides || up_bytes < PIPELINED_UPLOAD_BYTES) return;
+
+    int64_t tiles =
+        (int64_t)size_min((up_bytes + down_bytes) / PIPELINED_TILE_BYTES, PIPELINED_TILES);
+    uint64_t bytes = UINT64_MAX;
+    while (2 * cut.tile_count <= tiles &&
+           halve(&cut, cut.kept_axes & owner->cut_axes, LEAST_TILE_SIDE))
+        bytes = settle(&cut, owner, request->sizer);
+    if (bytes <= request->capacity_bytes && cut.tile_count <= MAX_LANDING_TILES) *self = cut;
+}
+
+static bool try_whole(tiling *self, const tiling_request *request) {
+    const task *owner = request->task;
+    begin(self, owner, FEED_RESIDENT);
+    bool all_here = true;
+    for (int i = 0; i < owner->claim_count && !request->fixed; i++) {
+        const claim *shared = &owner->claims[i];
+        whereabouts known = request->claims[i];
+        all_here &= known.here || !shared->needs_old;
+        if (known.small_view && known.on_host && !known.here &&
+            (shared->operand_count == 1 || !shared->writes))
+            self->modes[i] = FEED_SCRATCH;
+    }
+    if (settle(self, owner, request->sizer) > request->capacity_bytes) return false;
+    if (!all_here) pipeline(self, request);
+    return true;
+}
+
+/* Inputs that are here are used where they are, as long as they leave a quarter for the boxes. */
+static bool try_beside_residents(tiling *self, const tiling_request *request) {
+    const task *owner = request->task;
+    uint64_t spare_bytes = request->capacity_bytes / 4 * 3;
+    begin(self, owner, FEED_SCRATCH);
+    for (int i = 0; i < owner->claim_count; i++) {
+        uint64_t bytes = self->borrowed >> i & 1 ? 0 : resident_bytes(&owner->claims[i]);
+        if (!request->claims[i].here || owner->claims[i].writes || bytes > spare_bytes) continue;
+        self->modes[i] = FEED_RESIDENT;
+        spare_bytes -= bytes;
+    }
+    return shrink_to_fit(self, request);
+}
+
+berth_status tiling_choose(const tiling_request *request, tiling *out) {
+    const task *owner = request->task;
+    out->borrowed = request->borrowed;
+    if (request->sharers == 1 &&
+        (try_whole(out, request) || (!request->fixed && try_beside_residents(out, request))))
+        return BERTH_OK;
+
+    begin(out, owner, FEED_SCRATCH);
+    settle(out, owner, request->sizer);
+    while (request->sharers > 1 && out->tile_count < (int64_t)TILES_A_SHARER * request->sharers &&
+           halve(out, out->kept_axes & owner->cut_axes, LEAST_TILE_SIDE))
+        settle(out, owner, request->sizer);
+    if (shrink_to_fit(out, request)) return BERTH_OK;
+    return fail(BERTH_ERR_NO_MEMORY, "it needs %s and cannot be split any further; the GPU has %s",
+                size_text(settle(out, owner, request->sizer)).text,
+                size_text(request->capacity_bytes).text);
+}
+
+uint64_t tiling_least_bytes(const task *owner, sizer place) {
+    tiling least = {.borrowed = 0};
+    begin(&least, owner, FEED_RESIDENT);
+    uint64_t whole_bytes = settle(&least, owner, place);
+    begin(&least, owner, FEED_SCRATCH);
+    while (halve(&least, owner->cut_axes, 1)) continue;
+    return size_min(whole_bytes, settle(&least, owner, place));
+}
+
+int64_t tiling_tile_at(const tiling *self, int64_t turn) {
+    if (!self->lands || self->kept_axes != (CUT_M | CUT_N)) return turn;
+    int64_t all_rows = self->cuts[AXIS_M], all_cols = self->cuts[AXIS_N], rows = 1, cols = 1;
+    while (turn >= rows * cols) {
+        bool add_row = cols == all_cols || (rows < all_rows && rows * all_cols <= cols * all_rows);
+        int64_t position = turn - rows * cols;
+        if (position < (add_row ? cols : rows))
+            return add_row ? rows + position * all_rows : position + cols * all_rows;
+        ++*(add_row ? &rows : &cols);
+    }
+    return 0;
+}
+
+/* Narrows `part`, along the kept axes or the folded ones, to the box with this number. */
+static void narrow(const tiling *self, const task *owner, bool kept, int64_t number, box *part) {
+    for (int i = 0; i < AXIS_COUNT; i++) {
+        if ((self->kept_axes >> i & 1) != kept || self->cuts[i] == 1) continue;
+        part->offset[i] = number % self->cuts[i] * self->size[i];
+        part->size[i] = min_i64(self->size[i], owner->extent[i] - part->offset[i]);
+        number /= self->cuts[i];
+    }
+}
+
+box tiling_tile(const tiling *self, const task *owner, int64_t tile) {
+    box part = task_whole(owner);
+    narrow(self, owner, true, tile, &part);
+    return part;
+}
+
+box tiling_step(const tiling *self, const task *owner, int64_t tile, int64_t step) {
+    box part = tiling_tile(self, owner, tile);
+    narrow(self, owner, false, step, &part);
+    return part;
+}
+
+static int64_t index_along(const tiling *self, axis along, const box *part) {
+    return cuts_along(self, along) == 1 ? 0 : part->offset[along] / self->size[along];
+}
+
+int64_t tiling_cell(const tiling *self, const operand *used, const box *part) {
+    return index_along(self, used->row_axis, part) +
+           index_along(self, used->col_axis, part) * cuts_along(self, used->row_axis);
+}

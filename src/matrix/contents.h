@@ -1,0 +1,19 @@
+/* Bringing a matrix's contents to where its holder wants them, and computing them again if they
+ * turn out to be lost. Everything here needs the store's lock, and a granted hold. */
+#ifndef BERTH_MATRIX_CONTENTS_H
+#define BERTH_MATRIX_CONTENTS_H
+
+#include "matrix/matrix.h"
+
+/* Makes `part` current on the host, or for a writer the whole, as the only copy. */
+berth_status contents_to_host_unlocks(matrix_data *data, rect part, bool writes, bool needs_old);
+
+berth_status contents_read_element_unlocks(matrix_data *data, rect element, void *out);
+
+/* Ends with the contents on a context, and pinned there. */
+berth_status contents_pin_unlocks(matrix_data *data, int place, bool writes);
+
+/* Makes the user's own buffer current, on the host or on the device that it was imported from. */
+berth_status contents_return_unlocks(matrix_data *data);
+
+#endif

@@ -1,0 +1,171 @@
+#include "matrix/exchange.h"
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "matrix/contents.h"
+#include "place/place.h"
+#include "sched/hold.h"
+
+static bool stream_exists(const context *place, const device_stream *stream) {
+    return stream || !place->table->lane_simulate;
+}
+
+/* Makes the foreign work before `event` one more use of the buffer. False if that would take a
+ * wait for a lane, which a deleter cannot afford: its thread may hold them all. */
+static bool note_foreign_use(store *owner, buffer *shared, device_event *event, bool wrote) {
+    context *place = shared->context;
+    lease_request request = {.contexts = place_bit(place->index), .lane = context_idle_lane(place)};
+    berth_lease *lease;
+    if (lease_acquire(owner->pool, &request, &lease) != BERTH_OK) return false;
+    bool follows = CALL_DEVICE(place, stream_wait, lease->lane->stream, event) == BERTH_OK;
+    if (follows) {
+        fence after = lane_mark(lease->lane);
+        store_lock(owner);
+        buffer_note_use(shared, after, wrote);
+        store_unlock(owner);
+    }
+    lease_release(lease);
+    return follows;
+}
+
+/* Orders berth's later use of a pinned buffer after the work now on `stream`. Needs no lock. */
+static berth_status follow_stream(store *owner, buffer *shared, device_stream *stream, bool wrote) {
+    context *place = shared->context;
+    if (!stream_exists(place, stream)) return BERTH_OK;
+    device_event *event;
+    TRY(CALL_DEVICE(place, event_create, false, &event));
+    berth_status status = CALL_DEVICE(place, event_record, event, stream);
+    if (status == BERTH_OK && !note_foreign_use(owner, shared, event, wrote))
+        status = event_wait(place, event, NO_DEADLINE);
+    if (device_call_begin(place) == BERTH_OK) {
+        place->table->event_destroy(place->gpu, event);
+        device_call_end(place, BERTH_OK);
+    }
+    return status;
+}
+
+/* Holds `stream` back until the buffer may be read, or written. */
+static berth_status lead_stream_unlocks(store *owner, const buffer *shared, device_stream *stream,
+                                        bool writes) {
+    context *place = shared->context;
+    buffer seen = *shared;
+    berth_status status = BERTH_OK;
+    store_unlock(owner);
+    for (int i = 0; i < (writes ? place->lane_count : 1) && status == BERTH_OK; i++) {
+        fence earlier = writes ? (fence){&place->lanes[i], seen.used[i]} : seen.written;
+        status = stream_exists(place, stream) ? lane_follow(earlier.lane, stream, earlier)
+                                              : fence_wait(earlier, NO_DEADLINE);
+    }
+    store_lock(owner);
+    return status;
+}
+
+berth_status matrix_borrow(store *owner, const matrix_recipe *recipe, int place,
+                           device_stream *stream, berth_matrix **out) {
+    berth_matrix *made;
+    TRY(matrix_new(owner, recipe, &made));
+    berth_status status = BERTH_OK;
+    if (place != HOST) {
+        matrix_data *data = made->window.data;
+        storage *stored = &data->storage;
+        store_lock(owner);
+        stored->wrapped = data->history.read_on_host = false;
+        stored->host = NULL;
+        stored->host_ld = stored->rows ? stored->rows : 1;
+        data->history.planned = place_bit(place);
+        status = storage_borrow(stored, place, recipe->data, recipe->ld);
+        store_unlock(owner);
+        if (status == BERTH_OK)
+            status = follow_stream(owner, stored->copies[place].buffer, stream, true);
+    }
+    if (status == BERTH_OK)
+        *out = made;
+    else
+        berth_matrix_discard(made, NULL, NULL);
+    return status;
+}
+
+static int likeliest_place(const storage *stored, place_set allowed) {
+    place_set current = storage_places(stored) & allowed;
+    if (stored->borrowed & allowed) return first_place(stored->borrowed);
+    if (allowed & HOST_BIT && (stored->wrapped || current & HOST_BIT || !current)) return HOST;
+    return first_place(current ? current : allowed);
+}
+
+berth_status loan_choose_place(berth_matrix *matrix, berth_flags flags, int *out) {
+    store *owner = matrix->window.data->storage.store;
+    place_set allowed;
+    TRY(check_flags("dlpack", flags, BERTH_FORCE_GPU | BERTH_FORCE_CPU | FLAG_ON, &allowed));
+    if (flags & BERTH_FORCE_CPU) {
+        allowed = HOST_BIT;
+    } else if (!flags) {
+        allowed |= HOST_BIT;
+    } else {
+        if (!(pool_start(owner->pool) & allowed)) return pool_explain_absence(owner->pool, allowed);
+        allowed &= owner->pool->alive;
+    }
+    hold waiting = {.claim.data = matrix->window.data};
+    store_lock(owner);
+    berth_status status = allowed ? hold_begin_unlocks(&waiting, true, NO_DEADLINE)
+                                  : fail(BERTH_ERR_DEVICE, "dlpack: the context was retired");
+    if (status == BERTH_OK) {
+        *out = likeliest_place(&matrix->window.data->storage, allowed);
+        hold_end_unlocks(&waiting);
+    }
+    store_unlock(owner);
+    return status;
+}
+
+/* The hold is left with the view, whose destruction ends it. */
+static berth_status lend_device_copy_unlocks(loan *self, berth_access access,
+                                             device_stream *first_stream) {
+    matrix_data *data = self->view->window.data;
+    storage *stored = &data->storage;
+    TRY(hold_open_unlocks(self->view->window, access, false, &self->view->holds));
+    TRY(contents_pin_unlocks(data, self->place, self->writes));
+    berth_status status = lead_stream_unlocks(
+        data->storage.store, stored->copies[self->place].buffer, first_stream, self->writes);
+    if (status != BERTH_OK) {
+        storage_unpin(stored, self->place);
+        return status;
+    }
+    storage_pin_externally(stored, self->place);
+    if (self->writes) storage_keep_only(stored, self->place);
+    place_note_use(&data->history, self->place, self->writes);
+    self->view->holds->wrote = self->writes;
+    return BERTH_OK;
+}
+
+berth_status loan_begin(loan *self, berth_matrix *matrix, berth_access access, berth_flags flags,
+                        device_stream *first_stream, device_stream *last_stream) {
+    store *owner = matrix->window.data->storage.store;
+    *self = (loan){.writes = access != BERTH_READ, .last_stream = last_stream};
+    TRY(loan_choose_place(matrix, flags, &self->place));
+    TRY(berth_matrix_view(matrix, 0, 0, matrix->window.rows, matrix->window.cols, &self->view));
+    void *unused;
+    berth_status status =
+        self->place == HOST ? berth_matrix_acquire(self->view, access, &unused, NULL) : BERTH_OK;
+    store_lock(owner);
+    if (self->place != HOST) status = lend_device_copy_unlocks(self, access, first_stream);
+    if (status == BERTH_OK) {
+        self->memory = window_block(self->view->window, self->place);
+        self->view->holds->is_export = true;
+    }
+    store_unlock(owner);
+    if (status != BERTH_OK) berth_matrix_discard(self->view, NULL, NULL);
+    return status;
+}
+
+void loan_end(loan *self) {
+    matrix_data *data = self->view->window.data;
+    if (self->place != HOST) {
+        berth_status status =
+            follow_stream(data->storage.store, data->storage.copies[self->place].buffer,
+                          self->last_stream, self->writes);
+        store_lock(data->storage.store);
+        if (status != BERTH_OK && self->writes) data_mark_failed(data, status);
+        storage_unpin_externally(&data->storage, self->place);
+        store_unlock(data->storage.store);
+    }
+    berth_matrix_destroy(self->view);
+}

@@ -1,0 +1,96 @@
+#include "place/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+static void log_and_trace(const placer *self, const task *ended, const decision *made, int lane_index,
+                          int64_t start_ns, int64_t duration_ns) {
+    char reason[256], place[32] = "the CPU";
+    decision_text(made, reason, sizeof reason);
+    if (made->place != HOST) snprintf(place, sizeof place, "context %d", made->place);
+    double predicted = made->compute_seconds + (made->place == HOST ? 0 : made->transfer_seconds);
+    log_line(self->config, LOG_DEBUG,
+             "%s %" PRId64 "x%" PRId64 "x%" PRId64 " ran on %s in %s (predicted %s): %s",
+             ended->name, ended->extent[0], ended->extent[1], ended->extent[2], place,
+             time_text(1e-9 * (double)duration_ns).text, time_text(predicted).text, reason);
+    if (self->pool->timeline)
+        timeline_add(self->pool->timeline,
+                     &(span){.name = ended->name,
+                             .context = made->place == HOST ? TIMELINE_CPU : made->place,
+                             .row = lane_index,
+                             .start_ns = start_ns,
+                             .duration_ns = duration_ns,
+                             .bytes = made->estimate_bytes,
+                             .reason = reason,
+                             .predicted_ns = (int64_t)(1e9 * predicted)});
+}
+
+static void add_to_summary(placer *self, const task *ended, bool on_gpu, int64_t duration_ns) {
+    summary *so_far = &self->summary;
+    int index = 0;
+    while (index < so_far->row_count && strcmp(so_far->rows[index].name, ended->name) != 0)
+        index++;
+    struct summary_row *found = &so_far->rows[index < MAX_SUMMARY_ROWS ? index : MAX_SUMMARY_ROWS - 1];
+    if (index == so_far->row_count && index < MAX_SUMMARY_ROWS) {
+        snprintf(found->name, sizeof found->name, "%s",
+                 index < MAX_SUMMARY_ROWS - 1 ? ended->name : "(others)");
+        so_far->row_count++;
+    }
+    found->counts[on_gpu]++;
+    found->durations_ns[on_gpu] += duration_ns;
+}
+
+void report_task_unlocks(placer *self, const task *ended, const decision *made, int lane_index,
+                         int64_t start_ns, int64_t duration_ns) {
+    if (self->config->stats) add_to_summary(self, ended, made->place != HOST, duration_ns);
+    if (!self->pool->timeline && self->config->log < LOG_DEBUG) return;
+    store_unlock(self->store);
+    log_and_trace(self, ended, made, lane_index, start_ns, duration_ns);
+    store_lock(self->store);
+}
+
+/* Messages that differ only in their figures have one cause. */
+static uint64_t cause_of(const char *message) {
+    uint64_t cause = TEXT_HASH_START;
+    for (; *message && !(*message == ':' && strstr(message, "requested")); message++)
+        if (!strchr("0123456789.", *message)) cause = text_hash(cause, (char[]){*message, '\0'});
+    return cause;
+}
+
+void report_fallback_unlocks(placer *self, const task *retried, int place) {
+    summary *so_far = &self->summary;
+    counter_add(&self->pool->counters, FALLBACKS, 1);
+    uint64_t cause = cause_of(berth_last_error());
+    for (int i = 0; i < so_far->cause_count; i++)
+        if (so_far->causes[i] == cause) return;
+    if (so_far->cause_count == MAX_CAUSES) return;
+    so_far->causes[so_far->cause_count++] = cause;
+    store_unlock(self->store);
+    log_line(self->config, LOG_WARN, "%s failed on a GPU and runs again on %s: %s", retried->name,
+             place == HOST ? "the CPU" : "a GPU", berth_last_error());
+    store_lock(self->store);
+}
+
+void report_summary(placer *self) {
+    const berth_config *config = self->config;
+    store_lock(self->store);
+    summary so_far = self->summary;
+    self->summary.logged = true;
+    store_unlock(self->store);
+    if (!config->stats || so_far.logged) return;
+
+    log_line(config, LOG_ALWAYS, "%-16s %10s %10s %10s %10s", "operation", "on CPU", "time",
+             config->backend == BACKEND_SIM ? "on sim" : "on GPU", "time");
+    for (const struct summary_row *each = so_far.rows; each < so_far.rows + so_far.row_count;
+         each++)
+        log_line(config, LOG_ALWAYS, "%-16s %10" PRIu64 " %10s %10" PRIu64 " %10s", each->name,
+                 each->counts[0], time_text(1e-9 * (double)each->durations_ns[0]).text,
+                 each->counts[1], time_text(1e-9 * (double)each->durations_ns[1]).text);
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        log_line(config, LOG_ALWAYS, "%-22s %15" PRIu64, berth_counter_name(i),
+                 (uint64_t)self->pool->counters.values[i]);
+}

@@ -1,0 +1,17 @@
+/* What is told of tasks: the debug log, the trace, the summary, and fallbacks. */
+#ifndef BERTH_PLACE_REPORT_H
+#define BERTH_PLACE_REPORT_H
+
+#include "place/placer.h"
+
+/* Tells whoever wants to know of a task that has ended. */
+void report_task_unlocks(placer *self, const task *ended, const decision *made, int lane,
+                         int64_t start_ns, int64_t duration_ns);
+
+/* Counts a fallback to `place`, whose cause is the thread's message. */
+void report_fallback_unlocks(placer *self, const task *retried, int place);
+
+/* Logs the summary, once, if STATS is set. Takes the lock. */
+void report_summary(placer *self);
+
+#endif

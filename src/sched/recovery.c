@@ -1,0 +1,87 @@
+#include "sched/recovery.h"
+
+#include <stdlib.h>
+
+#include "base/status.h"
+#include "exec/execute.h"
+
+enum { MAX_RECOVERY_DEPTH = 32 }; /* each lost input costs the caller's stack about 1 KiB more */
+
+static bool inputs_are_unchanged(const pending_task *producer) {
+    for (int i = 1; i < producer->run.task.claim_count; i++) {
+        const matrix_data *input = producer->run.task.claims[i].data;
+        if (input->closed || input->recovery.version != producer->versions[i] ||
+            input->claims.granted_writers)
+            return false;
+    }
+    return true;
+}
+
+/* The task writes other data, which only wraps the lost data's host memory. The lost data stays
+ * lost until the end, so whoever else comes to it meanwhile waits, and never sees it half written.
+ */
+static berth_status run_again_unlocks(matrix_data *lost, execution *again, ready_list *ready) {
+    executor *runner = &scheduler_of(lost)->executor;
+    const storage *stored = &lost->storage;
+    matrix_data output = {.storage = {.store = stored->store,
+                                      .dtype = stored->dtype,
+                                      .rows = stored->rows,
+                                      .cols = stored->cols,
+                                      .wrapped = true,
+                                      .host = stored->host,
+                                      .host_ld = stored->host_ld}};
+    again->task.claims[0].data = again->task.operands[0].window.data = &output;
+    berth_status status = storage_fail_lost(stored);
+    outcome result = {0};
+    if (execution_retry_unlocks(runner, again)) {
+        do status = execute_unlocks(runner, again, &result);
+        while (result.lost && (status = recover_unlocks(result.lost, ready)) == BERTH_OK);
+    }
+    free(again->tiles_left);
+    if (status == BERTH_OK)
+        status = storage_read_on_host_unlocks(&output.storage, storage_whole(stored));
+    storage_close_unlocks(&output.storage);
+    return status;
+}
+
+/* It is not on the stack, since the producer's inputs may be lost too. */
+static pending_task *copy_for_recomputing(const execution *first) {
+    pending_task *again = calloc(1, sizeof *again);
+    if (!again) return NULL;
+    again->claimant.is_task = true;
+    again->run = (execution){first->worker_place, .recomputes = true, .failures = first->failures,
+                             .failed_places = first->failed_places, .placement = first->placement};
+    again->run.placement.timed = false;
+    task_copy(&again->run.task, &first->task);
+    return again;
+}
+
+berth_status recover_unlocks(matrix_data *lost, ready_list *ready) {
+    static _Thread_local int depth;
+    storage *stored = &lost->storage;
+    data_recovery *state = &lost->recovery;
+    while (state->under_way || stored->host_filling) store_await_move_unlocks(stored->store);
+    if (!data_is_lost(lost)) return BERTH_OK;
+    if (depth == MAX_RECOVERY_DEPTH || !state->producer || !inputs_are_unchanged(state->producer))
+        return storage_fail_lost(stored);
+    TRY(storage_allocate_host(stored));
+    pending_task *again = copy_for_recomputing(&state->producer->run);
+    if (!again) return fail_host_memory("a task");
+
+    /* Its claims go ahead of any writers that wait, which come later in call order. */
+    claim *claims = again->run.task.claims;
+    int count = again->run.task.claim_count;
+    for (int i = 1; i < count; i++) claim_join_first(&claims[i], &again->claimant);
+    state->producer = NULL;
+    state->under_way = true;
+    depth++;
+    berth_status status = run_again_unlocks(lost, &again->run, ready);
+    depth--;
+    if (status == BERTH_OK) storage_host_is_current(stored);
+    state->under_way = false;
+    pthread_cond_broadcast(&stored->store->moved);
+    for (int i = 1; i < count; i++) claim_leave(&claims[i], ready);
+    for (int i = 1; i < count; i++) data_release_unlocks(claims[i].data);
+    free(again);
+    return status;
+}

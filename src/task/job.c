@@ -1,0 +1,56 @@
+/* What a job can do in its place, whichever that is. */
+#include "base/status.h"
+#include "pool/transfer.h"
+#include "task/job.h"
+
+enum { VERDICT_BYTES = 256 }; /* a read up to this size is a decision, not data */
+
+static uint64_t ask_context(void *place, const kernel_call *call) {
+    context *self = place;
+    if (device_call_begin(self) != BERTH_OK) return 0; /* launching will fail, and say why */
+    uint64_t bytes = self->table->kernels.workspace(self->gpu, call);
+    device_call_end(self, BERTH_OK);
+    return bytes;
+}
+
+sizer context_sizer(context *place) { return (sizer){ask_context, place}; }
+
+void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease, const int64_t *largest, berth_solve_report *report) {
+    self->task = owner;
+    self->box = task_whole(owner);
+    for (int i = 0; i < AXIS_COUNT; i++) self->box.offset[i] = owner->origin[i];
+    self->largest = largest;
+    self->folded = self->pass = 0;
+    self->wants_another_pass = NULL;
+    self->last = true;
+    self->workspace = NULL;
+    self->workspace_bytes = 0;
+    self->sizer =
+        lease ? context_sizer(lease->lane->context) : (sizer){cpu_kernels.workspace, NULL};
+    self->report = report;
+    self->lease = lease;
+    self->cpu = cpu;
+}
+
+berth_status job_launch(const job *self, const kernel_call *call) {
+    return self->lease ? lane_launch(self->lease->lane, call) : cpu_kernels.launch(self->cpu, call);
+}
+
+berth_status job_read(const job *self, block host, block from) {
+    copy_shape shape = block_copy(host, from);
+    if (!self->lease) {
+        transfer_on_host(self->cpu->threads, &shape);
+        return BERTH_OK;
+    }
+    lane *own = self->lease->lane;
+    return shape.width * shape.count <= VERDICT_BYTES
+               ? transfer_peek(own->context, &shape, lane_mark(own))
+               : transfer_download(own->context, &shape, lane_mark(own));
+}
+
+berth_status job_write(const job *self, block to, block host) {
+    copy_shape shape = block_copy(to, host);
+    if (self->lease) return transfer_upload(self->lease->lane, &shape, NULL);
+    transfer_on_host(self->cpu->threads, &shape);
+    return BERTH_OK;
+}

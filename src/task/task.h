@@ -1,0 +1,129 @@
+/* Operations and tasks: a kind of work, and one call of it. Both are plain values.
+ *
+ * A task spans three axes, and each side of each operand runs along one of them or none. The
+ * splitter cuts the axes into boxes. Along an axis that no output has, boxes are folded, in index
+ * order. */
+#ifndef BERTH_TASK_TASK_H
+#define BERTH_TASK_TASK_H
+
+#include "data/claim.h"
+#include "data/window.h"
+
+typedef struct task task;
+typedef struct job job;
+
+typedef enum axis { AXIS_M, AXIS_N, AXIS_K, AXIS_COUNT, AXIS_NONE = AXIS_COUNT } axis;
+enum { CUT_M = 1 << AXIS_M, CUT_N = 1 << AXIS_N, CUT_K = 1 << AXIS_K };
+
+typedef struct box {
+    int64_t offset[AXIS_COUNT], size[AXIS_COUNT];
+} box;
+
+typedef struct operand {
+    window window;
+    berth_access access;
+    axis row_axis, col_axis;
+    int claim; /* its data's, among the task's */
+} operand;
+
+/* Answers how much workspace a kernel needs in some place. */
+typedef struct sizer {
+    uint64_t (*workspace)(void *device, const kernel_call *call);
+    void *device;
+} sizer;
+
+typedef struct operation {
+    const char *name;    /* unless a task has its own */
+    unsigned cut_axes;   /* likewise */
+    bool in_place;       /* an input may be the very same window as the output */
+    bool all_or_nothing; /* if `run` fails, the output is as it was */
+    bool waits;          /* on a GPU, `run` waits for its own kernels */
+    bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
+    bool is_hint;        /* only moves its operand, and is never retried */
+    /* Fills in variant and flops, and may correct family, launches and bytes; or NULL. */
+    void (*estimate)(const task *self, estimate *out);
+    /* For boxes up to `size`; NULL if there is none. */
+    uint64_t (*workspace)(const task *self, const int64_t size[AXIS_COUNT], sizer place);
+    /* NULL for a call that has nothing to compute, whose flags are still checked. */
+    berth_status (*run)(const job *work);
+    /* NULL, or called once with no lock held, before the task's operands are given up. */
+    void (*end)(const task *self, berth_status status);
+} operation;
+
+typedef struct map_formula {
+    map_kind kind;
+    double scalar;
+    int scalar_input; /* which input the scalar stands for; -1 if none */
+} map_formula;
+
+typedef union task_arguments {
+    struct {
+        double alpha, beta;
+        kernel_triangle triangle;
+    } product;
+    map_formula map;
+    struct {
+        berth_reduction kind;
+        berth_axis axis;
+    } reduce;
+    struct {
+        bool reports, only_qr;
+        int64_t original_rows; /* 0 unless the problem is a reduced one */
+    } solve;
+    berth_task foreign;
+} task_arguments;
+
+struct task {
+    const operation *operation;
+    const char *name;
+    store *store; /* of the runtime that it is for */
+    berth_flags flags;
+    place_set allowed; /* where it has a function */
+    unsigned cut_axes;
+    bool uncounted; /* it is no call of the user's */
+    int64_t extent[AXIS_COUNT];
+    int64_t origin[AXIS_COUNT]; /* of this part, in the task that it was cut from */
+    task_arguments arguments;
+    estimate work;
+    uint64_t estimate_bytes; /* of the operands and the workspace */
+    int operand_count, claim_count;
+
+    char own_name[FAMILY_CAPACITY]; /* for a name that has to be copied */
+    operand operands[BERTH_MAX_OPERANDS];
+    claim claims[BERTH_MAX_OPERANDS]; /* one for each matrix_data that the operands are on */
+};
+
+#define FOR_EACH_OPERAND(used, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
+    for (const operand *used = (owner)->operands;                                      \
+         used < (owner)->operands + (owner)->operand_count; used++)
+#define FOR_EACH_CLAIM(used, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
+    for (const claim *used = (owner)->claims; used < (owner)->claims + (owner)->claim_count; used++)
+
+/* Starts a task with no operands. The arrays are left untouched, to keep small calls cheap. */
+void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m, int64_t n,
+                int64_t k);
+
+/* Adds an operand. Outputs come first. */
+void task_add(task *self, window view, berth_access access, axis row_axis, axis col_axis);
+
+/* Works out the estimates. */
+void task_prepare(task *self);
+
+void task_copy(task *to, const task *from);
+
+/* A task for one box, which runs under the claims of `from`. */
+void task_narrow(task *to, const task *from, const box *part);
+
+static inline box task_whole(const task *self) {
+    return (box){{0, 0, 0}, {self->extent[0], self->extent[1], self->extent[2]}};
+}
+
+uint64_t task_workspace(const task *self, const int64_t size[AXIS_COUNT], sizer place);
+
+/* The axes that some output runs along. */
+unsigned task_kept_axes(const task *self);
+
+/* The part of an operand that a box uses. */
+window operand_part(const operand *self, const box *part);
+
+#endif

@@ -3,8 +3,7 @@
  * Every function may be called from any thread, and all but `enter` leave the thread's current
  * device as they found it. None spoils a graph that the host is capturing, and none waits for
  * queued work unless it says so. A function that fails has set the thread's message. */
-#ifndef BERTH_BACKEND_DEVICE_H
-#define BERTH_BACKEND_DEVICE_H
+#pragma once
 
 #include "backend/kernels.h"
 
@@ -110,5 +109,3 @@ typedef berth_status (*plugin_fail_fn)(berth_status status, const char *format, 
 typedef backend *(*plugin_entry_fn)(plugin_fail_fn fail);
 #define CUDA_PLUGIN_ENTRY "berth_cuda_backend_2"
 #define CUDA_PLUGIN_FILE "libberth-cuda.so"
-
-#endif

@@ -1,6 +1,5 @@
 /* What every back end needs to keep a product or a mean in range on the way to its result. */
-#ifndef BERTH_BACKEND_EXPONENTS_H
-#define BERTH_BACKEND_EXPONENTS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ enum { LARGEST_PRODUCT_EXPONENT = 2000 };
 
 /* No count of finite elements overflows a sum in which each is multiplied by this. */
 #define MEAN_SHRINK 0x1p-64
-
-#endif

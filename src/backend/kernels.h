@@ -1,6 +1,5 @@
 /* The kernel table: the arithmetic that operations are written against, once for every back end. */
-#ifndef BERTH_BACKEND_KERNELS_H
-#define BERTH_BACKEND_KERNELS_H
+#pragma once
 
 #include <berth/berth.h>
 #include <stdbool.h>
@@ -136,5 +135,3 @@ static inline block block_part(block b, int64_t row, int64_t col, int64_t rows, 
     b.cols = cols;
     return b;
 }
-
-#endif

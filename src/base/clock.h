@@ -1,6 +1,5 @@
 /* The monotonic clock, deadlines on it, and waiting until one. */
-#ifndef BERTH_BASE_CLOCK_H
-#define BERTH_BASE_CLOCK_H
+#pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ void condition_init(pthread_cond_t *condition);
 
 /* Returns false once the deadline has passed. */
 bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_ns);
-
-#endif

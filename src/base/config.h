@@ -1,6 +1,5 @@
 /* The options, parsed. The table that defines them is in options.c. */
-#ifndef BERTH_BASE_CONFIG_H
-#define BERTH_BASE_CONFIG_H
+#pragma once
 
 #include <berth/config.h>
 #include <stdbool.h>
@@ -72,5 +71,3 @@ const char *environment_value(const char *name);
 
 /* Sets the option at `index` in the table. On failure `config` is as it was. */
 berth_status option_set(berth_config *config, int index, const char *value);
-
-#endif

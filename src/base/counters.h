@@ -1,6 +1,5 @@
 /* Counters. Their names and meanings are the table in counters.c. */
-#ifndef BERTH_BASE_COUNTERS_H
-#define BERTH_BASE_COUNTERS_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -41,5 +40,3 @@ static inline void atomic_raise(_Atomic uint64_t *value, uint64_t least) {
     uint64_t seen = *value;
     while (seen < least && !atomic_compare_exchange_weak(value, &seen, least)) continue;
 }
-
-#endif

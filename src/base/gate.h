@@ -1,7 +1,6 @@
 /* Two process-wide gates. One stands before CPU kernels and one before device calls, so that fork
  * and exit can stop new ones and wait for those inside. A thread that is inside may enter again. */
-#ifndef BERTH_BASE_GATE_H
-#define BERTH_BASE_GATE_H
+#pragma once
 
 #include <berth/types.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ bool gate_is_shut(gate_kind kind);
 
 /* In a forked child, where the threads that were inside do not exist. */
 void gates_reset_after_fork(void);
-
-#endif

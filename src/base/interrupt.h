@@ -1,6 +1,5 @@
 /* The engine's way to end a wait early: its check, which a waiting thread calls now and then. */
-#ifndef BERTH_BASE_INTERRUPT_H
-#define BERTH_BASE_INTERRUPT_H
+#pragma once
 
 #include "base/config.h"
 
@@ -15,5 +14,3 @@ int64_t interrupt_deadline(const berth_config *config, int64_t deadline_ns);
 
 /* Calls the check if it is due. The caller holds no lock. */
 berth_status interrupt_check(const berth_config *config);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one way the library writes messages. Never call it under a lock: the logger is the user's. */
-#ifndef BERTH_BASE_LOG_H
-#define BERTH_BASE_LOG_H
+#pragma once
 
 #include "base/config.h"
 
@@ -9,5 +8,3 @@ enum { LOG_ALWAYS = LOG_OFF };
 
 void log_line(const berth_config *config, int level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

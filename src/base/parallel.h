@@ -1,6 +1,5 @@
 /* The one parallel loop, on a team of threads that the whole process shares. */
-#ifndef BERTH_BASE_PARALLEL_H
-#define BERTH_BASE_PARALLEL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -17,5 +16,3 @@ void parallel_remove_user(void);
 
 /* In a forked child, where the team's threads do not exist. */
 void parallel_reset_after_fork(void);
-
-#endif

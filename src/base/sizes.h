@@ -1,6 +1,5 @@
 /* Checked arithmetic on sizes. Sums and products stop at UINT64_MAX, which fits nowhere. */
-#ifndef BERTH_BASE_SIZES_H
-#define BERTH_BASE_SIZES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -39,5 +38,3 @@ static inline uint64_t buffer_footprint(uint64_t bytes) { return size_aligned(si
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
-
-#endif

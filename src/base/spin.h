@@ -1,7 +1,6 @@
 /* Busy waiting, for what is likely to come sooner than a sleeping thread could be woken. That takes
  * 50 us and more in a virtual machine, and costs the waker several. */
-#ifndef BERTH_BASE_SPIN_H
-#define BERTH_BASE_SPIN_H
+#pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -16,5 +15,3 @@ bool spin_before(int64_t end_ns);
 
 /* For a lock that many want at once, and each holds for a moment. */
 void spin_to_lock(pthread_mutex_t *lock);
-
-#endif

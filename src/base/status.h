@@ -1,6 +1,5 @@
 /* Statuses and the calling thread's message. */
-#ifndef BERTH_BASE_STATUS_H
-#define BERTH_BASE_STATUS_H
+#pragma once
 
 #include <berth/types.h>
 
@@ -41,5 +40,3 @@ berth_status take_struct(void *out, size_t out_bytes, const void *given, size_t 
         berth_status try_status = (call);              \
         if (try_status != BERTH_OK) return try_status; \
     } while (0)
-
-#endif

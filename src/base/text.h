@@ -1,6 +1,5 @@
 /* Numbers as text, the same under every locale. */
-#ifndef BERTH_BASE_TEXT_H
-#define BERTH_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ int edit_distance(const char *a, const char *b);
 /* A hash that is the same in every release, since files hold it. */
 #define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t text_hash(uint64_t hash, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starting threads, telling them apart, and counting the cores they may use. */
-#ifndef BERTH_BASE_THREAD_H
-#define BERTH_BASE_THREAD_H
+#pragma once
 
 #include <berth/types.h>
 #include <pthread.h>
@@ -18,5 +17,3 @@ extern _Thread_local bool thread_in_callback;
 
 /* The cores of the affinity mask, cut to the cgroup's CPU quota. */
 int usable_cores(void);
-
-#endif

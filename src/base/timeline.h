@@ -1,6 +1,5 @@
 /* The TRACE file: spans on named rows, as the JSON array of Trace Events that Perfetto opens. */
-#ifndef BERTH_BASE_TIMELINE_H
-#define BERTH_BASE_TIMELINE_H
+#pragma once
 
 #include "base/config.h"
 
@@ -30,5 +29,3 @@ void timeline_free(timeline *self);
 
 /* In a forked child, which leaves the file to its parent. */
 void timeline_reset_after_fork(timeline *self);
-
-#endif

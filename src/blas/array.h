@@ -1,6 +1,5 @@
 /* Matrices and letter arguments as BLAS passes them. */
-#ifndef BERTH_BLAS_ARRAY_H
-#define BERTH_BLAS_ARRAY_H
+#pragma once
 
 #include <berth/berth.h>
 #include <stdbool.h>
@@ -64,5 +63,3 @@ static inline bool trans_is_valid(int trans) {
 static inline berth_trans trans_for_berth(int trans) {
     return trans == CBLAS_NO_TRANS ? BERTH_NO_TRANS : BERTH_TRANS;
 }
-
-#endif

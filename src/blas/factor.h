@@ -1,7 +1,6 @@
 /* geqrf and gels. Each `try` factors A on a GPU, or changes nothing and says why the host has to.
  */
-#ifndef BERTH_BLAS_FACTOR_H
-#define BERTH_BLAS_FACTOR_H
+#pragma once
 
 #include "blas/array.h"
 #include "blas/statistics.h"
@@ -24,5 +23,3 @@ route try_gels(const gels_call *call);
 
 /* Solves with those factors, by the host's LAPACK, and returns `info`. */
 int finish_gels(const gels_call *call);
-
-#endif

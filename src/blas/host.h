@@ -1,6 +1,5 @@
 /* The BLAS and LAPACK that the program would have called without this library. */
-#ifndef BERTH_BLAS_HOST_H
-#define BERTH_BLAS_HOST_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -37,5 +36,3 @@ static inline host_function host_address(host_routine *routine, const void *call
 
 /* The file that holds the host's dgemm, or "". */
 const char *host_library(void);
-
-#endif

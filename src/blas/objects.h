@@ -1,6 +1,5 @@
 /* The program and the libraries that are loaded, and how each came to be. */
-#ifndef BERTH_BLAS_OBJECTS_H
-#define BERTH_BLAS_OBJECTS_H
+#pragma once
 
 #include <link.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ bool object_precedes(loaded_object *earlier, loaded_object *later);
 
 /* Such an object is in the global scope, and is never unloaded. */
 bool object_came_at_start(loaded_object *object);
-
-#endif

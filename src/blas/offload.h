@@ -3,8 +3,7 @@
  *
  * A download may fail half way. So a result that would overwrite something the host needs to redo
  * the call goes to a scratch matrix, and is delivered only when all of it has arrived. */
-#ifndef BERTH_BLAS_OFFLOAD_H
-#define BERTH_BLAS_OFFLOAD_H
+#pragma once
 
 #include <fenv.h>
 
@@ -45,5 +44,3 @@ void offload_deliver(const offload *self, array target, part which, array result
 
 /* ROUTE_MOVED, or why the host has to run the call. */
 route offload_end(offload *self);
-
-#endif

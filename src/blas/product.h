@@ -1,6 +1,5 @@
 /* gemm and syrk. Each function runs the call on a GPU, or says why the host has to. */
-#ifndef BERTH_BLAS_PRODUCT_H
-#define BERTH_BLAS_PRODUCT_H
+#pragma once
 
 #include "blas/array.h"
 #include "blas/statistics.h"
@@ -32,5 +31,3 @@ typedef struct syrk_call {
 
 route try_gemm(gemm_call call);
 route try_syrk(syrk_call call);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which calls are worth showing to berth. A small one is settled here, with no runtime. */
-#ifndef BERTH_BLAS_ROUTE_H
-#define BERTH_BLAS_ROUTE_H
+#pragma once
 
 #include <berth/berth.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ route route_screen(bool valid, double flops, double bytes);
 /* Counts the call. Until route_end, the calls that this thread makes pass straight on. */
 void route_take(family called, route taken);
 void route_end(route taken);
-
-#endif

@@ -1,8 +1,7 @@
 /* The names that libberth-blas exports, with the arguments that BLAS and LAPACK give them. `void *`
  * points to float in an s routine and to double in a d routine. Each letter argument of a Fortran
  * routine also has a length, which C callers often leave out; it is never read. */
-#ifndef BERTH_BLAS_ROUTINES_H
-#define BERTH_BLAS_ROUTINES_H
+#pragma once
 
 #include <berth/types.h>
 
@@ -34,5 +33,3 @@ BERTH_API void cblas_ssyrk(int order, int uplo, int trans, int n, int k, float a
                            int lda, float beta, void *c, int ldc);
 BERTH_API void cblas_dsyrk(int order, int uplo, int trans, int n, int k, double alpha,
                            const void *a, int lda, double beta, void *c, int ldc);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where each call went and why, for BERTH_STATS. */
-#ifndef BERTH_BLAS_STATISTICS_H
-#define BERTH_BLAS_STATISTICS_H
+#pragma once
 
 typedef enum family { GEMM, SYRK, GEQRF, GELS, FAMILY_COUNT } family;
 
@@ -23,5 +22,3 @@ typedef enum route {
 /* From now on, counts calls, and prints the table when the process exits. */
 void statistics_start(void);
 void statistics_add(family called, route taken);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a command's arguments, and says how they are spelled. */
-#ifndef BERTH_CLI_ARGUMENTS_H
-#define BERTH_CLI_ARGUMENTS_H
+#pragma once
 
 #include "cli/command.h"
 
@@ -25,5 +24,3 @@ exit_status fail_usage(const invocation *call, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 void print_command_help(const command *subject);
-
-#endif

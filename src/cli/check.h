@@ -1,6 +1,5 @@
 /* The parts of the health test. Each prints a line for each thing it tries. */
-#ifndef BERTH_CLI_CHECK_H
-#define BERTH_CLI_CHECK_H
+#pragma once
 
 #include "cli/machine.h"
 #include "cli/report.h"
@@ -34,5 +33,3 @@ static inline uint64_t check_scramble(uint64_t seed) {
     bits = (bits ^ bits >> 32) * golden_ratio;
     return bits ^ bits >> 32;
 }
-
-#endif

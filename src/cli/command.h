@@ -1,6 +1,5 @@
 /* What a command of the program is, and what it is given. Each command has a file of its own. */
-#ifndef BERTH_CLI_COMMAND_H
-#define BERTH_CLI_COMMAND_H
+#pragma once
 
 #include <berth/berth.h>
 #include <stdbool.h>
@@ -50,5 +49,3 @@ typedef struct command {
 
 extern const command info_command, features_command, options_command, explain_command,
     solve_command, matmul_command, reduce_command, calibrate_command, check_command, run_command;
-
-#endif

@@ -1,6 +1,5 @@
 /* One operation from files to a file: what solve, matmul and reduce share. */
-#ifndef BERTH_CLI_JOB_H
-#define BERTH_CLI_JOB_H
+#pragma once
 
 #include "cli/operations.h"
 #include "io/io.h"
@@ -22,5 +21,3 @@ exit_status job_read(job *self, const invocation *call, char *const *paths, int 
 exit_status job_run(job *self, const invocation *call);
 
 void job_clear(job *self);
-
-#endif

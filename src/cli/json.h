@@ -2,8 +2,7 @@
  *
  * `key` names a member of an object; pass NULL inside an array and for the outermost value.
  * A failed write shows in ferror() of the stream. */
-#ifndef BERTH_CLI_JSON_H
-#define BERTH_CLI_JSON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ void json_double(json_writer *json, const char *key, double value);
 void json_int(json_writer *json, const char *key, int64_t value);
 void json_uint(json_writer *json, const char *key, uint64_t value);
 void json_bool(json_writer *json, const char *key, bool value);
-
-#endif

@@ -1,6 +1,5 @@
 /* A snapshot of what the pool found, for the commands that report on it. */
-#ifndef BERTH_CLI_MACHINE_H
-#define BERTH_CLI_MACHINE_H
+#pragma once
 
 #include "cli/command.h"
 
@@ -17,5 +16,3 @@ typedef struct machine {
 /* Starts the GPUs, and returns what `use` makes of them. */
 exit_status with_machine(const invocation *call,
                          exit_status (*use)(const invocation *call, const machine *host));
-
-#endif

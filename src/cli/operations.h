@@ -1,6 +1,5 @@
 /* Every operation of the library behind one signature, for commands that handle them alike. */
-#ifndef BERTH_CLI_OPERATIONS_H
-#define BERTH_CLI_OPERATIONS_H
+#pragma once
 
 #include "cli/arguments.h"
 
@@ -44,5 +43,3 @@ berth_status request_explain(berth_runtime *runtime, const request *work, berth_
 
 /* Destroys the inputs. */
 void request_clear(request *work);
-
-#endif

@@ -1,6 +1,5 @@
 /* Words for people: errors, sizes, times and places. */
-#ifndef BERTH_CLI_REPORT_H
-#define BERTH_CLI_REPORT_H
+#pragma once
 
 #include "cli/command.h"
 
@@ -32,5 +31,3 @@ exit_status fail(exit_status status, const char *format, ...) __attribute__((for
 
 /* The exit status for what a call into berth has just returned. Prints berth's error, if any. */
 exit_status outcome_of(berth_status status);
-
-#endif

@@ -1,7 +1,6 @@
 /* The limits of the cgroups that this process is in, of version 1 or 2. It is all in this header,
  * so that the readers of matrix files can use it without linking the library. */
-#ifndef BERTH_COMMON_CGROUP_H
-#define BERTH_COMMON_CGROUP_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -94,5 +93,3 @@ static inline int cgroup_core_quota(const char *root, const char *membership) {
 static inline int64_t cgroup_memory_bytes(const char *root, const char *membership) {
     return cgroup_limit(root, membership, "memory", cgroup_folder_bytes);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What counts as UTF-8. It is all in this header so that the library and the programs, which see
  * none of the library's insides, can share it. mbrlen would answer for the host's locale. */
-#ifndef BERTH_COMMON_UTF8_H
-#define BERTH_COMMON_UTF8_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,5 +22,3 @@ static inline int utf8_length(const char *text) {
     bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
     return code < least_code[length] || code > 0x10FFFF || is_surrogate ? 0 : length;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* Call order. Whoever wants some data joins its queue with a claim. Claims are granted in turn, to
  * any number of readers or one writer. All of a task's claims join at once, so tasks never wait for
  * each other in a circle. Everything here needs the store's lock. */
-#ifndef BERTH_DATA_CLAIM_H
-#define BERTH_DATA_CLAIM_H
+#pragma once
 
 #include "data/data.h"
 
@@ -46,5 +45,3 @@ void claim_join_first(claim *self, claimant *owner);
 /* Leaves the queue, and adds to `ready` the tasks that waited only for this. The caller dispatches
  * those, and then releases its reference. */
 void claim_leave(claim *self, ready_list *ready);
-
-#endif

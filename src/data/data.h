@@ -1,7 +1,6 @@
 /* What a matrix and its views share: the storage, the claims on it, and the failure mark. Rooms
  * above keep a part of their own here too. Everything is guarded by the store's lock. */
-#ifndef BERTH_DATA_DATA_H
-#define BERTH_DATA_DATA_H
+#pragma once
 
 #include "plan/plan.h"
 #include "storage/storage.h"
@@ -97,5 +96,3 @@ berth_status data_check(const matrix_data *self);
 
 /* In a forked child: forgets the claims, and marks what a task had still to write. */
 void data_reset_after_fork(matrix_data *self);
-
-#endif

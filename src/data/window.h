@@ -1,6 +1,5 @@
 /* Windows: one idea for views, row-major matrices and transposed operands. */
-#ifndef BERTH_DATA_WINDOW_H
-#define BERTH_DATA_WINDOW_H
+#pragma once
 
 #include "data/data.h"
 
@@ -51,5 +50,3 @@ static inline block window_block(window w, int place) {
     part.transposed = w.transposed;
     return part;
 }
-
-#endif

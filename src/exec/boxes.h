@@ -1,7 +1,6 @@
 /* The splitter's second half: streams a task's boxes through a leased lane. It takes no lock on the
  * store: the host copies and the resident ones are ready before it starts. */
-#ifndef BERTH_EXEC_BOXES_H
-#define BERTH_EXEC_BOXES_H
+#pragma once
 
 #include "exec/execution.h"
 #include "exec/tiling.h"
@@ -25,8 +24,8 @@ typedef struct box_run {
     bool brief;   /* its work ends almost at once */
 
     /* The results. */
-    bool ran;     /* the operation was run on at least one box */
-    fence done;   /* after all that was queued, even on failure */
+    bool ran;   /* the operation was run on at least one box */
+    fence done; /* after all that was queued, even on failure */
 } box_run;
 
 /* Pulls tiles until none is left. */
@@ -34,5 +33,3 @@ berth_status run_boxes(box_run *run);
 
 /* The same, with each of `contexts` pulling tiles too, if it has a lane free. */
 berth_status run_boxes_shared(box_run *self, place_set contexts);
-
-#endif

@@ -1,7 +1,6 @@
 /* The executor: runs a placed task whose claims are granted, and again elsewhere if a GPU fails it.
  * Everything here needs the store's lock. */
-#ifndef BERTH_EXEC_EXECUTE_H
-#define BERTH_EXEC_EXECUTE_H
+#pragma once
 
 #include "exec/execution.h"
 
@@ -17,5 +16,3 @@ bool execution_retry_unlocks(executor *self, execution *failed);
 
 /* Comes after the last try. Names the task in the message of a failure, and tells the operation. */
 berth_status execution_end_unlocks(execution *ended, berth_status status);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the executor's files share. */
-#ifndef BERTH_EXEC_EXECUTION_H
-#define BERTH_EXEC_EXECUTION_H
+#pragma once
 
 #include "place/timer.h"
 #include "task/job.h"
@@ -30,5 +29,3 @@ typedef struct outcome {
     matrix_data *lost; /* NULL, or an input that has to be recovered before the task can go on */
     berth_solve_report report;
 } outcome;
-
-#endif

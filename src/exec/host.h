@@ -1,7 +1,6 @@
 /* Bringing data to the host for one whose claim is granted. If that fails because the contents are
  * lost, which data_is_lost tells, the caller may recover them and try again. */
-#ifndef BERTH_EXEC_HOST_H
-#define BERTH_EXEC_HOST_H
+#pragma once
 
 #include "exec/execution.h"
 
@@ -12,6 +11,5 @@ berth_status host_read_unlocks(placer *owner, matrix_data *data, rect part);
 berth_status host_write_unlocks(placer *owner, matrix_data *data, bool keep_contents);
 
 /* One or the other, as an operand of a task needs. Sets `out->lost` if that is why it fails. */
-berth_status host_prepare_unlocks(placer *owner, const task *placed, const operand *used, outcome *out);
-
-#endif
+berth_status host_prepare_unlocks(placer *owner, const task *placed, const operand *used,
+                                  outcome *out);

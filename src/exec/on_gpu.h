@@ -1,6 +1,5 @@
 /* One attempt at a task on a GPU: cut it, take a lease, fetch, launch, and record what changed. */
-#ifndef BERTH_EXEC_ON_GPU_H
-#define BERTH_EXEC_ON_GPU_H
+#pragma once
 
 #include "exec/boxes.h"
 
@@ -9,5 +8,3 @@
  * BERTH_ERR_TIMEOUT, having done nothing. */
 berth_status run_on_gpu_unlocks(executor *self, execution *run, const task *part, bool may_wait,
                                 progress *so_far, outcome *out);
-
-#endif

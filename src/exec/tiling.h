@@ -2,8 +2,7 @@
  *
  * A tile is a box of the output, whole along the folded axes; a step is one box of a tile. Whole,
  * pipelined, over-budget and shared runs differ only in what is decided here. */
-#ifndef BERTH_EXEC_TILING_H
-#define BERTH_EXEC_TILING_H
+#pragma once
 
 #include "task/task.h"
 
@@ -60,5 +59,3 @@ int64_t tiling_cell(const tiling *self, const operand *used, const box *part);
 /* The scratch buffers of an operand: how many, and how large each is. */
 int tiling_slot_count(const tiling *self, const operand *used);
 uint64_t tiling_slot_bytes(const tiling *self, const operand *used);
-
-#endif

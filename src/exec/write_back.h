@@ -1,6 +1,5 @@
 /* Takes finished tiles to the host, on a thread of its own, while later ones are being computed. */
-#ifndef BERTH_EXEC_WRITE_BACK_H
-#define BERTH_EXEC_WRITE_BACK_H
+#pragma once
 
 #include "base/status.h"
 #include "exec/boxes.h"
@@ -37,5 +36,3 @@ berth_status write_back_wait(write_back *self, int64_t most);
 
 /* Takes what is left, and ends the thread. */
 berth_status write_back_close(write_back *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of a file's columns a program wants. Columns count from 0 here, and from 1 in a list. */
-#ifndef BERTH_IO_COLUMNS_H
-#define BERTH_IO_COLUMNS_H
+#pragma once
 
 #include "io/io.h"
 
@@ -27,5 +26,3 @@ bool columns_skip(const column_choice *choice, int64_t column);
 bool columns_take(const column_choice *choice, io_matrix *matrix, io_error *error);
 
 void columns_free(column_choice *choice);
-
-#endif

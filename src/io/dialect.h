@@ -1,6 +1,5 @@
 /* What the look of a table's text says: its separator, its comments, and which cells are names. */
-#ifndef BERTH_IO_DIALECT_H
-#define BERTH_IO_DIALECT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -21,5 +20,3 @@ bool dialect_is_total(const char *cell);
 
 /* Whether the mark in a number could separate thousands, as in 12,345 or 12.345. */
 bool dialect_could_be_thousands(const char *number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Filling in an io_error. Each fail function returns false, for the caller to return. */
-#ifndef BERTH_IO_ERROR_H
-#define BERTH_IO_ERROR_H
+#pragma once
 
 #include "io/io.h"
 
@@ -24,5 +23,3 @@ bool fail_at(io_error *error, const char *file, int64_t line, int64_t column, co
 
 /* "FILE: cannot ACTION: " and what errno says, which also tells whose fault it is. */
 bool fail_errno(io_error *error, const char *file, const char *action) __attribute__((cold));
-
-#endif

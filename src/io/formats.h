@@ -1,6 +1,5 @@
 /* One reader for each format. What a reader leaves in `out` on failure is the caller's to free. */
-#ifndef BERTH_IO_FORMATS_H
-#define BERTH_IO_FORMATS_H
+#pragma once
 
 #include "io/text.h"
 
@@ -12,5 +11,3 @@ bool npy_read(source *file, io_matrix *out);
 
 /* Tells the format, calls one of the above, and sees to the rest of the request. */
 bool any_format_read(source *file, const io_request *request, io_matrix *out);
-
-#endif

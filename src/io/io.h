@@ -1,8 +1,7 @@
 /* Dense matrices in files: Matrix Market, delimited text and .npy. For programs; not in libberth.
  * Nothing here depends on the locale. A call that fails returns false, fills the error and leaves
  * its outputs empty, so io_matrix_free is safe on them. */
-#ifndef BERTH_IO_IO_H
-#define BERTH_IO_IO_H
+#pragma once
 
 #include <berth/types.h>
 #include <stdbool.h>
@@ -88,5 +87,3 @@ static inline double io_matrix_get(const io_matrix *matrix, int64_t row, int64_t
     return matrix->dtype == BERTH_F32 ? ((const float *)matrix->data)[at]
                                       : ((const double *)matrix->data)[at];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory for matrices and their names, within what the machine has. */
-#ifndef BERTH_IO_MEMORY_H
-#define BERTH_IO_MEMORY_H
+#pragma once
 
 #include "io/source.h"
 
@@ -33,5 +32,3 @@ bool buffer_append(buffer *to, const void *bytes, size_t count, const source *fi
 
 /* Makes the `names` of a matrix, one allocation in all, from `count` strings laid end to end. */
 char **names_create(const char *strings, size_t strings_bytes, int64_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* The header of a .npy file. */
-#ifndef BERTH_IO_NPY_HEADER_H
-#define BERTH_IO_NPY_HEADER_H
+#pragma once
 
 #include "io/source.h"
 
@@ -16,5 +15,3 @@ typedef struct npy_header {
 
 /* Reads up to the data. If the file's size is known, it must be the one the header implies. */
 bool npy_header_read(source *file, npy_header *out);
-
-#endif

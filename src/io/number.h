@@ -1,6 +1,5 @@
 /* Numbers as text. Readers and writers run between c_locale_enter and c_locale_leave. */
-#ifndef BERTH_IO_NUMBER_H
-#define BERTH_IO_NUMBER_H
+#pragma once
 
 #include <locale.h>
 
@@ -33,5 +32,3 @@ enum { NUMBER_TEXT_BYTES = 32 };
 void number_format(double value, berth_dtype dtype, char out[NUMBER_TEXT_BYTES]);
 
 static inline bool is_digit(char character) { return character >= '0' && character <= '9'; }
-
-#endif

@@ -1,6 +1,5 @@
 /* One line of a table at a time: its numbers are stored, and the rest is described. */
-#ifndef BERTH_IO_RECORD_H
-#define BERTH_IO_RECORD_H
+#pragma once
 
 #include "io/columns.h"
 #include "io/error.h"
@@ -57,5 +56,3 @@ bool record_read(record_reader *reader, record *out);
 
 /* Fails if the numbers so far could be read in two ways. */
 bool record_check_decimal_marks(const record_reader *reader);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where output goes: a stream written as it is, or a regular file replaced whole or not at all. */
-#ifndef BERTH_IO_SINK_H
-#define BERTH_IO_SINK_H
+#pragma once
 
 #include <limits.h>
 #include <stdio.h>
@@ -21,5 +20,3 @@ bool sink_open(sink *out, const char *path, io_error *error);
 /* Closes the sink. Succeeds only if everything written has arrived. Call it straight after a failed
  * write, while errno holds the cause. */
 bool sink_close(sink *out, io_error *error);
-
-#endif

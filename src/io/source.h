@@ -1,6 +1,5 @@
 /* A file or a pipe being read, as bytes. */
-#ifndef BERTH_IO_SOURCE_H
-#define BERTH_IO_SOURCE_H
+#pragma once
 
 #include "io/io.h"
 
@@ -38,5 +37,3 @@ bool source_seek(source *file, uint64_t position);
 
 /* Whether `path` ends in `extension`, such as ".mtx", in either letter case. */
 bool path_has_extension(const char *path, const char *extension);
-
-#endif

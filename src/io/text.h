@@ -1,7 +1,6 @@
 /* A source as a stream of characters and of cells. Whatever the file has, the stream has no
  * byte-order mark, no UTF-16 and '\n' for every line end. Lines may be of any length. */
-#ifndef BERTH_IO_TEXT_H
-#define BERTH_IO_TEXT_H
+#pragma once
 
 #include <iconv.h>
 
@@ -50,5 +49,3 @@ void text_skip_line(text *in);
 
 /* Reads the line's next cell. The separator ' ' stands for any run of spaces and tabs. */
 bool text_read_cell(text *in, char separator, cell *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The values that a request refuses. */
-#ifndef BERTH_IO_VALUES_H
-#define BERTH_IO_VALUES_H
+#pragma once
 
 #include "io/columns.h"
 
@@ -11,5 +10,3 @@ const char *value_objection(const io_request *request, double value);
  * from `first_row` on. */
 bool values_check(const io_request *request, const column_choice *choice, const io_matrix *matrix,
                   const char *file, int64_t first_row, io_error *error);
-
-#endif

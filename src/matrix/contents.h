@@ -1,7 +1,6 @@
 /* Bringing a matrix's contents to where its holder wants them, and computing them again if they
  * turn out to be lost. Everything here needs the store's lock, and a granted hold. */
-#ifndef BERTH_MATRIX_CONTENTS_H
-#define BERTH_MATRIX_CONTENTS_H
+#pragma once
 
 #include "matrix/matrix.h"
 
@@ -15,5 +14,3 @@ berth_status contents_pin_unlocks(matrix_data *data, int place, bool writes);
 
 /* Makes the user's own buffer current, on the host or on the device that it was imported from. */
 berth_status contents_return_unlocks(matrix_data *data);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sharing a matrix's memory with another library, in order with that library's streams. */
-#ifndef BERTH_MATRIX_EXCHANGE_H
-#define BERTH_MATRIX_EXCHANGE_H
+#pragma once
 
 #include "matrix/matrix.h"
 
@@ -26,5 +25,3 @@ berth_status loan_choose_place(berth_matrix *matrix, berth_flags flags, int *out
 berth_status loan_begin(loan *self, berth_matrix *matrix, berth_access access, berth_flags flags,
                         device_stream *first_stream, device_stream *last_stream);
 void loan_end(loan *self);
-
-#endif

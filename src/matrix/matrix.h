@@ -1,6 +1,5 @@
 /* The public handle, and how a matrix is made. */
-#ifndef BERTH_MATRIX_MATRIX_H
-#define BERTH_MATRIX_MATRIX_H
+#pragma once
 
 #include "data/window.h"
 
@@ -23,5 +22,3 @@ typedef struct matrix_recipe {
 
 /* Takes the lock. */
 berth_status matrix_new(store *owner, const matrix_recipe *recipe, berth_matrix **out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the operations share: checking the arguments on each rank, and against the other ranks'. */
-#ifndef BERTH_MPI_CALL_H
-#define BERTH_MPI_CALL_H
+#pragma once
 
 #include "mpi/exchange.h"
 
@@ -26,5 +25,3 @@ berth_status call_run(call *self, berth_status (*work)(call *self));
 
 /* Collective. Writes the output. */
 berth_status call_finish(call *self, table result);
-
-#endif

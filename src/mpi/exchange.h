@@ -1,7 +1,6 @@
 /* Moving numbers between ranks. Every function is collective, and takes the status of the rank's
  * work so far: after a failure anywhere, all ranks return it. */
-#ifndef BERTH_MPI_EXCHANGE_H
-#define BERTH_MPI_EXCHANGE_H
+#pragma once
 
 #include "mpi/scratch.h"
 
@@ -17,5 +16,3 @@ berth_status spread_from_root(berth_mpi_job *job, berth_status status, table val
 
 /* The two above in turn, so that every rank has the same bits. */
 berth_status merge_on_all(berth_mpi_job *job, berth_status status, table values, merge_fn merge);
-
-#endif

@@ -1,7 +1,6 @@
 /* Partial products with the exponent carried apart, so that one rank's part may be out of range
  * while the whole is not. A column of a table stands for (its row 0) 2^(its row 1). */
-#ifndef BERTH_MPI_FACTORS_H
-#define BERTH_MPI_FACTORS_H
+#pragma once
 
 #include "mpi/scratch.h"
 
@@ -15,5 +14,3 @@ berth_status recover_products(table products, berth_matrix *elements);
 
 /* Leaves each product in row 0, as one number. */
 void conclude_products(table products);
-
-#endif

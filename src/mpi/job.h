@@ -1,6 +1,5 @@
 /* A job: a communicator of berth's own, and this rank's runtime. */
-#ifndef BERTH_MPI_JOB_H
-#define BERTH_MPI_JOB_H
+#pragma once
 
 #include <berth/mpi.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ struct berth_mpi_job {
 
 /* Collective. Makes the runtime and fills in `ranks`. Changes `config`. */
 berth_status job_bind(berth_mpi_job *job, berth_config *config);
-
-#endif

@@ -1,6 +1,5 @@
 /* Temporary matrices and tables, which are freed together. */
-#ifndef BERTH_MPI_SCRATCH_H
-#define BERTH_MPI_SCRATCH_H
+#pragma once
 
 #include "mpi/job.h"
 
@@ -48,5 +47,3 @@ berth_status scratch_view(scratch *self, berth_matrix *matrix, int64_t row, int6
 
 /* Frees everything, and hands `status` on. */
 berth_status scratch_close(scratch *self, berth_status status);
-
-#endif

@@ -1,11 +1,8 @@
 /* The second round of a solve whose rank, accuracy or range the first has left in doubt. */
-#ifndef BERTH_MPI_SETTLE_H
-#define BERTH_MPI_SETTLE_H
+#pragma once
 
 #include "mpi/call.h"
 
 /* Collective. Factors [A B] again, scaled and in float64. Fills `x` and the report's rank and
  * residual on the root only, and a failure of that last step is the root's alone. */
 berth_status settle(call *self, table x, berth_solve_report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* Failing in libberth's manner, from outside it. */
-#ifndef BERTH_MPI_STATUS_H
-#define BERTH_MPI_STATUS_H
+#pragma once
 
 #include <berth/berth.h>
 
@@ -27,5 +26,3 @@ void fill_struct(void *out, const void *value, size_t value_bytes);
         berth_status required = (step);            \
         if (required != BERTH_OK) return required; \
     } while (0)
-
-#endif

@@ -1,6 +1,5 @@
 /* The R factor of [A B], whose rows are spread over the ranks. */
-#ifndef BERTH_MPI_TSQR_H
-#define BERTH_MPI_TSQR_H
+#pragma once
 
 #include "mpi/call.h"
 
@@ -15,5 +14,3 @@ berth_status tsqr(call *self, table scales, table *r);
  * problem of `rows` rows. */
 berth_status solve_factor(const call *self, table r, table z, int64_t rows, table x,
                           berth_solve_report *report);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * It has no memory of its own: it takes over the job's workspace, with panels as tall as fit. If
  * none does, only the result is kept there, and the host does the arithmetic. */
-#ifndef BERTH_OPS_CAREFUL_H
-#define BERTH_OPS_CAREFUL_H
+#pragma once
 
 #include "ops/common.h"
 
@@ -24,5 +23,3 @@ bool careful_fits(const job *work, int64_t cols, int64_t side_cols);
 /* Takes in the job's rows of A and B. Unless NULL, `residual` grows by what B has outside A's span.
  */
 berth_status careful_absorb(const job *work, block a, block b, double *residual);
-
-#endif

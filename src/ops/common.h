@@ -1,6 +1,5 @@
 /* What the operations share: checking arguments, submitting, and short forms of kernel calls. */
-#ifndef BERTH_OPS_COMMON_H
-#define BERTH_OPS_COMMON_H
+#pragma once
 
 #include <inttypes.h>
 
@@ -71,5 +70,3 @@ typedef struct arena {
 
 void *arena_take(arena *self, uint64_t bytes);
 block arena_block(arena *self, berth_dtype dtype, int64_t rows, int64_t cols);
-
-#endif

@@ -1,6 +1,5 @@
 /* How far a triangular factor can be trusted: its range, its condition, and its pivots. */
-#ifndef BERTH_OPS_CONDITION_H
-#define BERTH_OPS_CONDITION_H
+#pragma once
 
 #include <float.h>
 
@@ -53,5 +52,3 @@ berth_status measure_condition(const job *work, const condition_space *space, bl
  * Overwrites `tau`, the reflectors' scalars; `scalar` is a float64. */
 berth_status measure_lightest_pivot(const job *work, block tau, int64_t rows, block scalar,
                                     double *out);
-
-#endif

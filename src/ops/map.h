@@ -1,6 +1,5 @@
 /* The one operation behind every element-wise call and every copy. */
-#ifndef BERTH_OPS_MAP_H
-#define BERTH_OPS_MAP_H
+#pragma once
 
 #include "ops/common.h"
 
@@ -11,5 +10,3 @@ enum { MAP_OPERANDS = 4 };
 bool map_if_tiny(map_formula formula, const window *views, int count, berth_flags flags);
 void map_begin(task *self, const char *call, map_formula formula, const window *views, int count,
                berth_flags flags);
-
-#endif

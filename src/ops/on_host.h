@@ -1,6 +1,5 @@
 /* Lets a job that may be on a GPU do a part of its work on the host. */
-#ifndef BERTH_OPS_ON_HOST_H
-#define BERTH_OPS_ON_HOST_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -20,5 +19,3 @@ static inline berth_status arena_allocate(arena *self, const char *purpose) {
     *self = (arena){self->used_bytes < PTRDIFF_MAX ? malloc(self->used_bytes) : NULL, 0};
     return self->memory ? BERTH_OK : fail_host_memory(purpose);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The methods of a least-squares solve. The job's blocks are X, A and B; A is K x M and X is M
  * x N. */
-#ifndef BERTH_OPS_SOLVE_H
-#define BERTH_OPS_SOLVE_H
+#pragma once
 
 #include "ops/stack.h"
 
@@ -32,5 +31,3 @@ uint64_t wide_solve_workspace(const task *self);
  * report. Unless it has no data, `scales` is a float64 row that multiplies the columns of [R z]. It
  * overwrites the workspace. */
 berth_status solve_by_svd(const job *work, block r, block z, block scales);
-
-#endif

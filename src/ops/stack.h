@@ -1,7 +1,6 @@
 /* QR of a tall matrix by panels: each is put under the R so far, and the stack is factored again.
  */
-#ifndef BERTH_OPS_STACK_H
-#define BERTH_OPS_STACK_H
+#pragma once
 
 #include "ops/condition.h"
 
@@ -46,5 +45,3 @@ static inline block panel_at(block all, int64_t first, int64_t panel_rows) {
 /* Makes `norm` the Frobenius norm of itself and `values`, without overflow or underflow on the way.
  * May overwrite `values`; `scalar` is a float64. */
 berth_status add_norm(const job *work, block values, block scalar, double *norm);
-
-#endif

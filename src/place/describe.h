@@ -1,6 +1,5 @@
 /* The state of things, put as the planner wants it. Needs the store's lock. */
-#ifndef BERTH_PLACE_DESCRIBE_H
-#define BERTH_PLACE_DESCRIBE_H
+#pragma once
 
 #include "place/placer.h"
 
@@ -11,5 +10,3 @@ void describe_task(placer *self, const task *owner, const placement *placed, pla
 
 /* Whether a claim's operands are better sent by themselves than their storage kept whole. */
 bool claim_is_small_view(const placer *self, const task *owner, int claim, uint64_t *window_bytes);
-
-#endif

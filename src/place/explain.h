@@ -1,6 +1,5 @@
 /* BERTH_EXPLAIN, and decisions as the public API gives them. */
-#ifndef BERTH_PLACE_EXPLAIN_H
-#define BERTH_PLACE_EXPLAIN_H
+#pragma once
 
 #include "place/placer.h"
 
@@ -8,5 +7,3 @@
 berth_status explain_task(placer *self, const task *imagined, const placement *placed);
 
 berth_status give_decision(berth_decision *out, const decision *made, int candidate_count);
-
-#endif

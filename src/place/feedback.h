@@ -1,7 +1,6 @@
 /* Which tasks are timed, and what the cost model and the reports are told of them. Everything here
  * needs the store's lock. */
-#ifndef BERTH_PLACE_FEEDBACK_H
-#define BERTH_PLACE_FEEDBACK_H
+#pragma once
 
 #include "place/timer.h"
 
@@ -11,9 +10,8 @@ void feedback_plan(placer *self, placement *placed, const plan *made);
 /* From a timed task that has ended. */
 void feedback_from_cpu_unlocks(placer *self, const task *ended, const placement *placed,
                                int64_t start_ns, int64_t duration_ns);
-void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement *placed, timer *timed);
+void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement *placed,
+                               timer *timed);
 
 /* From a download that had nothing else to wait for. */
 void feedback_from_download(placer *self, int index, uint64_t bytes, double seconds);
-
-#endif

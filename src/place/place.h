@@ -1,7 +1,6 @@
 /* Choosing a task's place, and keeping account of what has been placed. Everything here but
  * place_restrict needs the store's lock. */
-#ifndef BERTH_PLACE_PLACE_H
-#define BERTH_PLACE_PLACE_H
+#pragma once
 
 #include "place/placer.h"
 
@@ -30,5 +29,3 @@ static inline void place_note_use(data_history *history, int place, bool writes)
     if (writes || history->planned)
         history->planned = place_bit(place) | (writes ? 0 : history->planned);
 }
-
-#endif

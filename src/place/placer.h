@@ -1,7 +1,6 @@
 /* The placer stands between the scheduler and the planner. It keeps the description of the machine
  * and the cost model, and all of it is guarded by the store's lock. */
-#ifndef BERTH_PLACE_PLACER_H
-#define BERTH_PLACE_PLACER_H
+#pragma once
 
 #include "task/task.h"
 
@@ -65,5 +64,3 @@ typedef struct placement {
     } end_to_end;
     float rent_seconds[BERTH_MAX_OPERANDS]; /* what placing it charged each claim's data */
 } placement;
-
-#endif

@@ -1,6 +1,5 @@
 /* What is told of tasks: the debug log, the trace, the summary, and fallbacks. */
-#ifndef BERTH_PLACE_REPORT_H
-#define BERTH_PLACE_REPORT_H
+#pragma once
 
 #include "place/placer.h"
 
@@ -13,5 +12,3 @@ void report_fallback_unlocks(placer *self, const task *retried, int place);
 
 /* Logs the summary, once, if STATS is set. Takes the lock. */
 void report_summary(placer *self);
-
-#endif

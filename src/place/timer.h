@@ -1,6 +1,5 @@
 /* Timing a task on a GPU, by events in its lane. */
-#ifndef BERTH_PLACE_TIMER_H
-#define BERTH_PLACE_TIMER_H
+#pragma once
 
 #include "place/placer.h"
 
@@ -30,5 +29,3 @@ void timer_recycle(placer *owner, timer *spent);
 void timer_note(timer *self, timer_point point);
 bool timer_read(timer *self);
 void timers_close(placer *owner);
-
-#endif

@@ -1,6 +1,5 @@
 /* When each place would finish an operation. */
-#ifndef BERTH_PLAN_CANDIDATES_H
-#define BERTH_PLAN_CANDIDATES_H
+#pragma once
 
 #include "plan/plan.h"
 
@@ -18,5 +17,3 @@ candidate weigh_sharing(const planning *inputs, const candidate *each, int count
 
 /* The time to bring an operand's contents to a place; 0 if they are there, or are not read. */
 double move_seconds(const planning *inputs, const plan_operand *operand, int place);
-
-#endif

@@ -1,6 +1,5 @@
 /* A description of a machine. The planner reads this, and never the machine itself. */
-#ifndef BERTH_PLAN_MACHINE_H
-#define BERTH_PLAN_MACHINE_H
+#pragma once
 
 #include "storage/storage.h"
 
@@ -54,5 +53,3 @@ double formula_seconds(const processor *who, const estimate *work);
 
 estimate copy_estimate(bool to_host, uint64_t bytes);
 bool is_copy_family(const char *family);
-
-#endif

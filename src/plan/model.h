@@ -4,11 +4,10 @@
  * each shape, and more broadly for each family and order of magnitude, which serves shapes not yet
  * seen.
  *
- * A run on a GPU and its copies from and to the host overlap and wait for each other in ways that no
- * formula has. So each shape is also timed from end to end, copies included.
+ * A run on a GPU and its copies from and to the host overlap and wait for each other in ways that
+ * no formula has. So each shape is also timed from end to end, copies included.
  */
-#ifndef BERTH_PLAN_MODEL_H
-#define BERTH_PLAN_MODEL_H
+#pragma once
 
 #include <uthash.h>
 
@@ -52,8 +51,9 @@ void model_learn(cost_model *model, const processor *who, const estimate *work, 
                  bool known_warm);
 
 /* `run` with its copies. Until that has been measured it takes `by_parts_seconds`. */
-prediction model_predict_end_to_end(const cost_model *model, const processor *link, const prediction *run,
-                              uint64_t up_bytes, uint64_t down_bytes, double by_parts_seconds);
+prediction model_predict_end_to_end(const cost_model *model, const processor *link,
+                                    const prediction *run, uint64_t up_bytes, uint64_t down_bytes,
+                                    double by_parts_seconds);
 void model_learn_end_to_end(cost_model *model, uint64_t key, double formula, double seconds);
 
 /* The entry behind a prediction, made if need be; NULL if there is no room for it. */
@@ -63,5 +63,3 @@ model_entry *model_entry_for(cost_model *model, const prediction *made);
 uint32_t model_count_run(model_entry *entry, bool is_trial);
 
 void model_clear(cost_model *model);
-
-#endif

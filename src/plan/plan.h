@@ -1,6 +1,5 @@
 /* The planner: a pure function from an operation and a machine to a place and a reason. */
-#ifndef BERTH_PLAN_PLAN_H
-#define BERTH_PLAN_PLAN_H
+#pragma once
 
 #include "plan/model.h"
 
@@ -109,5 +108,3 @@ static inline bool cpu_ends_within(const machine *hardware, double seconds, bert
 }
 
 void decision_text(const decision *made, char *text, size_t capacity);
-
-#endif

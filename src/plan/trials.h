@@ -1,6 +1,5 @@
 /* When to run the second best candidate, so that a wrong belief about it does not last. */
-#ifndef BERTH_PLAN_TRIALS_H
-#define BERTH_PLAN_TRIALS_H
+#pragma once
 
 #include "plan/plan.h"
 
@@ -15,5 +14,3 @@ static inline double rival_ratio(const candidate *chosen, double rival_seconds) 
 }
 
 bool trial_is_due(const candidate *chosen, const candidate *rival);
-
-#endif

@@ -1,10 +1,7 @@
 /* The lease calls of the public API, for the engine's own threads. */
-#ifndef BERTH_POOL_ENGINE_H
-#define BERTH_POOL_ENGINE_H
+#pragma once
 
 #include "pool/lease.h"
 
 /* Fails unless the lease is held; then notes that its stream may get work. */
 berth_status lease_begin_work(const char *call, berth_lease *lease);
-
-#endif

@@ -1,6 +1,5 @@
 /* One thread's copy within host memory, which is what bounds a staged transfer. */
-#ifndef BERTH_POOL_HOST_COPY_H
-#define BERTH_POOL_HOST_COPY_H
+#pragma once
 
 #include "backend/device.h"
 
@@ -15,5 +14,3 @@ void copy_runs(copy_shape shape, copy_route route);
 
 /* The cache that all the cores and the bus share; 0 if there is none, or it is not known. */
 uint64_t shared_cache_bytes(void);
-
-#endif

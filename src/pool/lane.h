@@ -2,8 +2,7 @@
  *
  * A lane counts ticks: marking it records an event and ends a tick. So any point in its stream is a
  * number, which costs nothing to keep and nothing to wait for once it is known to have passed. */
-#ifndef BERTH_POOL_LANE_H
-#define BERTH_POOL_LANE_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -83,5 +82,3 @@ berth_status fence_wait_interruptible(fence f, int64_t deadline_ns);
 
 /* A lane that has no work queued, or else the next in turn. */
 int context_idle_lane(context *self);
-
-#endif

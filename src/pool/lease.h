@@ -1,6 +1,5 @@
 /* Leases: a lane and a reservation of memory, granted together, first come first served. */
-#ifndef BERTH_POOL_LEASE_H
-#define BERTH_POOL_LEASE_H
+#pragma once
 
 #include "pool/lane.h"
 
@@ -55,5 +54,3 @@ void leases_reset_after_fork(context *self);
 berth_status check_flags(const char *call, berth_flags flags, berth_flags allowed,
                          uint64_t *contexts);
 #define FLAG_ON BERTH_ON(0)
-
-#endif

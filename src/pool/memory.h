@@ -1,6 +1,5 @@
 /* A context's device memory: cached, reused in stream order, and kept within what is available. */
-#ifndef BERTH_POOL_MEMORY_H
-#define BERTH_POOL_MEMORY_H
+#pragma once
 
 #include <uthash.h>
 
@@ -58,5 +57,3 @@ void memory_trim(context *self);
 
 /* Frees everything, once the streams are gone. */
 void memory_close(context *self);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Lock order, for the whole library: the list of runtimes, the list of pools, a pool's start lock,
  * the store's lock, the pool's lock. Every other lock is taken last and alone. */
-#ifndef BERTH_POOL_POOL_H
-#define BERTH_POOL_POOL_H
+#pragma once
 
 #include <pthread.h>
 
@@ -128,5 +127,3 @@ berth_status device_call_end(context *self, berth_status status);
     (device_call_begin(self) == BERTH_OK                                            \
          ? device_call_end(self, (self)->table->function((self)->gpu, __VA_ARGS__)) \
          : BERTH_ERR_DEVICE)
-
-#endif

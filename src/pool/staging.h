@@ -1,6 +1,5 @@
 /* Rings of pinned buffers, through which pageable memory is copied at the full speed of the bus. */
-#ifndef BERTH_POOL_STAGING_H
-#define BERTH_POOL_STAGING_H
+#pragma once
 
 #include <pthread.h>
 
@@ -40,5 +39,3 @@ void staging_close(context *self);
 /* A slot whose last copy has ended. Unless `must`, gives NULL rather than wait for another user. */
 berth_status staging_take(staging_ring *ring, bool must, staging_slot **out);
 void staging_give(staging_ring *ring, staging_slot *slot);
-
-#endif

@@ -1,6 +1,5 @@
 /* Copies between the host and a context, and between contexts. Each is counted and traced. */
-#ifndef BERTH_POOL_TRANSFER_H
-#define BERTH_POOL_TRANSFER_H
+#pragma once
 
 #include "pool/lane.h"
 
@@ -32,5 +31,3 @@ bool peer_copies_work(context *target, context *source);
 
 /* An uncounted staged copy on the context's own stream, complete on return. */
 berth_status transfer_now(context *owner, copy_kind kind, const copy_shape *shape);
-
-#endif

@@ -1,6 +1,5 @@
 /* The runtime, and what its files share. */
-#ifndef BERTH_RUNTIME_RUNTIME_H
-#define BERTH_RUNTIME_RUNTIME_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -22,5 +21,3 @@ void process_remove_runtime(berth_runtime *runtime);
  * any other thread knows the runtime; saving takes the lock. */
 void calibration_load(placer *owner);
 berth_status calibration_save(scheduler *owner, char *path, size_t path_capacity);
-
-#endif

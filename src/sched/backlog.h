@@ -7,8 +7,7 @@
  *
  * Nothing is held back unless older work is moving, so these bounds never cause a deadlock.
  * Everything here needs the store's lock. */
-#ifndef BERTH_SCHED_BACKLOG_H
-#define BERTH_SCHED_BACKLOG_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -20,5 +19,3 @@ void backlog_note_start(const task *started);
 
 /* Blocks the submitter while too many tasks are pending, or too many temporaries await them. */
 berth_status backlog_wait_for_room_unlocks(scheduler *self);
-
-#endif

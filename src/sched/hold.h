@@ -1,6 +1,5 @@
 /* A thread's own turn with some data. Everything here needs the store's lock. */
-#ifndef BERTH_SCHED_HOLD_H
-#define BERTH_SCHED_HOLD_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -13,5 +12,3 @@ void hold_end_unlocks(hold *self);
 /* The same for a hold that outlives the call, and so is on the heap. */
 berth_status hold_open_unlocks(window view, berth_access access, bool on_host, hold **out);
 void hold_close_unlocks(hold *self);
-
-#endif

@@ -1,8 +1,7 @@
 /* Tasks in flight: launched on a GPU, and not yet seen to have ended. Nobody waits for one in order
  * to retire it; it goes when its fence is found to have passed. All but in_flight_close need the
  * store's lock. */
-#ifndef BERTH_SCHED_IN_FLIGHT_H
-#define BERTH_SCHED_IN_FLIGHT_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -20,5 +19,3 @@ berth_status in_flight_await_unlocks(scheduler *self);
 
 /* Frees those that are left on lost contexts. */
 void in_flight_close(scheduler *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* A worker queue's order, and the sleeping and waking of its workers. Needs the store's lock. */
-#ifndef BERTH_SCHED_QUEUE_H
-#define BERTH_SCHED_QUEUE_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -12,5 +11,3 @@ pending_task *queue_take_unlocks(worker_queue *self);
 
 /* Wakes a worker if there are more tasks than workers looking for one. False if none was asleep. */
 bool queue_call_worker(worker_queue *self);
-
-#endif

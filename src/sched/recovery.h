@@ -1,6 +1,5 @@
 /* Computing again what a lost GPU held. Needs the store's lock. */
-#ifndef BERTH_SCHED_RECOVERY_H
-#define BERTH_SCHED_RECOVERY_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -8,5 +7,3 @@
  * were. The caller has a granted claim on the data, and dispatches the tasks that become `ready`.
  */
 berth_status recover_unlocks(matrix_data *lost, ready_list *ready);
-
-#endif

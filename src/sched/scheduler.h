@@ -1,7 +1,6 @@
 /* The scheduler decides when each task runs. This is the state that its files share, all of which
  * is guarded by the store's lock. */
-#ifndef BERTH_SCHED_SCHEDULER_H
-#define BERTH_SCHED_SCHEDULER_H
+#pragma once
 
 #include "exec/execution.h"
 
@@ -81,5 +80,3 @@ void scheduler_close(scheduler *self);
 
 /* In a forked child: fails what was unfinished, and forgets the other threads. */
 void scheduler_reset_after_fork(scheduler *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* The way in, and all that the operations see of the scheduler. */
-#ifndef BERTH_SCHED_SUBMIT_H
-#define BERTH_SCHED_SUBMIT_H
+#pragma once
 
 #include "task/task.h"
 
@@ -14,5 +13,3 @@ berth_status submit_task(task *given, berth_solve_report *report);
  * has to be submitted after all. */
 bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, int count,
                  double flops, berth_flags flags);
-
-#endif

@@ -1,7 +1,6 @@
 /* How the engine's threads wait, and are told when a wait could never end.
  * Everything here needs the store's lock. */
-#ifndef BERTH_SCHED_WAIT_H
-#define BERTH_SCHED_WAIT_H
+#pragma once
 
 #include "base/status.h"
 #include "sched/scheduler.h"
@@ -38,5 +37,3 @@ void wake_waiters(scheduler *self);
 
 /* Whether the goal of `me`, the calling thread, depends on a matrix or a lease that it holds. */
 bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease);
-
-#endif

@@ -1,7 +1,6 @@
 /* A ready task's way to its end: it is placed, queued, run and finished, and that makes others
  * ready. Worker threads start as work needs them. All but the first two need the store's lock. */
-#ifndef BERTH_SCHED_WORKERS_H
-#define BERTH_SCHED_WORKERS_H
+#pragma once
 
 #include "sched/scheduler.h"
 
@@ -41,5 +40,3 @@ static inline void count_ending(scheduler *self, const decision *made, berth_sta
 /* The one end of every pending task. `result` is read only if a caller awaits a reply. */
 void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
                          const outcome *result);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Storage is passive. Its callers see to it that a writer is alone and that readers only meet other
  * readers; the one intruder is eviction. Every function needs the store's lock. */
-#ifndef BERTH_STORAGE_STORAGE_H
-#define BERTH_STORAGE_STORAGE_H
+#pragma once
 
 #include "storage/store.h"
 
@@ -135,5 +134,3 @@ void storage_host_is_current(storage *self);
 
 /* Copies the whole from a context, whose copy the caller has pinned, for an eviction. */
 berth_status storage_write_back_unlocks(storage *self, int index);
-
-#endif

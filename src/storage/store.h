@@ -3,8 +3,7 @@
  * The lock guards all storage and every room above it. A function whose name ends in `_unlocks` is
  * entered and left with the lock held, but may let go of it meanwhile. Afterwards, anything that
  * the caller has not claimed or pinned may have changed. */
-#ifndef BERTH_STORAGE_STORE_H
-#define BERTH_STORAGE_STORE_H
+#pragma once
 
 #include <assert.h>
 
@@ -53,5 +52,3 @@ static inline void store_await_move_unlocks(store *self) {
 
 /* The pool's reclaim callback, whose owner is the store. Takes the lock itself. */
 reclaim_result store_reclaim(void *owner, int index, uint64_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Jobs: one box of a task, in the place where it runs. */
-#ifndef BERTH_TASK_JOB_H
-#define BERTH_TASK_JOB_H
+#pragma once
 
 #include "backend/cpu/cpu.h"
 #include "task/task.h"
@@ -24,7 +23,8 @@ struct job {
 };
 
 /* Sets all but the blocks, for the whole task, with no workspace. */
-void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease, const int64_t *largest, berth_solve_report *report);
+void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease,
+               const int64_t *largest, berth_solve_report *report);
 
 sizer context_sizer(context *place);
 
@@ -33,5 +33,3 @@ berth_status job_launch(const job *self, const kernel_call *call);
 /* Copy between the job's place and host memory. Reading waits for the kernels launched so far. */
 berth_status job_read(const job *self, block host, block from);
 berth_status job_write(const job *self, block to, block host);
-
-#endif

@@ -3,8 +3,7 @@
  * A task spans three axes, and each side of each operand runs along one of them or none. The
  * splitter cuts the axes into boxes. Along an axis that no output has, boxes are folded, in index
  * order. */
-#ifndef BERTH_TASK_TASK_H
-#define BERTH_TASK_TASK_H
+#pragma once
 
 #include "data/claim.h"
 #include "data/window.h"
@@ -125,5 +124,3 @@ unsigned task_kept_axes(const task *self);
 
 /* The part of an operand that a box uses. */
 window operand_part(const operand *self, const box *part);
-
-#endif

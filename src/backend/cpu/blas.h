@@ -1,7 +1,6 @@
 /* The Fortran routines of BLAS and LAPACK that berth calls. Each letter argument has a length
  * among the trailing size_t arguments. */
-#ifndef BERTH_BACKEND_CPU_BLAS_H
-#define BERTH_BACKEND_CPU_BLAS_H
+#pragma once
 
 #include "backend/cpu/cpu.h"
 
@@ -70,5 +69,3 @@ static inline int64_t needed_ld(const block *b) {
 
 /* Fails, naming `what`, unless the block's sizes can be passed as they are. */
 berth_status blas_check_size(const blas_table *blas, const char *what, const block *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CPU back end: BLAS and LAPACK through a table, and berth's own vector kernels. */
-#ifndef BERTH_BACKEND_CPU_H
-#define BERTH_BACKEND_CPU_H
+#pragma once
 
 #include "backend/kernels.h"
 
@@ -47,5 +46,3 @@ typedef struct cpu_shortest {
 } cpu_shortest;
 
 berth_status cpu_solve_shortest(const cpu_lane *lane, cpu_shortest *problem);
-
-#endif

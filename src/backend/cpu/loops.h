@@ -1,7 +1,6 @@
 /* The innermost loops of berth's own kernels. They are written once, in the .inc files, and built
  * for each instruction set. None depends on how its data is aligned. */
-#ifndef BERTH_BACKEND_CPU_LOOPS_H
-#define BERTH_BACKEND_CPU_LOOPS_H
+#pragma once
 
 #include "backend/cpu/tally.h"
 
@@ -78,5 +77,3 @@ static inline const vector_loops *best_loops(void) {
 #endif
     return &portable_loops;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files of the CPU back end offer each other. None of it passes the gate. */
-#ifndef BERTH_BACKEND_CPU_ROUTINES_H
-#define BERTH_BACKEND_CPU_ROUTINES_H
+#pragma once
 
 #include "backend/cpu/cpu.h"
 #include "base/sizes.h"
@@ -54,5 +53,3 @@ bool is_long_product(const cpu_lane *lane, const multiplication *p);
 /* With TRIANGLE_BOTH it writes all of out. With another triangle, b must be the transpose of a. */
 berth_status cpu_long_product(const cpu_lane *lane, const multiplication *p,
                               kernel_triangle triangle);
-
-#endif

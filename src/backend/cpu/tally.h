@@ -1,6 +1,5 @@
 /* A tally is a reduction part of the way. This is what each kind keeps, and how two are merged. */
-#ifndef BERTH_BACKEND_CPU_TALLY_H
-#define BERTH_BACKEND_CPU_TALLY_H
+#pragma once
 
 #include <math.h>
 
@@ -86,5 +85,3 @@ ALWAYS_INLINE tally tally_merge(tally_kind kind, tally a, int64_t a_count, tally
         return (tally){.value = a.value + b.value};
     }
 }
-
-#endif

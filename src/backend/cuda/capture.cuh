@@ -3,8 +3,7 @@
  * While any thread captures in global mode, a call such as cudaMalloc or cudaEventQuery fails on
  * every thread and spoils the capture, unless the calling thread's own mode is relaxed. Whatever
  * the mode, a capture is also spoilt by cudaDeviceSynchronize, so nothing here may lead to it. */
-#ifndef BERTH_BACKEND_CUDA_CAPTURE_CUH
-#define BERTH_BACKEND_CUDA_CAPTURE_CUH
+#pragma once
 
 #include "backend/cuda/driver.cuh"
 
@@ -30,5 +29,3 @@ class relaxed_scope {
   private:
     CUstreamCaptureMode previous;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* An open GPU, its lanes, and how a call makes it current. */
-#ifndef BERTH_BACKEND_CUDA_DEVICE_CUH
-#define BERTH_BACKEND_CUDA_DEVICE_CUH
+#pragma once
 
 #include <atomic>
 #include <mutex>
@@ -98,5 +97,3 @@ class device_scope {
     CUresult result;
     relaxed_scope relaxed;
 };
-
-#endif

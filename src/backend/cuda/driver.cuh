@@ -1,6 +1,5 @@
 /* The few driver calls that the runtime has no match for, found without linking the driver. */
-#ifndef BERTH_BACKEND_CUDA_DRIVER_CUH
-#define BERTH_BACKEND_CUDA_DRIVER_CUH
+#pragma once
 
 #include "backend/cuda/errors.cuh"
 
@@ -18,5 +17,3 @@ struct driver_calls {
 /* Filled, and never changed again, once `load_driver` has succeeded. */
 extern driver_calls driver;
 berth_status load_driver();
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns the statuses of CUDA and its libraries into berth's, and notices a lost device. */
-#ifndef BERTH_BACKEND_CUDA_ERRORS_CUH
-#define BERTH_BACKEND_CUDA_ERRORS_CUH
+#pragma once
 
 #include <cublas_v2.h>
 #include <cuda.h>
@@ -42,5 +41,3 @@ berth_status check(device *gpu, const char *what, Error error) {
     do {                                                   \
         if (berth_status failure = (call)) return failure; \
     } while (0)
-
-#endif

@@ -3,8 +3,7 @@
  *   INPUTS                  how many operands it reads
  *   PACKS                   how many packs of each a thread holds at once
  *   apply(map, alpha, each) calls `each` with the map's function of INPUTS elements */
-#ifndef BERTH_BACKEND_CUDA_FORMULAS_CUH
-#define BERTH_BACKEND_CUDA_FORMULAS_CUH
+#pragma once
 
 #include <float.h>
 #include <math.h>
@@ -116,5 +115,3 @@ struct add_product_family {
         each([=](T a, T b, T c) { return a + alpha * b * c; });
     }
 };
-
-#endif

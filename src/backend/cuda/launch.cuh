@@ -1,6 +1,5 @@
 /* The kernel families, and what they share. Each expects the lane's device to be current. */
-#ifndef BERTH_BACKEND_CUDA_LAUNCH_CUH
-#define BERTH_BACKEND_CUDA_LAUNCH_CUH
+#pragma once
 
 #include <limits.h>
 
@@ -102,5 +101,3 @@ berth_status launch(device_lane *lane, const char *name, void (*kernel)(Paramete
                  cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(groups.x, groups.y),
                                   dim3(GROUP_THREADS), addresses, 0, lane->stream));
 }
-
-#endif

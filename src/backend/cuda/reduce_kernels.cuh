@@ -2,8 +2,7 @@
  * that would leave the GPU short of work, the reduced axis is cut into parts, one for each
  * blockIdx.y, and a second kernel merges them. The order of every merge follows from the shape
  * alone, so the bits are the same each time. */
-#ifndef BERTH_BACKEND_CUDA_REDUCE_KERNELS_CUH
-#define BERTH_BACKEND_CUDA_REDUCE_KERNELS_CUH
+#pragma once
 
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/reducers.cuh"
@@ -247,5 +246,3 @@ __global__ void __launch_bounds__(GROUP_THREADS) merge_parts(reduce_target targe
     total = merge_threads<R>(total, 1, threads);
     if (first == 0 && index < target.count) finish<R>(target, index, total);
 }
-
-#endif

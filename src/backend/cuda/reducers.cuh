@@ -4,8 +4,7 @@
  *   merge(a, b)             the state of the values of both
  *   result(state, count)    the answer, given how many values there were
  *   save, restore           to and from FOLD_STATE_DOUBLES doubles */
-#ifndef BERTH_BACKEND_CUDA_REDUCERS_CUH
-#define BERTH_BACKEND_CUDA_REDUCERS_CUH
+#pragma once
 
 #include <math.h>
 
@@ -224,5 +223,3 @@ struct variance {
         return {double(count), saved[0], saved[1], saved[2]};
     }
 };
-
-#endif

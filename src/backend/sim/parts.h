@@ -1,6 +1,5 @@
 /* What the files of the sim back end share. */
-#ifndef BERTH_BACKEND_SIM_PARTS_H
-#define BERTH_BACKEND_SIM_PARTS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -74,5 +73,3 @@ berth_status sim_lane_simulate(device_lane *lane, void (*kernel)(void *arguments
                                const void *arguments, size_t argument_bytes);
 berth_status sim_launch(void *lane, const kernel_call *call);
 uint64_t sim_workspace(void *gpu, const kernel_call *call);
-
-#endif

@@ -1,6 +1,5 @@
 /* Simulated GPUs. Their memory is host memory and their streams are threads that run late. */
-#ifndef BERTH_BACKEND_SIM_H
-#define BERTH_BACKEND_SIM_H
+#pragma once
 
 #include "backend/cpu/cpu.h"
 #include "backend/device.h"
@@ -8,5 +7,3 @@
 
 /* Makes the GPUs of SIM_DEVICES, with the faults of SIM_FAULTS. `config` must outlive them. */
 berth_status sim_backend_open(const berth_config *config, backend **out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Timed and verified messages from every rank's device memory to every other's. */
-#ifndef BERTH_MPI_LINKS_H
-#define BERTH_MPI_LINKS_H
+#pragma once
 
 #include "mpi/program/program.h"
 
@@ -24,5 +23,3 @@ typedef struct reception {
 
 /* Collective. Corruption is a finding, not a failure. */
 berth_status test_links(const program *self, reception *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* The berth-mpi program. Every rank runs the command, and rank 0 speaks for them all. */
-#ifndef BERTH_MPI_PROGRAM_H
-#define BERTH_MPI_PROGRAM_H
+#pragma once
 
 #include <berth/mpi.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ typedef struct program {
 /* Each is collective, and returns the same status on all ranks. */
 berth_status run_check(const program *self);
 berth_status run_solve(const program *self);
-
-#endif

@@ -181,7 +181,9 @@ static void every_operation_treats_a_tensor_as_it_does_a_packed_matrix(void **st
                                    {SOLVE, {{3, 1}, {9, 3}, {9, 1}}},
                                    {SOLVE, {{3, 2}, {4, 3}, {4, 2}}},
                                    {SOLVE, {{9, 1}, {3, 9}, {3, 1}}}};
-    for (size_t i = 0; i < COUNT_OF(trials); i++)
+    /* cuSOLVER's workspace alone is more than the limit. */
+    bool can_factor = !backend_is("cuda") || !((const place *)*state)->limit_bytes;
+    for (size_t i = 0; i < COUNT_OF(trials) && (can_factor || trials[i].which < QR); i++)
         for (int bits = 0; bits < 16; bits++)
             compare_with_packed(*state, &trials[i], bits, bits & 8);
 }

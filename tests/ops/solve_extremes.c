@@ -173,6 +173,26 @@ static void anything_not_finite_makes_the_residual_nan(void **state) {
     }
 }
 
+/* cuSOLVER's QR, left to itself, never ends on some of these. */
+static void a_qr_is_nan_from_the_first_column_that_is_not_finite(void **state) {
+    const place *where = *state;
+    for (int64_t i = 0; i < 12; i++) {
+        berth_dtype dtype = i & 1 ? BERTH_F32 : BERTH_F64;
+        int64_t rows = TALL >> (i / 4);
+        double *values = allocate_zeroed(3 * rows, sizeof *values);
+        for (int64_t at = 0; at < 3 * rows; at++) values[at] = at % 3 ? (double)(at % 11) : 2;
+        values[3 * rows - 2] = i & 2 ? INFINITY : NAN;
+        berth_matrix *a = make_matrix(where->runtime, dtype, BERTH_COL_MAJOR, rows, 3, values);
+        berth_matrix *r = make_matrix(where->runtime, dtype, BERTH_COL_MAJOR, 3, 3, NULL);
+        assert_ok(berth_qr(r, NULL, a, where->flags));
+        assert_close(fabs(read_element(r, 0, 0)) / sqrt((double)rows), 2,
+                     1000 * dtype_epsilon(dtype));
+        assert_false(isfinite(read_element(r, 1, 1)) || isfinite(read_element(r, 2, 2)));
+        destroy_matrices(a, r);
+        free(values);
+    }
+}
+
 /* R fills so much of the memory that A is split, and no float64 panel fits beside it. */
 static void a_doubtful_problem_needs_no_more_memory_than_a_plain_one(void **state) {
     for (size_t i = 0; i < 4; i++) {
@@ -196,6 +216,7 @@ int main(void) {
         cmocka_unit_test(any_finite_scale_gives_the_answer_of_the_unscaled_problem),
         cmocka_unit_test(columns_at_both_ends_of_the_range_are_solved_together),
         cmocka_unit_test(anything_not_finite_makes_the_residual_nan),
+        cmocka_unit_test(a_qr_is_nan_from_the_first_column_that_is_not_finite),
         cmocka_unit_test(a_doubtful_problem_needs_no_more_memory_than_a_plain_one),
         cmocka_unit_test(a_moderate_weight_in_a_late_panel_costs_no_digits),
     };

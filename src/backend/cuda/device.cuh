@@ -34,6 +34,7 @@ struct lane_scratch {
     alignas(256) char partials[PARTIALS_BYTES];
     alignas(256) double square[THIN_SYRK_ORDER * THIN_SYRK_ORDER];
     alignas(256) int solver_info;
+    unsigned long long first_non_finite_column;
 };
 
 /* Host workspace for cuSOLVER; the bytes follow. Queued work may still be using one that has been

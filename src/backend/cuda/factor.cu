@@ -128,15 +128,18 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
     void *host;
     size_t host_bytes;
     TRY(prepare(lane, call, &host, &host_bytes));
+    TRY(remove_non_finite(lane, a));
     cudaDataType type = data_type(a);
     TRY(check(lane->gpu, "cuSOLVER geqrf",
               cusolverDnXgeqrf(dense.handle, dense.parameters, a.rows, a.cols, type, a.data, a.ld,
                                type, call.a.data, type, call.workspace, call.workspace_bytes, host,
                                host_bytes, &lane->scratch->solver_info)));
-    if (!call.b.data) return BERTH_OK;
-    return with_type(a.dtype, [&](auto zero) {
-        return apply_reflectors<decltype(zero)>(lane, call, plan.count);
-    });
+    if (call.b.data) {
+        TRY(with_type(a.dtype, [&](auto zero) {
+            return apply_reflectors<decltype(zero)>(lane, call, plan.count);
+        }));
+    }
+    return restore_non_finite(lane, a, call.a.data, as_stored(call.b));
 }
 
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call) {

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/cgroup.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "common/cgroup.h"
 
 _Thread_local bool thread_in_callback;
 

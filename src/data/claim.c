@@ -78,6 +78,6 @@ void claim_leave(claim *self, ready_list *ready) {
         *(ready->last ? &ready->last->next_ready : &ready->first) = owner;
         ready->last = owner;
     }
-    assert(queue->granted || !queue->waiting); /* nobody waits for nobody */
+    assert(queue->granted || !queue->waiting); /* the first that waits is behind a granted claim */
     assert(queue->granted_writers >= 0 && queue->granted_writers <= queue->writers);
 }

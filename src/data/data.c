@@ -75,7 +75,8 @@ static bool has_writing_task(const claim *list) {
 
 void data_reset_after_fork(matrix_data *self) {
     if (has_writing_task(self->claims.granted) || has_writing_task(self->claims.waiting))
-        data_mark_failed(self, fail(BERTH_ERR_SYSTEM, "the matrix was unfinished when the process forked"));
+        data_mark_failed(
+            self, fail(BERTH_ERR_SYSTEM, "the matrix was unfinished when the process forked"));
     self->claims = (claim_queue){0};
     self->recovery = (data_recovery){.version = self->recovery.version};
     self->storage.host_filling = false;

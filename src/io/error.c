@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/unicode.h"
 #include "common/utf8.h"
+#include "io/unicode.h"
 
 /* The most of a path that is shown, so that the cause always fits after it. */
 enum { PATH_SHOWN_BYTES = 500 };

@@ -151,8 +151,8 @@ berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out) {
     return status == BERTH_OK ? give_decision(out, &made, 0) : status;
 }
 
-static void end_leased_holds(void *guest, fence after) {
-    hold *each = guest, *following;
+static void end_leased_holds(void *attachment, fence after) {
+    hold *each = attachment, *following;
     store *owner = each->claim.data->storage.store;
     int place = after.lane->context->index;
     store_lock(owner);
@@ -191,12 +191,12 @@ static berth_status lease_matrix_unlocks(berth_lease *lease, window view, berth_
                                          void **data, int64_t *ld) {
     int place = lease->lane->context->index;
     bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
-    hold *opened = NULL, *list = lease->guest;
+    hold *opened = NULL, *list = lease->attachment;
     TRY(hold_open_unlocks(view, access, false, &opened));
     berth_status status = bring_under_lease_unlocks(lease, &opened->claim, needs_old);
     TRY(settle_hold_unlocks(opened, status, place, needs_old, &list));
-    lease->guest = list;
-    lease->dismiss_guest = end_leased_holds;
+    lease->attachment = list;
+    lease->release_attachment = end_leased_holds;
     return give_memory(view, place, data, ld);
 }
 

@@ -1,6 +1,6 @@
-/* DETERMINISTIC takes effect here, and nowhere else. It hides from the planner all that depends on
+/* This is the one file that reads DETERMINISTIC. That hides from the planner all that depends on
  * timing: the queues, the measured times, and how far the data has got. The planner sees instead
- * where the data will be once all earlier calls have run. */
+ * where the data will be once all earlier calls have run, so tasks are placed in call order. */
 #include "place/describe.h"
 
 #include <math.h>

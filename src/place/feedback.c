@@ -55,16 +55,19 @@ void feedback_plan(placer *self, placement *placed, const plan *made) {
 void feedback_from_cpu_unlocks(placer *self, const task *ended, const placement *placed,
                                int64_t start_ns, int64_t duration_ns) {
     if (is_learning(self))
-        model_learn(&self->model, &self->machine.cpu, &ended->work, 1e-9 * (double)duration_ns, false);
+        model_learn(&self->model, &self->machine.cpu, &ended->work, 1e-9 * (double)duration_ns,
+                    false);
     report_task_unlocks(self, ended, &placed->decision, 0, start_ns, duration_ns);
 }
 
-static void learn_from_gpu(placer *self, const task *ended, const placement *placed, const timer *timed) {
+static void learn_from_gpu(placer *self, const task *ended, const placement *placed,
+                           const timer *timed) {
     const gpu_description *gpu = &self->machine.gpus[timed->lane->context->index];
     if (timed->was_alone && !timed->allocated && placed->end_to_end.key)
-        model_learn_end_to_end(&self->model, placed->end_to_end.key, placed->end_to_end.formula_seconds,
-                         timed->fetch_seconds + timed->run_seconds +
-                             (timed->brought_results ? 0 : placed->end_to_end.return_seconds));
+        model_learn_end_to_end(
+            &self->model, placed->end_to_end.key, placed->end_to_end.formula_seconds,
+            timed->fetch_seconds + timed->run_seconds +
+                (timed->brought_results ? 0 : placed->end_to_end.return_seconds));
     if (!timed->parts_are_apart) return;
     model_learn(&self->model, &gpu->chip, &ended->work,
                 fmax(timed->run_seconds - EVENT_SECONDS, timed->run_seconds / 2), false);
@@ -74,7 +77,8 @@ static void learn_from_gpu(placer *self, const task *ended, const placement *pla
 }
 
 /* A span starts when its task was launched, or when the lane's last one ended if that was later. */
-void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement *placed, timer *timed) {
+void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement *placed,
+                               timer *timed) {
     store_unlock(self->store);
     bool readable = timer_read(timed);
     store_lock(self->store);

@@ -23,7 +23,8 @@ void place_unbook(placer *self, const task *owner, placement *placed);
 /* Notes when a task that has been launched on a GPU is expected to end. */
 void place_note_launch(placer *self, const task *owner, const placement *placed, fence launched);
 
-/* Notes a use of some data in a place. A write ends the worth of any move, so rent starts anew. */
+/* Notes a use of some data in a place. Its rent is the time lost so far by not moving it. After a
+ * write the old contents can no longer be moved, so the rent starts anew. */
 static inline void place_note_use(data_history *history, int place, bool writes) {
     if (writes) history->rent_seconds[TOWARDS_GPU] = history->rent_seconds[TOWARDS_HOST] = 0;
     if (writes || history->planned)

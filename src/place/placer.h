@@ -31,7 +31,9 @@ typedef struct placer {
     store *store;
     berth_pool *pool;
     const berth_config *config;
-    bool in_call_order;    /* a task is placed when it is submitted, and not when it is ready */
+    /* A task is placed when it is submitted, and not when it is ready. So the GPUs must be known
+     * by then, and nothing that happens later may change its place or its cut. */
+    bool in_call_order;
     bool learns;           /* from ordinary runs, and not only while calibrating */
     bool times_all;        /* the log, the trace or the summary wants every task's time */
     bool allows_short_cut; /* no option needs to see the tiniest work as tasks */
@@ -62,5 +64,5 @@ typedef struct placement {
         uint64_t key; /* 0 if its time from end to end would teach nothing */
         double formula_seconds, return_seconds;
     } end_to_end;
-    float rent_seconds[BERTH_MAX_OPERANDS]; /* what placing it charged each claim's data */
+    float rent_seconds[BERTH_MAX_OPERANDS]; /* what it added to the rent of each claim's data */
 } placement;

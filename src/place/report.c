@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static void log_and_trace(const placer *self, const task *ended, const decision *made, int lane_index,
-                          int64_t start_ns, int64_t duration_ns) {
+static void log_and_trace(const placer *self, const task *ended, const decision *made,
+                          int lane_index, int64_t start_ns, int64_t duration_ns) {
     char reason[256], place[32] = "the CPU";
     decision_text(made, reason, sizeof reason);
     if (made->place != HOST) snprintf(place, sizeof place, "context %d", made->place);
@@ -32,9 +32,9 @@ static void log_and_trace(const placer *self, const task *ended, const decision 
 static void add_to_summary(placer *self, const task *ended, bool on_gpu, int64_t duration_ns) {
     summary *so_far = &self->summary;
     int index = 0;
-    while (index < so_far->row_count && strcmp(so_far->rows[index].name, ended->name) != 0)
-        index++;
-    struct summary_row *found = &so_far->rows[index < MAX_SUMMARY_ROWS ? index : MAX_SUMMARY_ROWS - 1];
+    while (index < so_far->row_count && strcmp(so_far->rows[index].name, ended->name) != 0) index++;
+    struct summary_row *found =
+        &so_far->rows[index < MAX_SUMMARY_ROWS ? index : MAX_SUMMARY_ROWS - 1];
     if (index == so_far->row_count && index < MAX_SUMMARY_ROWS) {
         snprintf(found->name, sizeof found->name, "%s",
                  index < MAX_SUMMARY_ROWS - 1 ? ended->name : "(others)");

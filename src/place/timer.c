@@ -32,7 +32,8 @@ timer *timer_start_unlocks(placer *owner, lane *on) {
 
 void timer_note(timer *self, timer_point point) {
     if (self && self->points_noted == (int)point &&
-        CALL_DEVICE(self->lane->context, event_record, self->events[point], self->lane->stream) == BERTH_OK)
+        CALL_DEVICE(self->lane->context, event_record, self->events[point], self->lane->stream) ==
+            BERTH_OK)
         self->points_noted++;
 }
 

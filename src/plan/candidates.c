@@ -93,8 +93,8 @@ static void weigh_end_to_end(const planning *inputs, bool streams, candidate *ou
     }
     bool evicts = !streams && up_bytes > gpu->room_bytes; /* which that time leaves out */
     if (up_bytes < LEAST_END_TO_END_BYTES || evicts) return;
-    out->end_to_end = model_predict_end_to_end(inputs->model, &gpu->link, &out->compute, up_bytes, down_bytes,
-                                   out->total_seconds - out->queue_seconds);
+    out->end_to_end = model_predict_end_to_end(inputs->model, &gpu->link, &out->compute, up_bytes,
+                                               down_bytes, out->total_seconds - out->queue_seconds);
     out->total_seconds = out->queue_seconds + out->end_to_end.seconds;
     out->settled_seconds =
         streams ? out->total_seconds : fmin(out->settled_seconds, out->total_seconds);

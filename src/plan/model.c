@@ -85,15 +85,16 @@ prediction model_predict(const cost_model *model, const processor *who, const es
     return (prediction){ratio * formula, formula, key, shape};
 }
 
-prediction model_predict_end_to_end(const cost_model *model, const processor *link, const prediction *run,
-                              uint64_t up_bytes, uint64_t down_bytes, double by_parts_seconds) {
+prediction model_predict_end_to_end(const cost_model *model, const processor *link,
+                                    const prediction *run, uint64_t up_bytes, uint64_t down_bytes,
+                                    double by_parts_seconds) {
     estimate copies = copy_estimate(false, up_bytes + down_bytes);
     uint64_t key =
         mix(run->key, half_octave((int64_t)up_bytes) | half_octave((int64_t)down_bytes) << 8);
     double formula = run->formula_seconds + formula_seconds(link, &copies);
     model_entry *entry = find(model, key);
-    return (prediction){is_measured(entry) ? entry->ratio * formula : by_parts_seconds, formula, key,
-                        entry};
+    return (prediction){is_measured(entry) ? entry->ratio * formula : by_parts_seconds, formula,
+                        key, entry};
 }
 
 /* The lower median, since noise only ever adds time. */
@@ -124,7 +125,8 @@ model_entry *model_entry_for(cost_model *model, const prediction *made) {
 }
 
 uint32_t model_count_run(model_entry *entry, bool is_trial) {
-    /* No end-to-end time is measured while other work runs. A belief that trials cannot test is let go. */
+    /* No end-to-end time is measured while other work runs. A belief that trials cannot test is let
+     * go. */
     if (is_trial && ++entry->blind_trials > MOST_BLIND_TRIALS) entry->sample_count = 0;
     entry->warming = is_trial && entry->passed_over && !entry->warming;
     if (entry->warming) entry->warm = false;

@@ -223,8 +223,8 @@ void lease_release(berth_lease *lease) {
     berth_pool *pool = self->pool;
     fence after = lease->queued_work ? lane_mark(lease->lane) : (fence){0};
     restore_thread_and_handles(lease);
-    if (lease->guest) lease->dismiss_guest(lease->guest, after);
-    lease->guest = NULL;
+    if (lease->attachment) lease->release_attachment(lease->attachment, after);
+    lease->attachment = NULL;
     lease->queued_work = false;
 
     pthread_mutex_lock(&pool->lock);

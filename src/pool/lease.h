@@ -14,8 +14,8 @@ struct berth_lease {
     bool queued_work;      /* the engine may have put work on the stream */
     bool lent_handles;     /* or changed the handles' modes, which are yet to be reset */
     /* Lets a layer above keep something for as long as the lease is held. */
-    void *guest;
-    void (*dismiss_guest)(void *guest, fence after);
+    void *attachment;
+    void (*release_attachment)(void *attachment, fence after);
 };
 
 typedef struct lease_request {

@@ -1,6 +1,7 @@
 #include "sched/recovery.h"
 
 #include <stdlib.h>
+#include <utlist.h>
 
 #include "base/status.h"
 #include "exec/execute.h"
@@ -20,7 +21,7 @@ static bool inputs_are_unchanged(const pending_task *producer) {
 /* The task writes other data, which only wraps the lost data's host memory. The lost data stays
  * lost until the end, so whoever else comes to it meanwhile waits, and never sees it half written.
  */
-static berth_status run_again_unlocks(matrix_data *lost, execution *again, ready_list *ready) {
+static berth_status run_again_unlocks(matrix_data *lost, execution *again, recovery *out) {
     executor *runner = &scheduler_of(lost)->executor;
     const storage *stored = &lost->storage;
     matrix_data output = {.storage = {.store = stored->store,
@@ -35,7 +36,7 @@ static berth_status run_again_unlocks(matrix_data *lost, execution *again, ready
     outcome result = {0};
     if (execution_retry_unlocks(runner, again)) {
         do status = execute_unlocks(runner, again, &result);
-        while (result.lost && (status = recover_unlocks(result.lost, ready)) == BERTH_OK);
+        while (result.lost && (status = recover_unlocks(result.lost, out)) == BERTH_OK);
     }
     free(again->tiles_left);
     if (status == BERTH_OK)
@@ -56,7 +57,7 @@ static pending_task *copy_for_recomputing(const execution *first) {
     return again;
 }
 
-berth_status recover_unlocks(matrix_data *lost, ready_list *ready) {
+berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     static _Thread_local int depth;
     storage *stored = &lost->storage;
     data_recovery *state = &lost->recovery;
@@ -75,13 +76,21 @@ berth_status recover_unlocks(matrix_data *lost, ready_list *ready) {
     state->producer = NULL;
     state->under_way = true;
     depth++;
-    berth_status status = run_again_unlocks(lost, &again->run, ready);
+    berth_status status = run_again_unlocks(lost, &again->run, out);
     depth--;
     if (status == BERTH_OK) storage_host_is_current(stored);
     state->under_way = false;
     pthread_cond_broadcast(&stored->store->moved);
-    for (int i = 1; i < count; i++) claim_leave(&claims[i], ready);
-    for (int i = 1; i < count; i++) data_release_unlocks(claims[i].data);
-    free(again);
+    for (int i = 1; i < count; i++) claim_leave(&claims[i], &out->ready);
+    LL_PREPEND(out->recomputed, again);
     return status;
+}
+
+void recovery_end_unlocks(recovery *self) {
+    pending_task *each, *following;
+    LL_FOREACH_SAFE(self->recomputed, each, following) {
+        const task *ran = &each->run.task;
+        for (int i = 1; i < ran->claim_count; i++) data_release_unlocks(ran->claims[i].data);
+        free(each);
+    }
 }

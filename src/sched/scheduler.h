@@ -68,8 +68,6 @@ static inline scheduler *scheduler_of(const matrix_data *data) {
     return (scheduler *)data->storage.store;
 }
 
-/* These need the lock not to be held, but for the last. */
-
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas);
 
 /* Waits for the tasks submitted so far to end. */
@@ -78,5 +76,6 @@ berth_status scheduler_wait_for_all(scheduler *self);
 /* For a scheduler that has no tasks and no handles. */
 void scheduler_close(scheduler *self);
 
-/* In a forked child: fails what was unfinished, and forgets the other threads. */
+/* In a forked child, with the lock held: fails what was unfinished, and forgets the other threads.
+ */
 void scheduler_reset_after_fork(scheduler *self);

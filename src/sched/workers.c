@@ -51,9 +51,10 @@ void dispatch_all(scheduler *self, ready_list ready) {
 
 berth_status check_contents_unlocks(matrix_data *data) {
     if (data->failure || !data_is_lost(data)) return data_check(data);
-    ready_list ready = {0};
-    berth_status status = recover_unlocks(data, &ready);
-    dispatch_all(scheduler_of(data), ready);
+    recovery done = {0};
+    berth_status status = recover_unlocks(data, &done);
+    dispatch_all(scheduler_of(data), done.ready);
+    recovery_end_unlocks(&done);
     return status;
 }
 

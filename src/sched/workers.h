@@ -1,5 +1,6 @@
 /* A ready task's way to its end: it is placed, queued, run and finished, and that makes others
- * ready. Worker threads start as work needs them. All but the first two need the store's lock. */
+ * ready. Worker threads start as work needs them. All but workers_init and workers_close need the
+ * store's lock. */
 #pragma once
 
 #include "sched/scheduler.h"

@@ -28,7 +28,8 @@ static berth_status evict_unlocks(device_copy *victim, int index, uint64_t *free
     storage *self = victim->storage;
     uint64_t bytes = victim->buffer->bytes;
     TRY(storage_pin(self, index));
-    berth_status status = is_only_copy(self, index) ? storage_write_back_unlocks(self, index) : BERTH_OK;
+    berth_status status =
+        is_only_copy(self, index) ? storage_write_back_unlocks(self, index) : BERTH_OK;
     if (victim->pins == 1 && !is_only_copy(self, index) && status == BERTH_OK) {
         storage_invalidate(self, place_bit(index));
         counter_add(&self->store->pool->counters, EVICTIONS, 1);

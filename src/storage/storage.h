@@ -86,9 +86,10 @@ berth_status storage_allocate_host(storage *self);
 /* Makes `part` current on the host. */
 berth_status storage_read_on_host_unlocks(storage *self, rect part);
 
-/* Makes the host copy the only one, for the caller to write. The second first lets a download end,
- * and brings the contents if they are to be kept. */
+/* Makes the host copy the only one, for the caller to write. No download may be under way. */
 berth_status storage_keep_on_host(storage *self);
+
+/* The same, once any download has ended. It brings the contents first if they are to be kept. */
 berth_status storage_write_on_host_unlocks(storage *self, bool keep_contents);
 
 /* Reads one element from wherever it is. */

@@ -1,7 +1,7 @@
 /* The store: the lock of a runtime, and each context's order of eviction.
  *
- * The lock guards all storage and every room above it. A function whose name ends in `_unlocks` is
- * entered and left with the lock held, but may let go of it meanwhile. Afterwards, anything that
+ * The lock guards all storage and every folder above it. A function whose name ends in `_unlocks`
+ * is entered and left with the lock held, but may let go of it meanwhile. Afterwards, anything that
  * the caller has not claimed or pinned may have changed. */
 #pragma once
 

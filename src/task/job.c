@@ -1,7 +1,8 @@
 /* What a job can do in its place, whichever that is. */
+#include "task/job.h"
+
 #include "base/status.h"
 #include "pool/transfer.h"
-#include "task/job.h"
 
 enum { VERDICT_BYTES = 256 }; /* a read up to this size is a decision, not data */
 
@@ -15,7 +16,8 @@ static uint64_t ask_context(void *place, const kernel_call *call) {
 
 sizer context_sizer(context *place) { return (sizer){ask_context, place}; }
 
-void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease, const int64_t *largest, berth_solve_report *report) {
+void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease,
+               const int64_t *largest, berth_solve_report *report) {
     self->task = owner;
     self->box = task_whole(owner);
     for (int i = 0; i < AXIS_COUNT; i++) self->box.offset[i] = owner->origin[i];

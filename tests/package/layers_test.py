@@ -82,11 +82,15 @@ class Layers(unittest.TestCase):
             self.assertFalse([other for other in used if folder_of(other) in above], file)
 
     def test_a_function_that_lets_go_of_its_callers_lock_says_so(self):
-        definition = re.compile(r"(?ms)^(?!static inline berth_status store_)(?:\w+[ *]+)+(\w+)\([^;{]*\{\n(.*?)^}")
+        definition = re.compile(
+            r"(?ms)^(?!static inline berth_status store_)(?:\w+[ *]+)+(\w+)\([^;{]*\{\n(.*?)^}"
+        )
         checked = set()
         for path in (path for folder in ABOVE_THE_POOL for path in sources(folder)):
             for name, body in definition.findall(path.read_text()):
-                first = re.search(r"\b(store_lock|WITH_LOCK|store_unlock|WITHOUT_LOCK|\w+_unlocks)\(", body)
+                first = re.search(
+                    r"\b(store_lock|WITH_LOCK|store_unlock|WITHOUT_LOCK|\w+_unlocks)\(", body
+                )
                 if first and first[1] not in {"store_lock", "WITH_LOCK"}:
                     checked.add(name)
         self.assertIn("execute_unlocks", checked)

@@ -32,10 +32,11 @@ berth_status update_triangle(device_lane *lane, const block &out, kernel_triangl
 /* Copies the upper triangle of a square onto the lower. */
 berth_status mirror_upper(device_lane *lane, const block &out);
 
-/* Around a QR of `a`. The first sets elements that are not finite to 0. If there were any, the
- * second makes NaN of all that the first column with one would have reached. `b` may have no data.
- */
+/* Before a QR of `a`: sets its elements that are not finite to 0. */
 berth_status remove_non_finite(device_lane *lane, const block &a);
+
+/* After it: makes NaN of all that the first column with one would have reached. `b` may have no
+ * data. */
 berth_status restore_non_finite(device_lane *lane, const block &a, void *tau, const block &b);
 
 /* Every kernel of ours runs in groups (CUDA's thread blocks) of this many threads. */

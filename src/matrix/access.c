@@ -171,7 +171,7 @@ static berth_status bring_under_lease_unlocks(berth_lease *lease, const claim *h
     storage *stored = &held->data->storage;
     lane *own = lease->lane;
     int place = own->context->index;
-    if (needs_old) TRY(check_contents_unlocks(held->data));
+    if (needs_old) TRY(contents_await_unlocks(held->data, place));
     TRY(storage_pin_unlocks(stored, place, held->writes));
     berth_status status = storage_bring_unlocks(stored, lease, needs_old);
     if (status == BERTH_OK) {

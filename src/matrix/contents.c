@@ -5,22 +5,20 @@
 #include "exec/host.h"
 #include "sched/workers.h"
 
-/* Checks the contents, and waits for the GPU work that writes them before a download would. An
- * interrupt can end this wait, and cannot end that one. If the context is lost, reading says so. */
-static berth_status await_unlocks(matrix_data *data) {
+berth_status contents_await_unlocks(matrix_data *data, int place) {
     scheduler *owner = scheduler_of(data);
     TRY(check_contents_unlocks(data));
-    fence ready = storage_ready(&data->storage);
+    fence ready = data->storage.valid >> place & 1 ? (fence){0} : storage_ready(&data->storage);
     if (fence_known_passed(ready) || !owner->config->interrupt_check) return BERTH_OK;
     berth_status status = WITHOUT_LOCK(&owner->store, fence_wait_interruptible(ready, NO_DEADLINE));
-    return status == BERTH_ERR_INTERRUPTED ? status : BERTH_OK;
+    return status == BERTH_ERR_INTERRUPTED ? status : check_contents_unlocks(data);
 }
 
 berth_status contents_to_host_unlocks(matrix_data *data, rect part, bool writes, bool needs_old) {
     placer *owner = &scheduler_of(data)->placer;
     berth_status status;
     do {
-        if (needs_old) TRY(await_unlocks(data));
+        if (needs_old) TRY(contents_await_unlocks(data, HOST));
         status = writes ? host_write_unlocks(owner, data, needs_old)
                         : host_read_unlocks(owner, data, part);
     } while (status != BERTH_OK && needs_old && data_is_lost(data));
@@ -31,7 +29,7 @@ berth_status contents_read_element_unlocks(matrix_data *data, rect element, void
     berth_status status;
     data->history.read_on_host = true;
     do {
-        TRY(await_unlocks(data));
+        TRY(contents_await_unlocks(data, HOST));
         status = storage_read_element_unlocks(&data->storage, element.row, element.col, out);
     } while (status != BERTH_OK && data_is_lost(data));
     return status;
@@ -40,7 +38,7 @@ berth_status contents_read_element_unlocks(matrix_data *data, rect element, void
 berth_status contents_pin_unlocks(matrix_data *data, int place, bool writes) {
     storage *stored = &data->storage;
     berth_pool *pool = stored->store->pool;
-    TRY(check_contents_unlocks(data));
+    TRY(contents_await_unlocks(data, place));
     TRY(context_check_alive(pool->contexts[place]));
     if (stored->valid >> place & 1 && !(writes && stored->host_filling))
         return storage_pin(stored, place);

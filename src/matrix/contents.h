@@ -4,6 +4,10 @@
 
 #include "matrix/matrix.h"
 
+/* Checks the contents. Unless they are in `place`, it also waits for the GPU work that writes them,
+ * before a copy would: an interrupt can end this wait, and cannot end that one. */
+berth_status contents_await_unlocks(matrix_data *data, int place);
+
 /* Makes `part` current on the host, or for a writer the whole, as the only copy. */
 berth_status contents_to_host_unlocks(matrix_data *data, rect part, bool writes, bool needs_old);
 

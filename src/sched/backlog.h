@@ -5,14 +5,15 @@
  * chain of sums frees the first. So once temporaries pile up, the tasks that would make more stay
  * in their queues, and if that is not enough the submitter waits.
  *
- * Nothing is held back unless older work is moving, so these bounds never cause a deadlock.
+ * Neither can cause a hang. The oldest task is never held back, nor is one that a waiting thread
+ * needs next, and behind an overdue task the others are let go one by one.
  * Everything here needs the store's lock. */
 #pragma once
 
 #include "sched/scheduler.h"
 
-/* Whether a queued task should be passed over for now. */
-bool backlog_holds_back(scheduler *self, const pending_task *queued);
+/* The oldest task of a queue that may start now; NULL if there is none. */
+pending_task *backlog_choose(scheduler *self, pending_task *first);
 
 /* Counts the temporaries that a task is about to make. */
 void backlog_note_start(const task *started);

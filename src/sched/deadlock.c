@@ -1,4 +1,5 @@
-/* The search for a deadlock: from a waiter, through all that it waits for, back to itself. */
+/* Searches from a waiter through all that it waits for. If they lead back to it, that is a
+ * deadlock. */
 #include "sched/wait.h"
 
 typedef struct search {
@@ -42,6 +43,46 @@ static void reach_blockers(search *self, const claim *blocked) {
             reach(self, other->claimant);
 }
 
+static search begin_search(scheduler *self, waiter *from) {
+    search walk = {self, ++self->last_visit, NULL};
+    reach_goal_of(&walk, from);
+    return walk;
+}
+
+/* Gives a task or a hold that has been reached, after reaching all that it waits for. */
+static claimant *explore_next(search *self) {
+    claimant *found = self->unexplored;
+    if (!found) return NULL;
+    self->unexplored = found->next_visit;
+    const claim *claims =
+        found->is_task ? ((pending_task *)found)->run.task.claims : &((hold *)found)->claim;
+    int count = found->is_task ? ((pending_task *)found)->run.task.claim_count : 1;
+    for (int i = 0; i < count; i++)
+        if (!claims[i].granted) reach_blockers(self, &claims[i]);
+    return found;
+}
+
+/* The oldest queued task that a waiter depends on. NULL if it also depends on a running task or a
+ * granted hold, since then it would have to go on waiting anyway. */
+static pending_task *next_needed_by(scheduler *self, waiter *from) {
+    search walk = begin_search(self, from);
+    pending_task *oldest = NULL;
+    for (claimant *found = explore_next(&walk); found; found = explore_next(&walk)) {
+        if (found->ungranted) continue;
+        pending_task *ready = found->is_task ? (pending_task *)found : NULL;
+        if (!ready || !ready->is_queued) return NULL;
+        if (!oldest || ready->sequence < oldest->sequence) oldest = ready;
+    }
+    return oldest;
+}
+
+void mark_awaited_tasks(scheduler *self) {
+    for (waiter *each = self->waiters; each; each = each->next) {
+        pending_task *needed = next_needed_by(self, each);
+        if (needed) needed->is_awaited = true;
+    }
+}
+
 static waiter *waiter_of(const scheduler *self, uint64_t thread) {
     waiter *each = self->waiters;
     while (each && each->thread != thread) each = each->next;
@@ -63,10 +104,8 @@ static bool holds_anyone_back(const scheduler *self, uint64_t thread) {
 }
 
 /* A ready task is stuck if its place, or its worker's, is one where no lease can come free. */
-static bool task_is_stuck(search *self, const pending_task *found, place_set starved) {
+static bool task_is_stuck(const pending_task *found, place_set starved) {
     const execution *run = &found->run;
-    FOR_EACH_CLAIM(used, &run->task)
-        if (!used->granted) reach_blockers(self, used);
     place_set places = place_bit(run->placement.decision.place) | run->worker_place;
     return !found->claimant.ungranted && starved & places;
 }
@@ -74,11 +113,7 @@ static bool task_is_stuck(search *self, const pending_task *found, place_set sta
 /* A granted hold is stuck if it is the searcher's own, or if its thread waits for a lease that
  * cannot come free. If its thread waits for anything else, the search goes on from there. */
 static bool hold_is_stuck(search *self, const hold *found, uint64_t me, place_set starved) {
-    if (!found->claim.granted) {
-        reach_blockers(self, &found->claim);
-        return false;
-    }
-    if (found->is_export) return false;
+    if (!found->claim.granted || found->is_export) return false;
     if (found->thread == me) return true;
     scheduler *owner = self->scheduler;
     waiter *holder = waiter_of(owner, found->thread);
@@ -90,12 +125,9 @@ bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease) {
     place_set starved =
         holds_lease ? pool_starved_contexts(self->store.pool, 0, is_parked, self) : 0;
     if (!starved && !holds_anyone_back(self, me->thread)) return false;
-    search walk = {self, ++self->last_visit, NULL};
-    reach_goal_of(&walk, me);
-    while (walk.unexplored) {
-        claimant *found = walk.unexplored;
-        walk.unexplored = found->next_visit;
-        if (found->is_task ? task_is_stuck(&walk, (pending_task *)found, starved)
+    search walk = begin_search(self, me);
+    for (claimant *found = explore_next(&walk); found; found = explore_next(&walk)) {
+        if (found->is_task ? task_is_stuck((pending_task *)found, starved)
                            : hold_is_stuck(&walk, (hold *)found, me->thread, starved))
             return true;
     }

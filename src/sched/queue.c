@@ -14,18 +14,17 @@ void queue_insert(worker_queue *self, pending_task *ready) {
     ready->next_in_queue = *link;
     *link = ready;
     if (!ready->next_in_queue) self->last = ready;
+    ready->is_queued = true;
     self->length++;
 }
 
-static pending_task *remove_oldest(worker_queue *self) {
-    pending_task *before = NULL, *found = self->first;
-    for (; found && backlog_holds_back(self->scheduler, found); found = found->next_in_queue)
-        before = found;
-    if (!found) return NULL;
-    *(before ? &before->next_in_queue : &self->first) = found->next_in_queue;
-    if (found == self->last) self->last = before;
+static void remove_task(worker_queue *self, pending_task *taken) {
+    pending_task *before = NULL;
+    for (pending_task *each = self->first; each != taken; each = each->next_in_queue) before = each;
+    *(before ? &before->next_in_queue : &self->first) = taken->next_in_queue;
+    if (taken == self->last) self->last = before;
+    taken->is_queued = false;
     self->length--;
-    return found;
 }
 
 /* Nothing announces that a task which was held back may start, so then the sleep is short. */
@@ -53,7 +52,9 @@ static void idle_unlocks(worker_queue *self) {
 
 pending_task *queue_take_unlocks(worker_queue *self) {
     pending_task *found = NULL;
-    while (!self->ending && !(found = remove_oldest(self))) idle_unlocks(self);
+    while (!self->ending && !(found = backlog_choose(self->scheduler, self->first)))
+        idle_unlocks(self);
+    if (found) remove_task(self, found);
     self->looking--;
     assert(self->looking >= 0 && self->sleeping >= 0);
     return found;

@@ -11,8 +11,10 @@ enum { MAX_WORKERS = 64 };
 typedef struct pending_task {
     claimant claimant; /* first, so that a claim leads back here */
     uint64_t sequence;
-    int64_t overdue_ns;  /* from then on it holds no other work back; 0 until it has held any */
-    struct reply *reply; /* NULL unless its caller waits for it */
+    int64_t overdue_ns; /* 0 until something has waited for it as the oldest task */
+    bool is_queued;
+    bool is_awaited;                  /* a waiting thread can make no progress until it starts */
+    struct reply *reply;              /* NULL unless its caller waits for it */
     struct pending_task *prev, *next; /* among the pending, and then among those in flight */
     struct pending_task *next_in_queue;
     uint64_t versions[BERTH_MAX_OPERANDS]; /* of each claim's data, when it was launched */
@@ -60,6 +62,7 @@ typedef struct scheduler {
     hold *holds;
     struct waiter *waiters;
     uint64_t last_visit;
+    int64_t next_search_ns, next_release_ns; /* for tasks that are held back */
     worker_queue queues[HOST + 1];
     pending_task *in_flight[MAX_CONTEXTS][MAX_LANES]; /* in each lane's order */
 } scheduler;

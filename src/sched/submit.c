@@ -63,9 +63,14 @@ static pending_task *pending_add(scheduler *self, const task *given, const place
 
 static bool runs_inline(const task *given, const decision *made) {
     if (!made->reason || given->operation->foreign) return false;
-    if (made->place == HOST)
-        return !made->transfer_seconds && made->compute_seconds <= INLINE_SECONDS;
-    return !given->operation->waits && made->transfer_seconds <= INLINE_SECONDS;
+    if (made->place != HOST)
+        return !given->operation->waits && made->transfer_seconds <= INLINE_SECONDS;
+    /* No transfer is predicted for an input that another task is about to bring. */
+    FOR_EACH_CLAIM(used, given) {
+        const storage *stored = &used->data->storage;
+        if (used->needs_old && !stored->blank && !(stored->valid & HOST_BIT)) return false;
+    }
+    return made->compute_seconds <= INLINE_SECONDS;
 }
 
 /* Runs or launches a ready task on the calling thread, unless a launch would have to wait. */

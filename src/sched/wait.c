@@ -44,6 +44,7 @@ static berth_status sleep_until_reached_unlocks(scheduler *self, waiter *me, int
                         "the wait could never end: it depends on a matrix or a lease that this "
                         "thread holds; release that first");
         int64_t now_ns = clock_ns();
+        if (now_ns >= deadline_ns && me->goal->kind == AWAIT_PENDING) return BERTH_OK;
         if (now_ns >= deadline_ns)
             return fail(BERTH_ERR_TIMEOUT, "the matrix was not ready in time");
         if (first && me->goal->kind != AWAIT_PENDING) { /* a full queue is in no hurry for more */

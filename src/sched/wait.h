@@ -17,7 +17,7 @@ typedef struct goal {
     hold *hold;        /* is granted */
     reply *reply;      /* is filled in */
     uint64_t sequence; /* every task up to this one is launched */
-    int pending_count; /* fewer tasks than this are pending */
+    int pending_count; /* fewer tasks than this are pending, or the time is up */
 } goal;
 
 typedef struct waiter {
@@ -37,3 +37,6 @@ void wake_waiters(scheduler *self);
 
 /* Whether the goal of `me`, the calling thread, depends on a matrix or a lease that it holds. */
 bool wait_is_deadlocked(scheduler *self, waiter *me, bool holds_lease);
+
+/* For each waiter that depends only on queued tasks, marks the oldest of those as awaited. */
+void mark_awaited_tasks(scheduler *self);

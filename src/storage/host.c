@@ -29,8 +29,10 @@ berth_status storage_allocate_host(storage *self) {
     if (bytes >= MAPPED_BYTES) {
         self->host = map_zeros(bytes);
     } else {
-        self->host = aligned_alloc(CACHE_LINE_BYTES, size_round_up(bytes + 1, CACHE_LINE_BYTES));
-        if (self->host) memset(self->host, 0, bytes);
+        /* glibc's aligned_alloc cannot reuse a freed block of the same size, so a loop's heap would
+         * grow to several times what it needs. */
+        char *memory = self->host_block = calloc(bytes + CACHE_LINE_BYTES, 1);
+        self->host = memory ? memory + -(uintptr_t)memory % CACHE_LINE_BYTES : NULL;
     }
     if (self->host) return BERTH_OK;
     return fail(BERTH_ERR_NO_MEMORY, "out of host memory for a matrix of %s",
@@ -42,7 +44,7 @@ void storage_free_host(storage *self) {
     if (storage_bytes(self) >= MAPPED_BYTES)
         munmap(self->host, storage_bytes(self));
     else
-        free(self->host);
+        free(self->host_block);
     self->host = NULL;
 }
 

@@ -36,6 +36,7 @@ typedef struct storage {
     bool host_filling;
     bool written_while_filling; /* so what arrives is stale */
     void *host;
+    void *host_block; /* that `host` lies in, if it is on the heap */
     int64_t host_ld;
     rect *host_parts; /* current on the host, although the whole is not */
     int host_part_count;

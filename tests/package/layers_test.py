@@ -57,7 +57,7 @@ def folder_of(name):
 
 class Layers(unittest.TestCase):
     def test_every_folder_has_its_place(self):
-        folders = {path.name for path in SOURCE.iterdir() if path.is_dir()}
+        folders = {path.name for path in SOURCE.iterdir() if sources(path.name)}
         self.assertEqual(folders, {*LAYERS, *CLIENTS})
 
     def test_a_folder_includes_only_those_below_it(self):

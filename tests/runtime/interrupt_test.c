@@ -74,10 +74,10 @@ static void waits_for_queued_work_are_interrupted(void **state) {
 static void waits_for_a_gpu_are_interrupted(void **state) {
     (void)state;
     scene s;
-    open_scene(&s, "LANES=1");
-    assert_ok(berth_matrix_prefetch(s.a, BERTH_FORCE_GPU));
+    open_scene(&s, "LANES=1 MAX_GPUS=2 SIM_DEVICES=1G,1G");
+    assert_ok(berth_matrix_prefetch(s.a, BERTH_ON(0)));
     assert_ok(berth_runtime_wait(s.runtime));
-    berth_lease *lease = take_lease(berth_runtime_pool(s.runtime), 0, BERTH_AUTO);
+    berth_lease *lease = take_lease(berth_runtime_pool(s.runtime), 0, BERTH_ON(0));
     void *memory = lease_memory(lease, KIB);
     static blocker kernel;
     block_stream(&kernel, lease);
@@ -88,12 +88,21 @@ static void waits_for_a_gpu_are_interrupted(void **state) {
     assert_ok(berth_lease_free(lease, memory));
     assert_ok(berth_lease_release(lease));
 
-    assert_ok(berth_binary_scalar(s.a, s.a, BERTH_ADD, 1, BERTH_FORCE_GPU));
+    assert_ok(berth_binary_scalar(s.a, s.a, BERTH_ADD, 1, BERTH_ON(0)));
     s.interrupts = false;
     decision_of(s.a); /* it is launched */
     assert_reads_are_interrupted(&s);
+    lease = take_lease(berth_runtime_pool(s.runtime), 0, BERTH_ON(1));
+    assert_interrupted(berth_lease_matrix(lease, s.a, BERTH_READ, &memory, NULL));
+    assert_ok(berth_lease_release(lease));
+
+    /* Neither call waits for the download, although the second is predicted to need none. */
+    berth_matrix *c = constant_matrix(s.runtime, SIDE, SIDE, 0);
+    assert_ok(berth_binary_scalar(s.b, s.a, BERTH_ADD, 1, BERTH_FORCE_CPU));
+    assert_ok(berth_binary_scalar(c, s.a, BERTH_ADD, 1, BERTH_FORCE_CPU));
+    destroy_matrices(c);
     blocker_open(&kernel);
-    close_scene(&s, 2, 2);
+    close_scene(&s, 2, 3);
 }
 
 static berth_status lease_briefly(void *runtime) {

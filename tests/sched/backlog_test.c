@@ -46,13 +46,15 @@ static berth_matrix *blank_matrix(berth_runtime *runtime) {
     return make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, SIDE, SIDE, NULL);
 }
 
-typedef enum source { MADE_BY_A_TASK, AWAITED_FIRST, FILLED_BY_THE_CALLER } source;
+typedef enum source { MADE_BY_A_TASK, BEHIND_A_HOLD, AWAITED_FIRST, FILLED_BY_THE_CALLER } source;
 
 /* Adds a new temporary to a total at each step, and gives the most that were alive at once. */
 static int most_temporaries(source from) {
     berth_runtime *runtime = make_runtime("BACKEND=none");
     berth_matrix *total = blank_matrix(runtime);
     census temporaries = {0};
+    void *held = NULL;
+    if (from == BEHIND_A_HOLD) assert_ok(berth_matrix_acquire(total, BERTH_READ, &held, NULL));
     for (int step = 0; step < STEPS; step++) {
         berth_matrix *term = blank_matrix(runtime);
         if (from == FILLED_BY_THE_CALLER) {
@@ -67,6 +69,10 @@ static int most_temporaries(source from) {
         submit(runtime, add_slowly, NULL,
                (berth_operand[]){{total, BERTH_READ_WRITE}, {term, BERTH_READ}}, 2);
         assert_ok(berth_matrix_discard(term, count_freed, &temporaries));
+    }
+    if (held) {
+        usleep(200000); /* in which every term could be made */
+        assert_ok(berth_matrix_release(total));
     }
     assert_close(read_element(total, 0, 0), 2.0 * STEPS, 0);
     tear_down(runtime, total);
@@ -97,6 +103,22 @@ static void work_that_is_held_back_runs_if_the_older_work_never_ends(void **stat
     blocker_open(&work);
     assert_true(holds_constant(total, 24));
     tear_down(runtime, a, total);
+}
+
+/* Patience runs out once, and not once for each of the tasks that the lease keeps out. */
+static void a_lease_holder_submits_past_the_limit_behind_its_own_lease(void **state) {
+    (void)state;
+    berth_runtime *runtime = make_runtime("LANES=1 MAX_PENDING=16");
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    berth_matrix *outputs[1000];
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        outputs[i] = make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, 2, 2, NULL);
+        assert_ok(berth_fill(outputs[i], 3, BERTH_FORCE_GPU));
+    }
+    assert_ok(berth_lease_release(lease));
+    assert_true(holds_constant(outputs[COUNT_OF(outputs) - 1], 3));
+    destroy_matrix_list(outputs, COUNT_OF(outputs));
+    assert_ok(berth_runtime_destroy(runtime));
 }
 
 typedef struct submitter {
@@ -134,6 +156,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(temporaries_are_not_made_far_ahead_of_the_chain_that_frees_them),
         cmocka_unit_test(work_that_is_held_back_runs_if_the_older_work_never_ends),
+        cmocka_unit_test(a_lease_holder_submits_past_the_limit_behind_its_own_lease),
         cmocka_unit_test(only_a_hold_that_blocks_queued_work_lifts_the_limit_on_pending_tasks),
     };
     return run_on_backend(tests);

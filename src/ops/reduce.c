@@ -71,6 +71,11 @@ berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis
         if (along != BERTH_ALL) along = along == BERTH_EACH_ROW ? BERTH_EACH_COL : BERTH_EACH_ROW;
     }
 
+    kernel_call whole = {KERNEL_REDUCE, .reduction = kind, .axis = along};
+    if (run_if_tiny(&whole, (block *[]){&whole.out, &whole.a}, (window[]){out, in}, 2,
+                    (double)in.rows * (double)in.cols, flags))
+        return BERTH_OK;
+
     bool by_row = along == BERTH_EACH_ROW;
     task reduction;
     task_begin(&reduction, &reduce, flags, by_row ? in.rows : 1, by_row ? 1 : in.cols,

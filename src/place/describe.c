@@ -90,7 +90,6 @@ void describe_task(placer *self, const task *owner, const placement *placed, pla
     out->restriction = placed->restriction;
     out->policy = self->config->policy;
     out->may_experiment = sees_timing(self);
-    out->may_skip_weighing = true;
     out->ready_seconds = 0;
     out->operand_count = owner->claim_count;
     for (int i = 0; i < owner->claim_count; i++) {
@@ -100,4 +99,15 @@ void describe_task(placer *self, const task *owner, const placement *placed, pla
         if (left_ns > 0 && !fence_known_passed(storage_ready(&data->storage)))
             out->ready_seconds = fmax(out->ready_seconds, 1e-9 * (double)left_ns);
     }
+}
+
+place_set places_of_inputs(const placer *self, const task *owner) {
+    place_set places = HOST_BIT | ALL_CONTEXTS;
+    FOR_EACH_CLAIM(used, owner) {
+        const storage *stored = &used->data->storage;
+        place_set planned = used->data->history.planned;
+        if (used->needs_old && (sees_timing(self) ? !stored->blank : planned != 0))
+            places &= sees_timing(self) ? stored->valid : planned;
+    }
+    return places;
 }

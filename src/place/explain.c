@@ -10,7 +10,6 @@ berth_status explain_task(placer *self, const task *imagined, const placement *p
     explained.decision.reason = REASON_NONE;
     store_lock(self->store);
     describe_task(self, imagined, placed, &request);
-    request.may_skip_weighing = false;
     for (int i = 0; i < imagined->claim_count;
          i++) { /* what was never written counts as host data */
         const claim *used = &imagined->claims[i];

@@ -46,11 +46,25 @@ berth_status place_restrict(placer *self, const task *given, placement *out) {
     return fail(status, "%s: %s", name, berth_last_error());
 }
 
-decision place_tiny(const placer *self, matrix_data *output, uint64_t bytes, berth_flags flags) {
+decision place_small_work(const placer *self, int place, plan_reason restriction, uint64_t bytes) {
     bool has_gpu = self->pool->started ? self->pool->alive : self->machine.contexts;
-    plan_reason reason = flags ? REASON_FORCED_BY_FLAG : has_gpu ? REASON_TOO_SMALL : REASON_NO_GPU;
-    place_note_use(&output->history, HOST, true);
-    return (decision){reason, HOST, HOST_BIT, bytes, .budget_bytes = self->machine.budget_bytes};
+    plan_reason reason = restriction ? restriction : has_gpu ? REASON_TOO_SMALL : REASON_NO_GPU;
+    return (decision){reason, place, place_bit(place), bytes,
+                      .budget_bytes = self->machine.budget_bytes};
+}
+
+/* The one place for work that is too small to weigh: the CPU, or the only one allowed, if the
+ * inputs are there. Otherwise -1. Describing such work to the planner would add a third to its
+ * time. */
+static int obvious_place(const placer *self, const task *ready, const placement *placed) {
+    const estimate *work = &ready->work;
+    place_set places = placed->allowed & (self->pool->alive | HOST_BIT);
+    int place = places & HOST_BIT || !places ? HOST : first_place(places);
+    bool is_obvious =
+        cpu_ends_within(&self->machine, TOO_SMALL_SECONDS, work->dtype, work->flops, work->bytes) &&
+        (placed->restriction ? places == place_bit(place) : self->config->policy == POLICY_COST) &&
+        (place == HOST || self->machine.started) && places_of_inputs(self, ready) >> place & 1;
+    return is_obvious ? place : -1;
 }
 
 static void *start_gpus(void *pool) {
@@ -102,8 +116,7 @@ void place_unbook(placer *self, const task *owner, placement *placed) {
     FOR_EACH_CLAIM(used, owner) used->data->history.incoming &= ~place_bit(place);
 }
 
-berth_status place_task(placer *self, const task *ready, placement *placed) {
-    if (placed->decision.reason) return BERTH_OK;
+static berth_status plan_task(placer *self, const task *ready, placement *placed) {
     plan_request request;
     plan made;
     describe_task(self, ready, placed, &request);
@@ -111,11 +124,21 @@ berth_status place_task(placer *self, const task *ready, placement *placed) {
         return pool_explain_absence(self->pool, placed->allowed);
     TRY(plan_operation(&self->machine, &self->model, &request, &made));
     placed->decision = made.decision;
-    note_uses(ready, &made.decision);
-    if (!made.chosen) return BERTH_OK;
     charge_rent(self, ready, placed, &made);
     feedback_plan(self, placed, &made);
     book(self, placed);
+    return BERTH_OK;
+}
+
+berth_status place_task(placer *self, const task *ready, placement *placed) {
+    if (placed->decision.reason) return BERTH_OK;
+    int place = obvious_place(self, ready, placed);
+    if (place < 0)
+        TRY(plan_task(self, ready, placed));
+    else
+        placed->decision =
+            place_small_work(self, place, placed->restriction, ready->estimate_bytes);
+    note_uses(ready, &placed->decision);
     return BERTH_OK;
 }
 

@@ -11,8 +11,8 @@ berth_status place_restrict(placer *self, const task *given, placement *out);
 /* Makes the decision, unless there is one. If this fails, the place is left as the CPU. */
 berth_status place_task(placer *self, const task *ready, placement *placed);
 
-/* The decision for work that takes the short cut. */
-decision place_tiny(const placer *self, matrix_data *output, uint64_t bytes, berth_flags flags);
+/* The decision for work that is too small to weigh. */
+decision place_small_work(const placer *self, int place, plan_reason restriction, uint64_t bytes);
 
 /* The last word before a task runs. It may start the GPUs, or move the task to one. */
 berth_status place_settle_unlocks(placer *self, const task *ready, placement *placed);

@@ -102,31 +102,11 @@ static plan_reason choose(const planning *inputs, plan *out) {
     return choose_by_cost(inputs, out);
 }
 
-/* The smallest work has nothing to weigh if its inputs are on the host, or if it has no choice and
- * they are where it must go. */
-static bool decide_if_too_small(const machine *hardware, const plan_request *request,
-                                decision *out) {
-    const estimate *work = &request->work;
-    place_set places = request->allowed & (hardware->contexts | HOST_BIT);
-    int place = places & HOST_BIT || !places ? HOST : first_place(places);
-    if (!cpu_ends_within(hardware, TOO_SMALL_SECONDS, work->dtype, work->flops, work->bytes) ||
-        (request->restriction ? places != place_bit(place) : request->policy != POLICY_COST))
-        return false;
-    for (int i = 0; i < request->operand_count; i++)
-        if (request->operands[i].reads && !(request->operands[i].places >> place & 1)) return false;
-    plan_reason reason = hardware->contexts ? REASON_TOO_SMALL : REASON_NO_GPU;
-    *out = (decision){request->restriction ? request->restriction : reason, place, place_bit(place),
-                      request->estimate_bytes, .budget_bytes = hardware->budget_bytes};
-    return true;
-}
-
 berth_status plan_operation(const machine *hardware, const cost_model *model,
                             const plan_request *request, plan *out) {
     const planning inputs = {hardware, model, request};
     out->candidate_count = 0;
-    out->chosen = out->rival = NULL;
-    if (request->may_skip_weighing && decide_if_too_small(hardware, request, &out->decision))
-        return BERTH_OK;
+    out->chosen = NULL;
     out->start_rent_seconds = 0;
     for (int i = 0; i < request->operand_count; i++) out->rent_seconds[i] = 0;
     if (request->allowed & HOST_BIT) {

@@ -66,8 +66,7 @@ typedef struct plan_request {
     plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
     int policy;
     bool may_experiment;
-    bool may_skip_weighing; /* if the work is too small for the candidates' times to matter */
-    double ready_seconds;   /* until the operations it depends on have ended */
+    double ready_seconds; /* until the operations it depends on have ended */
     int operand_count;
     plan_operand operands[BERTH_MAX_OPERANDS];
 } plan_request;
@@ -91,7 +90,7 @@ typedef struct plan {
     decision decision;
     int candidate_count;
     candidate candidates[MAX_CONTEXTS + 2];
-    const candidate *chosen, *rival; /* either may be NULL, and both are if none was weighed */
+    const candidate *chosen, *rival; /* either may be NULL */
     /* What the caller adds to the operands' rents towards the rival, and to that of starting. */
     double rent_seconds[BERTH_MAX_OPERANDS], start_rent_seconds;
 } plan;

@@ -7,13 +7,24 @@
 #include "place/feedback.h"
 #include "place/place.h"
 
+enum { MAX_SPARES = 1024 };
+
+void recycle_task(scheduler *self, pending_task *spent) {
+    if (self->spare_count == MAX_SPARES) {
+        free(spent);
+    } else {
+        LL_PREPEND(self->spares, spent);
+        self->spare_count++;
+    }
+}
+
 static void forget(scheduler *self, pending_task *ended) {
     FOR_EACH_CLAIM(used, &ended->run.task) {
         if (used->data->recovery.producer == ended) used->data->recovery.producer = NULL;
         data_unreference(used->data);
     }
     timer_recycle(&self->placer, ended->run.timer);
-    free(ended);
+    recycle_task(self, ended);
 }
 
 static void retire_on_unlocks(scheduler *self, int place) {
@@ -93,5 +104,6 @@ void in_flight_close(scheduler *self) {
     for (int place = 0; place < self->store.pool->context_count; place++)
         for (int i = 0; i < MAX_LANES; i++)
             DL_FOREACH_SAFE(self->in_flight[place][i], left, following) forget(self, left);
+    LL_FOREACH_SAFE(self->spares, left, following) free(left);
     store_unlock(&self->store);
 }

@@ -5,6 +5,9 @@
 
 #include "sched/scheduler.h"
 
+/* Keeps the memory of a task that is neither pending nor in flight for the next one. */
+void recycle_task(scheduler *self, pending_task *spent);
+
 /* While a launched task still has its claims: keeps what it would take to run it again. */
 void in_flight_prepare(scheduler *self, pending_task *launched);
 
@@ -17,5 +20,5 @@ void in_flight_retire_unlocks(scheduler *self);
 /* Waits for those now in flight, then retires them. */
 berth_status in_flight_await_unlocks(scheduler *self);
 
-/* Frees those that are left on lost contexts. */
+/* Frees those that are left on lost contexts, and the spares. */
 void in_flight_close(scheduler *self);

@@ -15,7 +15,7 @@ typedef struct pending_task {
     bool is_queued;
     bool is_awaited;                  /* a waiting thread can make no progress until it starts */
     struct reply *reply;              /* NULL unless its caller waits for it */
-    struct pending_task *prev, *next; /* among the pending, and then among those in flight */
+    struct pending_task *prev, *next; /* among the pending, then those in flight, then the spares */
     struct pending_task *next_in_queue;
     uint64_t versions[BERTH_MAX_OPERANDS]; /* of each claim's data, when it was launched */
     execution run;
@@ -65,6 +65,8 @@ typedef struct scheduler {
     int64_t next_search_ns, next_release_ns; /* for tasks that are held back */
     worker_queue queues[HOST + 1];
     pending_task *in_flight[MAX_CONTEXTS][MAX_LANES]; /* in each lane's order */
+    pending_task *spares; /* malloc and free would add a third to the time of a small task */
+    int spare_count;
 } scheduler;
 
 static inline scheduler *scheduler_of(const matrix_data *data) {

@@ -45,8 +45,12 @@ static bool would_be_ready(const task *given) {
 /* Makes a pending copy of a task, whose claims join their queues. NULL if there is no memory. */
 static pending_task *pending_add(scheduler *self, const task *given, const placement *placed,
                                  reply *awaiting) {
-    pending_task *added = malloc(sizeof *added);
+    pending_task *added = self->spares ? self->spares : malloc(sizeof *added);
     if (!added) return NULL;
+    if (added == self->spares) {
+        self->spares = added->next;
+        self->spare_count--;
+    }
     memset(added, 0, offsetof(pending_task, run.placement));
     added->claimant.is_task = true;
     added->sequence = ++self->last_sequence;

@@ -49,7 +49,9 @@ bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, i
             views[i].data->history.read_on_host = true;
             *blocks[i] = window_block(views[i], HOST);
         }
-        decision made = place_tiny(&self->placer, output, bytes, flags);
+        decision made = place_small_work(&self->placer, HOST,
+                                         flags ? REASON_FORCED_BY_FLAG : REASON_NONE, bytes);
+        place_note_use(&output->history, HOST, true);
         berth_status status = cpu_kernels.launch(&self->executor.cpu, call);
         publish_write(output, &made, status);
         count_ending(self, &made, status);

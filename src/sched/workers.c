@@ -1,6 +1,5 @@
 #include "sched/workers.h"
 
-#include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
@@ -112,7 +111,7 @@ void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status stat
     if (is_launched)
         in_flight_add_unlocks(self, ended);
     else
-        free(ended);
+        recycle_task(self, ended);
 }
 
 static void *work(void *argument) {

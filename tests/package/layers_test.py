@@ -11,9 +11,22 @@ import unittest
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
-LAYERS = (
-    ["common", "base", "backend", "pool", "storage", "plan", "data", "task", "place", "exec", "sched", "matrix", "ops", "runtime"]
-)
+LAYERS = [
+    "common",
+    "base",
+    "backend",
+    "pool",
+    "storage",
+    "plan",
+    "data",
+    "task",
+    "place",
+    "exec",
+    "sched",
+    "matrix",
+    "ops",
+    "runtime",
+]
 ABOVE_THE_POOL = LAYERS[LAYERS.index("pool") + 1 :]
 CLIENTS = {"io": set(), "cli": {"io"}, "blas": set(), "mpi": {"io", "cli"}}
 

@@ -1,7 +1,6 @@
 /* What a job can do in its place, whichever that is. */
 #include "task/job.h"
 
-#include "base/status.h"
 #include "pool/transfer.h"
 
 enum { VERDICT_BYTES = 256 }; /* a read up to this size is a decision, not data */

@@ -92,11 +92,13 @@ struct task {
     claim claims[BERTH_MAX_OPERANDS]; /* one for each matrix_data that the operands are on */
 };
 
-#define FOR_EACH_OPERAND(used, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
-    for (const operand *used = (owner)->operands;                                      \
+/* NOLINTBEGIN(bugprone-macro-parentheses): `used` is a name that is being declared */
+#define FOR_EACH_OPERAND(used, owner)             \
+    for (const operand *used = (owner)->operands; \
          used < (owner)->operands + (owner)->operand_count; used++)
-#define FOR_EACH_CLAIM(used, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
+#define FOR_EACH_CLAIM(used, owner) \
     for (const claim *used = (owner)->claims; used < (owner)->claims + (owner)->claim_count; used++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Starts a task with no operands. The arrays are left untouched, to keep small calls cheap. */
 void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m, int64_t n,

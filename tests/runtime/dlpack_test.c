@@ -173,6 +173,7 @@ static void an_export_stays_in_place_while_memory_runs_short(void **state) {
         assert_ok(berth_matrix_wait(others[i], -1));
     }
     assert_true(read_counter(self->runtime, "evictions") > 0);
+    assert_ok(sim_stream_finish(self->gpu->gpu, self->stream)); /* which follows the upload */
     for (int i = 0; i < 100 * 100; i++) assert_close(((double *)tensor->dl_tensor.data)[i], 3, 0);
     tensor->deleter(tensor);
     destroy_matrix_list(others, 4);

@@ -97,6 +97,7 @@ typedef struct kernel_call {
     berth_reduction reduction;
     berth_axis axis;
     reduce_fold fold;
+    bool is_finite;  /* for a QR: out is known to hold no NaN or infinity, which saves a search */
     void *workspace; /* aligned to 256 bytes */
     uint64_t workspace_bytes;
 } kernel_call;

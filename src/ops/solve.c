@@ -33,10 +33,11 @@ static uint64_t size_solve(const task *self, const int64_t size[AXIS_COUNT], siz
 }
 
 static berth_status run_solve(const job *work) {
-    bool solved = false;
-    if (tries_cholesky(work->task, work->largest)) TRY(solve_by_cholesky(work, &solved));
+    bool solved = false, is_finite = false;
+    if (tries_cholesky(work->task, work->largest))
+        TRY(solve_by_cholesky(work, &solved, &is_finite));
     if (solved) return BERTH_OK;
-    return is_wide(work->task) ? solve_wide(work) : solve_by_qr(work);
+    return is_wide(work->task) ? solve_wide(work) : solve_by_qr(work, is_finite);
 }
 
 static const operation solve = {.name = "solve",

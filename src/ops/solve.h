@@ -16,13 +16,14 @@ static inline int64_t longer_side(const task *self) {
 /* Singular values of the column-scaled A up to this share of the largest count as zero. */
 double rank_cut(const task *self);
 
-/* Leaves `solved` false, and X alone, unless the answer is shown to be as good as that of a QR. */
-berth_status solve_by_cholesky(const job *work, bool *solved);
+/* Leaves `solved` false, and X alone, unless the answer is shown to be as good as that of a QR.
+ * Sets `is_finite` if it has seen that A is. */
+berth_status solve_by_cholesky(const job *work, bool *solved, bool *is_finite);
 uint64_t cholesky_workspace(const task *self, sizer place);
 
 /* Each takes in one box of rows, and after the last writes X. The first is for a tall or square A.
  */
-berth_status solve_by_qr(const job *work);
+berth_status solve_by_qr(const job *work, bool is_finite);
 uint64_t qr_solve_workspace(const task *self, const int64_t size[AXIS_COUNT], sizer place);
 berth_status solve_wide(const job *work);
 uint64_t wide_solve_workspace(const task *self);

@@ -204,11 +204,12 @@ static berth_status refine(const job *work, const refinement *self, double condi
     return BERTH_OK;
 }
 
-berth_status solve_by_cholesky(const job *work, bool *solved) {
+berth_status solve_by_cholesky(const job *work, bool *solved, bool *is_finite) {
     refinement self = carve(&(arena){work->workspace, 0}, work->task, work->sizer);
     double figures[FIGURES];
     TRY(invert_gram(work, &self));
     TRY(read_figures(work, &self, 0, STEP, figures));
+    *is_finite = isfinite(figures[GRAM_SQUARES]);
     /* The Frobenius norms of the Gram matrix and its inverse bound the squared condition number. */
     double condition_bound = sqrt(figures[GRAM_SQUARES] * figures[INVERSE_SQUARES]);
     if (!(figures[LEAST_LENGTH] >= least_safe_length(self.gram.dtype) &&

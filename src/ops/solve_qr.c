@@ -125,9 +125,10 @@ static berth_status second_pass(const job *work, const qr_space *space) {
     return work->report->rank == RANK_UNSETTLED ? settle(work) : refine(work, space);
 }
 
-berth_status solve_by_qr(const job *work) {
+berth_status solve_by_qr(const job *work, bool is_finite) {
     qr_space space = carve(&(arena){work->workspace, 0}, work->task, work->largest, work->sizer);
     if (work->pass) return second_pass(work, &space);
+    space.stack.is_finite = is_finite;
     block x = work->blocks[0];
     if (!work->folded)
         *work->report = (berth_solve_report){.rank = x.rows, .method = BERTH_METHOD_QR};

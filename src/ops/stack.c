@@ -9,6 +9,7 @@ static kernel_call factor_call(const stack *self, int64_t rows) {
         .out = block_part(self->rows, 0, 0, rows, cols),
         .a = block_part(self->tau, 0, 0, min_i64(rows, cols), 1),
         .b = self->sides.cols ? block_part(self->sides, 0, 0, rows, self->sides.cols) : (block){0},
+        .is_finite = self->is_finite,
         .workspace = self->library_space,
         .workspace_bytes = self->library_bytes};
 }

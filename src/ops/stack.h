@@ -10,6 +10,7 @@ typedef struct stack {
     block tau;
     block figures; /* CONDITION_FIGURES x 1, float64 */
     int64_t panel_rows;
+    bool is_finite; /* the caller may set this if A, and so R, is known to be */
     void *library_space;
     uint64_t library_bytes;
 } stack;

@@ -128,7 +128,7 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
     void *host;
     size_t host_bytes;
     TRY(prepare(lane, call, &host, &host_bytes));
-    TRY(remove_non_finite(lane, a));
+    if (!call.is_finite) TRY(remove_non_finite(lane, a));
     cudaDataType type = data_type(a);
     TRY(check(lane->gpu, "cuSOLVER geqrf",
               cusolverDnXgeqrf(dense.handle, dense.parameters, a.rows, a.cols, type, a.data, a.ld,
@@ -139,7 +139,7 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
             return apply_reflectors<decltype(zero)>(lane, call, plan.count);
         }));
     }
-    return restore_non_finite(lane, a, call.a.data, as_stored(call.b));
+    return call.is_finite ? BERTH_OK : restore_non_finite(lane, a, call.a.data, as_stored(call.b));
 }
 
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call) {

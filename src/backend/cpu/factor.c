@@ -13,9 +13,7 @@ enum { UNBLOCKED_COLS = 32 };
 
 berth_status lapack_check(const char *what, int info) {
     if (info >= 0) return BERTH_OK;
-    return fail(BERTH_ERR_SYSTEM,
-                "LAPACK rejected argument %d of %s; berth needs a LAPACK with 32-bit integers",
-                -info, what);
+    return fail(BERTH_ERR_SYSTEM, "LAPACK rejected argument %d of %s", -info, what);
 }
 
 /* With a work_count of -1 it only leaves the count it wants in work[0]; so does apply_qt. */

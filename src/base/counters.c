@@ -19,6 +19,8 @@ static const struct {
     [PEERS_CORRUPT] = {"peers_corrupt", "Pairs of contexts whose direct copies corrupt data."},
     [PEAK_DEVICE_BYTES] = {"peak_device_bytes", "The most memory held on any one context."},
     [CONTEXTS_STARTED] = {"contexts_started", "Contexts made; 0 until a GPU is first wanted."},
+    [OPS_DROPPED] = {"ops_dropped",
+                     "Operations that never ran, since nobody could read their result."},
 };
 
 static int row_at(int index) { return index >= 0 && index < COUNTER_COUNT ? index : COUNTER_COUNT; }

@@ -19,6 +19,7 @@ typedef enum counter {
     PEERS_CORRUPT,
     PEAK_DEVICE_BYTES,
     CONTEXTS_STARTED,
+    OPS_DROPPED,
     COUNTER_COUNT
 } counter;
 

@@ -30,10 +30,12 @@ def ridge_in_berth(job: Job) -> Callable[[], Array]:
         direction = residual = x.T @ y
         weights = berth.zeros(job.n)
         norm = residual.sumsq()
-        for _ in range(min(jobs.RIDGE_STEPS, job.n)):
+        for steps_left in reversed(range(min(jobs.RIDGE_STEPS, job.n))):
             image = x.T @ (x @ direction) + penalty * direction
             ratio = norm / (direction.T @ image)
             weights += ratio * direction
+            if not steps_left:
+                break
             residual -= ratio * image
             norm, last_norm = residual.sumsq(), norm
             direction = residual + norm / last_norm * direction

@@ -187,11 +187,13 @@ def ridge(peer: Peer, job: Job) -> Trial:
         weights = peer.library.zeros_like(residual)
         direction = residual + weights
         norm = residual @ residual
-        for _ in range(min(RIDGE_STEPS, job.n)):
+        for steps_left in reversed(range(min(RIDGE_STEPS, job.n))):
             image = x.T @ (x @ direction)
             image += penalty * direction
             ratio = norm / (direction @ image)
             weights += ratio * direction
+            if not steps_left:
+                break
             residual -= ratio * image
             norm, last_norm = residual @ residual, norm
             direction = residual + norm / last_norm * direction

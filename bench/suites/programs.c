@@ -45,7 +45,7 @@ static void submit_ridge(work *w) {
     multiply(w, residual, x, BERTH_TRANS, w->b.matrix);
     expect(s, berth_unary(direction, BERTH_COPY, residual, flags));
     multiply(w, norms[0], residual, BERTH_TRANS, residual);
-    for (int step = 0; step < RIDGE_STEPS && step < n; step++) {
+    for (int step = 0;; step++) {
         berth_matrix *norm = norms[step % 2];
         berth_matrix *next_norm = norms[1 - step % 2];
         multiply(w, fitted, x, BERTH_NO_TRANS, direction);
@@ -54,6 +54,7 @@ static void submit_ridge(work *w) {
         multiply(w, ratio, direction, BERTH_TRANS, image);
         expect(s, berth_binary(ratio, norm, BERTH_DIV, ratio, flags));
         expect(s, berth_add_product(weights, weights, 1, ratio, direction, flags));
+        if (step + 1 == RIDGE_STEPS || step + 1 == n) break; /* nobody would read the rest */
         expect(s, berth_add_product(residual, residual, -1, ratio, image, flags));
         multiply(w, next_norm, residual, BERTH_TRANS, residual);
         expect(s, berth_binary(ratio, next_norm, BERTH_DIV, norm, flags));

@@ -20,6 +20,7 @@ from typing import Any
 
 from peer.berth_cpu import BerthCpu
 from peer.jobs import Job, Peer, Trial, load_peer, prepare
+from peer.tally import SkippedWorkError, every_call_runs
 
 Row = dict[str, Any]
 Timing = dict[str, float]
@@ -109,6 +110,7 @@ def compare(
     job = Job(*(row["job"][key] for key in ("operation", "axis", "m", "n")))
     budget_seconds = RIDGE_BUDGET_SECONDS if job.operation == "ridge" else BUDGET_SECONDS
     result = {key: row[key] for key in ("name", "job", "on_gpu", "berth")}
+    result["suite"] = f"{row['suite']} peers"
     times: dict[str, Timing] = {}
     problems = []
     for name in names:
@@ -119,13 +121,17 @@ def compare(
         try:
             trial = prepare(peer, job)
             if row["suite"] == "cpu":
-                result["berth"], times[name] = measure_in_turns([own().reduction(job), trial])
+                with every_call_runs(own().counters, may_fuse=False):
+                    result["berth"], times[name] = measure_in_turns([own().reduction(job), trial])
             else:
                 times[name] = measure(trial, row["berth"]["batch"], budget_seconds)
+        except SkippedWorkError as error:
+            del result["berth"]
+            return result | {"peers": {}, "verdict": "failed", "error": str(error)}
         except Exception as error:  # noqa: BLE001 - one peer's fault must not cost the other rows
             problems.append(f"against {name}: {error!r:.120}")
 
-    result |= {"suite": f"{row['suite']} peers", "peers": times, "note": "; ".join(problems)}
+    result |= {"peers": times, "note": "; ".join(problems)}
     result |= {"measure": "speedup", "figure": None, "verdict": "", "baseline_name": ""}
     if times:
         best = min(times, key=lambda name: times[name]["seconds"])
@@ -147,7 +153,10 @@ def format_timing(timing: Timing | None) -> str:
 
 
 def print_worst(rows: list[Row]) -> None:
-    row = min(rows, key=lambda row: row["figure"] or 0)
+    row = min(rows, key=lambda row: -1 if row["verdict"] == "failed" else row["figure"] or 0)
+    if row["verdict"] == "failed":
+        print(f"{row['name']:35} failed: {row['error']}", flush=True)
+        return
     baseline = f"{row['baseline_name']} {format_timing(row.get('baseline'))}"
     figure = f"{row['figure']:.2f}x" if row["figure"] else "-"
     target = f">={row['target']:.2f}x" if "target" in row else ""
@@ -191,7 +200,7 @@ def add_peers(results: dict[str, Any], save: Callable[[], None], bench: str, ver
     verdicts = [row["verdict"] for row in added]
     print(
         f"against peers: {verdicts.count('met')} met, {verdicts.count('short')} short, "
-        f"{verdicts.count('')} not judged"
+        f"{verdicts.count('')} not judged, {verdicts.count('failed')} failed"
     )
 
 
@@ -233,7 +242,7 @@ def main() -> int:
         add_peers(results, save, options.bench, options.verbose)
     except (OSError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: {error}\n")
-    return 1 if status else 0
+    return 1 if status or any(row["verdict"] == "failed" for row in results["rows"]) else 0
 
 
 if __name__ == "__main__":

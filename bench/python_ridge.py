@@ -12,6 +12,7 @@ from collections.abc import Callable
 import berth
 from peer import jobs
 from peer.jobs import Array, Job, Peer, Trial
+from peer.tally import SkippedWorkError, every_call_runs
 
 SIZES = ["2000x50", "500000x500"]
 PEERS = ["NumPy", "CuPy", "PyTorch"]
@@ -59,7 +60,8 @@ def compare(size: str, peers: dict[str, Peer]) -> str:
     rows, cols = map(int, size.split("x"))
     job = Job("ridge", "", rows, cols)
     trials = {name: jobs.ridge(peer, job) for name, peer in peers.items()}
-    own_ms = median_ms(Trial(ridge_in_berth(job), berth.wait, trials["NumPy"].check))
+    with every_call_runs(berth.counters, may_fuse=True):
+        own_ms = median_ms(Trial(ridge_in_berth(job), berth.wait, trials["NumPy"].check))
     times = {name: median_ms(trial) for name, trial in trials.items()}
     ratio = min(times.values()) / own_ms
     cells = ", ".join(f"{name} {ms:.2f}" for name, ms in times.items())
@@ -76,7 +78,10 @@ def main() -> None:
         else:
             peers[name] = peer
     for size in sys.argv[1:] or SIZES:
-        print(compare(size, peers), flush=True)
+        try:
+            print(compare(size, peers), flush=True)
+        except SkippedWorkError as error:
+            sys.exit(f"ridge {size} failed: {error}")
 
 
 if __name__ == "__main__":

@@ -35,8 +35,8 @@ static berth_status describe_hardware(berth_pool *pool, hardware *machine) {
     return berth_pool_describe_context(pool, 0, &machine->gpu);
 }
 
-berth_status bench_create_runtime(const bench *run, const char *const *settings,
-                                  berth_runtime **out) {
+berth_status bench_create_runtime(bench *run, const char *const *settings, berth_runtime **out) {
+    if (run->live_count == MAX_RUNTIMES) return berth_fail(BERTH_ERR_BUSY, "too many runtimes");
     char no_calibration[PATH_MAX];
     snprintf(no_calibration, sizeof no_calibration, "%s/uncalibrated", run->folder);
     berth_config *config = NULL;
@@ -47,8 +47,13 @@ berth_status bench_create_runtime(const bench *run, const char *const *settings,
         status = berth_config_set(config, settings[0], settings[1]);
     }
     if (status == BERTH_OK) status = berth_runtime_create(config, out);
+    if (status == BERTH_OK) run->live[run->live_count++] = *out;
     berth_config_destroy(config);
     return status;
+}
+
+void bench_destroy_newest_runtime(bench *run) {
+    berth_runtime_destroy(run->live[--run->live_count]);
 }
 
 void bench_library_path(const char *file, char path[PATH_MAX]) {
@@ -119,7 +124,7 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 void bench_stop(bench *run) {
     enum { OPEN_FOLDERS = 4 };
     if (run->cuda) run->cuda->close();
-    berth_runtime_destroy(run->runtime);
+    if (run->runtime) bench_destroy_newest_runtime(run);
     if (run->folder[0]) nftw(run->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     if (run->arena.base) munmap(run->arena.base, run->arena.capacity_bytes);
 }

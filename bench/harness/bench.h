@@ -10,6 +10,7 @@
 
 #define COUNT_OF(items) ((int)(sizeof(items) / sizeof((items)[0])))
 #define MAX_SHAPES 32
+#define MAX_RUNTIMES 8
 
 typedef struct shape {
     int64_t rows, cols;
@@ -44,11 +45,13 @@ typedef struct bench {
     options options;
     hardware hardware;
     arena arena;
-    berth_runtime *runtime;     /* the default options, and no calibration */
-    const cuda_baselines *cuda; /* NULL without a real GPU */
-    char cuda_problem[256];     /* why, if there is a real GPU and `cuda` is NULL */
-    char folder[PATH_MAX / 2];  /* temporary; removed at the end */
-    bool calibrated;            /* whether `folder` holds a calibration */
+    berth_runtime *runtime;            /* the default options, and no calibration */
+    const cuda_baselines *cuda;        /* NULL without a real GPU */
+    char cuda_problem[256];            /* why, if there is a real GPU and `cuda` is NULL */
+    char folder[PATH_MAX / 2];         /* temporary; removed at the end */
+    bool calibrated;                   /* whether `folder` holds a calibration */
+    berth_runtime *live[MAX_RUNTIMES]; /* `runtime` and those of the open scopes, oldest first */
+    int live_count;
     struct report *report;
 } bench;
 
@@ -58,8 +61,8 @@ bool bench_start_without_berth(bench *run);
 void bench_stop(bench *run);
 
 /* A runtime from the environment and then `settings`: name, value, ..., NULL. */
-berth_status bench_create_runtime(const bench *run, const char *const *settings,
-                                  berth_runtime **out);
+berth_status bench_create_runtime(bench *run, const char *const *settings, berth_runtime **out);
+void bench_destroy_newest_runtime(bench *run);
 
 /* The path of a file that lies beside libberth. */
 void bench_library_path(const char *file, char path[PATH_MAX]);

@@ -91,7 +91,7 @@ static void discard_matrices(const resource *newest) {
 void scope_close(scope *s) {
     discard_matrices(s->newest);
     for (const resource *r = s->newest; r; r = r->older) {
-        if (r->runtime) berth_runtime_destroy(r->runtime);
+        if (r->runtime) bench_destroy_newest_runtime(s->run);
         if (r->device_memory) s->run->cuda->release(r->device_memory);
     }
     s->run->arena.used_bytes = s->arena_mark;

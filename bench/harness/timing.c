@@ -70,6 +70,7 @@ static timing summarise(samples *taken, int batch) {
 void time_in_turns(scope *s, contender *contenders, int count, int batch, double budget_seconds) {
     samples taken[MAX_CONTENDERS] = {0};
     if (s->run->options.quick) budget_seconds = QUICK_BUDGET_SECONDS;
+    tally before = tally_read(s);
     for (int i = 0; i < count && scope_ok(s); i++) {
         if (contenders[i].call && !contenders[i].skip_warm_up) time_once(&contenders[i], batch);
     }
@@ -83,7 +84,12 @@ void time_in_turns(scope *s, contender *contenders, int count, int batch, double
             any = true;
         }
     }
-    for (int i = 0; i < count; i++) contenders[i].time = summarise(&taken[i], batch);
+    bool may_fuse = false;
+    for (int i = 0; i < count; i++) {
+        contenders[i].time = summarise(&taken[i], batch);
+        may_fuse |= contenders[i].may_fuse;
+    }
+    tally_check(s, before, may_fuse);
 }
 
 timing timing_scaled(timing t, double factor) {

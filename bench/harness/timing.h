@@ -2,7 +2,7 @@
 #ifndef BERTH_BENCH_TIMING_H
 #define BERTH_BENCH_TIMING_H
 
-#include "harness/scope.h"
+#include "harness/tally.h"
 
 #define MAX_CONTENDERS 4
 
@@ -20,13 +20,15 @@ typedef struct contender {
     void (*finish)(void *state);  /* may be NULL */
     void *state;
     bool skip_warm_up; /* for one that is warm already, or so slow that it makes no difference */
+    bool may_fuse;     /* a call is a whole program, not a repeat of one operation */
     timing time;
 } contender;
 
-/* Gives each contender a warm-up and then about `budget_seconds` of samples. */
+/* Gives each contender a warm-up and then about `budget_seconds` of samples. Fails the scope if
+ * berth did not run every call. */
 void time_in_turns(scope *s, contender *contenders, int count, int batch, double budget_seconds);
 
-/* One sample, in seconds for the whole batch. */
+/* One sample, in seconds for the whole batch. It is unchecked, so not for a time to report. */
 double time_once(const contender *c, int batch);
 
 /* Waits for the process to go idle: OpenBLAS's threads spin for a while after a call. */

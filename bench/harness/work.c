@@ -85,8 +85,11 @@ static void wait_for_output(void *state) {
 }
 
 contender work_from_host(work *w) {
-    return (contender){
-        .prepare = invalidate_inputs, .call = submit, .finish = acquire_output, .state = w};
+    return (contender){.prepare = invalidate_inputs,
+                       .call = submit,
+                       .finish = acquire_output,
+                       .state = w,
+                       .may_fuse = w->job.is_program};
 }
 
 contender work_resident(work *w) {

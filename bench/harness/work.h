@@ -14,6 +14,7 @@ typedef struct job {
     int64_t m, n, k; /* A is m x n; in a product it is m x k, and B is k x n */
     bool row_major;  /* A's layout, and that of whatever has as many elements */
     bool ill_conditioned;
+    bool is_program; /* of several operations, which berth may fuse */
     berth_reduction reduction;
     berth_axis axis;
 } job;

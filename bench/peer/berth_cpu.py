@@ -5,6 +5,7 @@ they do. So they are compared on one array, in turns.
 """
 
 import ctypes
+import itertools
 from pathlib import Path
 
 from peer.jobs import AXES, Array, Job, Trial, check_reduction, numpy, terms
@@ -21,6 +22,7 @@ class BerthCpu:
         beside = Path(bench_program).resolve().parent.parent / "lib" / LIBRARY
         self.library = ctypes.CDLL(str(beside) if beside.exists() else LIBRARY)
         self.library.berth_last_error.restype = ctypes.c_char_p
+        self.library.berth_counter_name.restype = ctypes.c_char_p
         self.runtime = ctypes.c_void_p()
         self.wrapped: list[tuple[ctypes.c_void_p, Array]] = []
         self.expect(self.library.berth_runtime_create(None, ctypes.byref(self.runtime)))
@@ -28,6 +30,15 @@ class BerthCpu:
     def expect(self, status: int) -> None:
         if status:
             raise OSError(self.library.berth_last_error().decode(errors="replace"))
+
+    def counters(self) -> dict[str, int]:
+        found = {}
+        value = ctypes.c_uint64()
+        names = map(self.library.berth_counter_name, itertools.count())
+        for name in itertools.takewhile(bool, names):
+            self.expect(self.library.berth_runtime_counter(self.runtime, name, ctypes.byref(value)))
+            found[name.decode()] = value.value
+        return found
 
     def wrap(self, array: Array) -> ctypes.c_void_p:
         matrix = ctypes.c_void_p()

@@ -55,6 +55,7 @@ static void chain(bench *run, int64_t n) {
     contender start = work_resident(&w);
     time_once(&start, 1);
     uint64_t before = bytes_moved(&w);
+    tally earlier = tally_read(&s);
     berth_matrix *c = w.out.matrix;
     for (int step = 0; step < CHAIN_LENGTH; step += 2) {
         expect(&s, berth_matmul(c, 1, w.a.matrix, BERTH_NO_TRANS, w.b.matrix, BERTH_NO_TRANS, 1,
@@ -63,6 +64,7 @@ static void chain(bench *run, int64_t n) {
     }
     expect(&s, berth_runtime_wait(run->runtime));
     double moved = (double)(bytes_moved(&w) - before);
+    tally_check(&s, earlier, true);
     work_check(&w);
     report_row(&s, (row){.name = job_label(&w.job, "chain: bytes moved"),
                          .on_gpu = true,

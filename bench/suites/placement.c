@@ -150,7 +150,7 @@ static void run_program(const placements *places, const operation *program,
                         const shape_list *shapes) {
     for (int i = 0; i < shapes->count; i++) {
         job what = job_on(program, shapes->items[i]);
-        what.row_major = true;
+        what.row_major = what.is_program = true;
         cell measured;
         if (!cell_measure(places, what, false, PROGRAM_BUDGET_SECONDS, &measured)) continue;
         row outcome = cell_row(places->scope, &measured, BY_COST, 0);

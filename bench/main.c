@@ -37,6 +37,8 @@ static const suite suites[] = {
     {"programs", "placement", false, suite_programs, "ridge, covariance, and mixed threads"},
 };
 
+static const child_kind *const children[] = {&nvblas_child, &shim_child};
+
 static void print_help(void) {
     puts(
         "usage: berth-bench [SUITE...] [OPTION...]\n\n"
@@ -141,11 +143,10 @@ static void run_suite(bench *run, const suite *chosen) {
 }
 
 int main(int count, char **arguments) {
-    if (count == 4 && strcmp(arguments[1], NVBLAS_CHILD_FLAG) == 0) {
-        return nvblas_child(arguments[2], arguments[3]);
-    }
-    if (count >= 3 && strcmp(arguments[1], SHIM_CHILD_FLAG) == 0) {
-        return shim_child(arguments[2], count > 3);
+    for (int i = 0; count == 4 && i < COUNT_OF(children); i++) {
+        if (strcmp(arguments[1], CHILD_FLAG) == 0 && strcmp(arguments[2], children[i]->name) == 0) {
+            return child_main(children[i], arguments[3]);
+        }
     }
     bench run = {0};
     bool chosen[COUNT_OF(suites)];

@@ -1,14 +1,11 @@
 #include "baselines/nvblas.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "baselines/baseline.h"
 #include "baselines/tiling.h"
 #include "harness/check.h"
-#include "harness/child.h"
 
 /* Time for two or three products at the standard size. */
 #define CHILD_BUDGET_SECONDS 0.1
@@ -19,8 +16,13 @@ typedef struct problem {
 } problem;
 
 typedef struct files {
-    char config[PATH_MAX], log[PATH_MAX], timing[PATH_MAX];
+    char config[PATH_MAX], log[PATH_MAX];
 } files;
+
+typedef struct sheet {
+    int n;
+    timing time;
+} sheet;
 
 typedef struct child {
     scope *scope;
@@ -33,7 +35,9 @@ static void call_nvblas(void *state) {
     expect_cuda(c->scope, c->cuda->nvblas_gemm(&c->product));
 }
 
-static timing time_product(scope *s, int n) {
+static void time_product(scope *s, void *contents) {
+    sheet *trial = contents;
+    int n = trial->n;
     child c = {.scope = s, .cuda = bench_load_cuda(s->run)};
     if (!c.cuda) scope_fail(s, "%s", s->run->cuda_problem);
     shape size = {n, n};
@@ -44,25 +48,10 @@ static timing time_product(scope *s, int n) {
     contender nvblas = {.call = call_nvblas, .state = &c};
     time_in_turns(s, &nvblas, 1, 1, CHILD_BUDGET_SECONDS);
     check_product(s, &product, 1, &a, &b);
-    return nvblas.time;
+    trial->time = nvblas.time;
 }
 
-int nvblas_child(const char *side, const char *timing_path) {
-    bench run = {0};
-    long n = strtol(side, NULL, 10);
-    bool done = n > 0 && n <= INT_MAX && bench_start_without_berth(&run);
-    if (done) {
-        scope s = scope_open(&run);
-        timing time = time_product(&s, (int)n);
-        if (!scope_ok(&s)) fprintf(stderr, "berth-bench: %s\n", s.error);
-        FILE *file = scope_ok(&s) ? fopen(timing_path, "wb") : NULL;
-        done = file && fwrite(&time, sizeof time, 1, file) == 1;
-        if (file && fclose(file) != 0) done = false;
-        scope_close(&s);
-    }
-    bench_stop(&run);
-    return done ? EXIT_SUCCESS : EXIT_FAILURE;
-}
+const child_kind nvblas_child = {"nvblas", sizeof(sheet), time_product};
 
 static bool write_config(const bench *run, const files *paths, tiling settings) {
     const char *cpu_blas = openblas_path();
@@ -76,12 +65,15 @@ static bool write_config(const bench *run, const files *paths, tiling settings) 
     return fclose(file) == 0;
 }
 
-static bool run_child(bench *run, files *paths, int64_t n) {
+/* A trial that fails is left out, and does not fail the row. */
+static bool run_child(bench *run, const files *paths, sheet *trial) {
     char setting[PATH_MAX + 32];
     snprintf(setting, sizeof setting, "NVBLAS_CONFIG_FILE=%s", paths->config);
-    label side = make_label("%" PRId64, n);
-    char *arguments[] = {"berth-bench", NVBLAS_CHILD_FLAG, side.text, paths->timing, NULL};
-    return child_run(run, setting, arguments);
+    scope s = scope_open(run);
+    bool ran = child_run(&s, &nvblas_child, setting, trial);
+    if (!ran) fprintf(stderr, "berth-bench: %s\n", s.error);
+    scope_close(&s);
+    return ran;
 }
 
 /* NVBLAS falls back to the CPU without a word, except in its trace. */
@@ -101,16 +93,11 @@ static timing time_with(void *state, tiling settings) {
     files paths;
     snprintf(paths.config, sizeof paths.config, "%s/nvblas.conf", run->folder);
     snprintf(paths.log, sizeof paths.log, "%s/nvblas.log", run->folder);
-    snprintf(paths.timing, sizeof paths.timing, "%s/nvblas.timing", run->folder);
     remove(paths.log);
-    bool ran = write_config(run, &paths, settings) && run_child(run, &paths, asked->n) &&
+    sheet trial = {.n = (int)asked->n};
+    bool ran = write_config(run, &paths, settings) && run_child(run, &paths, &trial) &&
                !fell_back(paths.log);
-    FILE *file = ran ? fopen(paths.timing, "rb") : NULL;
-    if (!file) return (timing){0};
-    timing time;
-    bool whole = fread(&time, sizeof time, 1, file) == 1;
-    fclose(file);
-    return whole ? time : (timing){0};
+    return ran ? trial.time : (timing){0};
 }
 
 timing nvblas_best_time(bench *run, int64_t n, label *settings) {

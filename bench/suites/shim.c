@@ -1,11 +1,10 @@
 /* dgemm in a program that knows nothing of berth, with libberth-blas preloaded. The program is a
- * child process, which times its global dgemm in turns with OpenBLAS's own. */
+ * child process, which times its global dgemm in turns with OpenBLAS's own. The shim's
+ * counters are out of its sight, but no call can be dropped: each returns with its result. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "baselines/baseline.h"
 #include "baselines/nvblas.h"
@@ -36,7 +35,6 @@ enum {
 #define MOST_TIME_RATIO 1.1
 #define ALLOWANCE_SECONDS 0.1e-6
 
-/* The file that goes to the child and comes back filled in. */
 typedef struct sheet {
     shape_list sizes;
     bool has_nvblas;
@@ -47,14 +45,6 @@ typedef struct caller {
     fortran_dgemm *dgemm;
     blas_product product;
 } caller;
-
-static bool exchange(sheet *contents, const char *path, bool writes) {
-    FILE *file = fopen(path, writes ? "wb" : "rb");
-    if (!file) return false;
-    size_t count = writes ? fwrite(contents, sizeof *contents, 1, file)
-                          : fread(contents, sizeof *contents, 1, file);
-    return fclose(file) == 0 && count == 1;
-}
 
 static void call(void *state) {
     const caller *c = state;
@@ -85,32 +75,24 @@ static void time_size(scope *s, sheet *times, int index) {
     times->openblas[index] = both[1].time;
 }
 
-int shim_child(const char *sheet_path, bool quick) {
-    bench run = {.options.quick = quick};
-    sheet times;
-    bool done = exchange(&times, sheet_path, false) && bench_start_without_berth(&run);
-    for (int i = 0; done && i < times.sizes.count; i++) {
-        scope s = scope_open(&run);
-        time_size(&s, &times, i);
-        done = scope_ok(&s);
-        if (!done) fprintf(stderr, "berth-bench: %s\n", s.error);
-        scope_close(&s);
+static void time_sizes(scope *s, void *contents) {
+    sheet *times = contents;
+    for (int i = 0; i < times->sizes.count && scope_ok(s); i++) {
+        scope own = scope_within(s);
+        time_size(&own, times, i);
+        if (!scope_ok(&own)) scope_fail(s, "%s", own.error);
+        scope_close(&own);
     }
-    bench_stop(&run);
-    return done && exchange(&times, sheet_path, true) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+const child_kind shim_child = {"shim", sizeof(sheet), time_sizes};
+
 static void fill_in(scope *s, sheet *times) {
-    char path[PATH_MAX], shim[PATH_MAX], setting[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s/shim.sheet", s->run->folder);
+    char shim[PATH_MAX], setting[PATH_MAX + 16];
     bench_library_path("libberth-blas.so", shim);
     snprintf(setting, sizeof setting, "LD_PRELOAD=%s", shim);
-    char *arguments[] = {"berth-bench", SHIM_CHILD_FLAG, path,
-                         s->run->options.quick ? "--quick" : NULL, NULL};
     report_progress(make_label("dgemm under libberth-blas"));
-    if (!exchange(times, path, true) || !child_run(s->run, setting, arguments) ||
-        !exchange(times, path, false))
-        scope_fail(s, "the program under libberth-blas failed");
+    child_run(s, &shim_child, setting, times);
 }
 
 static void report_size(const scope *s, const sheet *times, int index) {

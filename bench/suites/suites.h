@@ -2,6 +2,7 @@
 #ifndef BERTH_BENCH_SUITES_H
 #define BERTH_BENCH_SUITES_H
 
+#include "harness/child.h"
 #include "harness/report.h"
 
 void suite_matmul(bench *run);
@@ -19,9 +20,7 @@ void suite_grid(bench *run);
 void suite_offgrid(bench *run);
 void suite_programs(bench *run);
 
-/* The main function of the child process that suite_shim starts. */
-#define SHIM_CHILD_FLAG "--shim-child"
-int shim_child(const char *sheet_path, bool quick);
+extern const child_kind shim_child;
 
 /* Every reduction on every axis, forced to one place. */
 void time_reductions(bench *run, berth_flags flags);

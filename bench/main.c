@@ -37,7 +37,7 @@ static const suite suites[] = {
     {"programs", "placement", false, suite_programs, "ridge, covariance, and mixed threads"},
 };
 
-static const child_kind *const children[] = {&nvblas_child, &shim_child};
+static const child_kind *const children[] = {&nvblas_child, &shim_child, &first_call_child};
 
 static void print_help(void) {
     puts(

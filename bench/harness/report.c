@@ -25,10 +25,18 @@ const char *placement_name(placement p) {
     return (const char *const[]){"cpu", "gpu", "budget", "cost"}[p];
 }
 
-double cell_regret(const cell *c, placement policy, double allowance_seconds) {
-    double best = c->times[ON_CPU].median_seconds;
-    if (c->times[ON_GPU].samples > 0) best = fmin(best, c->times[ON_GPU].median_seconds);
-    return fmax(1, (c->times[policy].median_seconds - allowance_seconds) / best);
+placement better_forced_place(const timing *times) {
+    bool gpu_wins =
+        times[ON_GPU].samples > 0 && times[ON_GPU].median_seconds < times[ON_CPU].median_seconds;
+    return gpu_wins ? ON_GPU : ON_CPU;
+}
+
+double regret(timing policy, timing better, double allowance_seconds) {
+    return fmax(1, (policy.median_seconds - allowance_seconds) / better.median_seconds);
+}
+
+double regret_among(const timing *times, placement policy, double allowance_seconds) {
+    return regret(times[policy], times[better_forced_place(times)], allowance_seconds);
 }
 
 void report_progress(label step) {

@@ -27,12 +27,21 @@ typedef struct row {
 
 typedef enum placement { ON_CPU, ON_GPU, BY_BUDGET, BY_COST, PLACEMENT_COUNT } placement;
 
+const char *placement_name(placement p);
+
+/* A job's first call in a fresh process, under each placement but `budget`. */
+typedef struct first_call {
+    timing times[PLACEMENT_COUNT];
+    bool used_gpu; /* under `cost` */
+} first_call;
+
 /* One job under each placement. */
 typedef struct cell {
     job job;
     bool resident;
     timing times[PLACEMENT_COUNT];
     bool used_gpu[PLACEMENT_COUNT];
+    first_call first;
 } cell;
 
 bool report_start(bench *run);
@@ -54,9 +63,16 @@ void report_cell(const scope *s, const cell *outcome);
 /* Returns false if a row failed or the JSON could not be written. */
 bool report_finish(bench *run);
 
+/* ON_CPU or ON_GPU, given a time for each placement. */
+placement better_forced_place(const timing *times);
+
 /* A policy's time, less an allowance, over the better forced time; at least 1. */
-double cell_regret(const cell *c, placement policy, double allowance_seconds);
+double regret(timing policy, timing better, double allowance_seconds);
+double regret_among(const timing *times, placement policy, double allowance_seconds);
 
 #define REGRET_ALLOWANCE_SECONDS 1e-6
+#define COLD_ALLOWANCE_SECONDS 2e-3 /* for a first call, or a program's first steps */
+
+label format_seconds(double seconds);
 
 #endif

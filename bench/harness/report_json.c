@@ -62,6 +62,17 @@ static void write_row(json_writer *json, const result *r) {
     json_string(json, "note", written->note.text);
 }
 
+static void write_first_call(json_writer *json, const first_call *first) {
+    if (first->times[BY_COST].samples == 0) return;
+    json_begin_object(json, "first_call");
+    for (placement p = ON_CPU; p < PLACEMENT_COUNT; p++) {
+        write_timing(json, placement_name(p), first->times[p]);
+    }
+    json_bool(json, "cost_used_gpu", first->used_gpu);
+    json_double(json, "cost_regret", regret_among(first->times, BY_COST, COLD_ALLOWANCE_SECONDS));
+    json_end_object(json);
+}
+
 static void write_cell(json_writer *json, const result *r) {
     const cell *c = &r->cell;
     write_job(json, &c->job);
@@ -73,8 +84,9 @@ static void write_cell(json_writer *json, const result *r) {
     for (placement p = BY_BUDGET; p < PLACEMENT_COUNT; p++) {
         json_bool(json, make_label("%s_used_gpu", placement_name(p)).text, c->used_gpu[p]);
         json_double(json, make_label("%s_regret", placement_name(p)).text,
-                    cell_regret(c, p, REGRET_ALLOWANCE_SECONDS));
+                    regret_among(c->times, p, REGRET_ALLOWANCE_SECONDS));
     }
+    write_first_call(json, &c->first);
 }
 
 static void write_list(json_writer *json, const result *first, bool cells) {

@@ -23,7 +23,7 @@ void table_print_heading(const bench *run) {
     printf(COLUMNS "\n", "work", "berth, spread", "baseline", "figure", "target", "verdict");
 }
 
-static label format_seconds(double seconds) {
+label format_seconds(double seconds) {
     if (fabs(seconds) >= 0.9995) return make_label("%.3gs", seconds);
     if (fabs(seconds) >= 0.9995e-3) return make_label("%.3gms", seconds * 1e3);
     return make_label("%.3gus", seconds * 1e6);
@@ -74,4 +74,10 @@ void table_print_cell(const result *r) {
         printf(" %s %-12s", placement_name(p), time.text);
     }
     printf(" cost chose the %s\n", c->used_gpu[BY_COST] ? "GPU" : "CPU");
+    if (r->verdict == SIMULATED || c->first.times[BY_COST].samples == 0) return;
+    printf("%-35s", "  first call");
+    for (placement p = ON_CPU; p < PLACEMENT_COUNT; p++) {
+        printf(" %s %-12s", placement_name(p), format_timing(c->first.times[p]).text);
+    }
+    printf(" cost chose the %s\n", c->first.used_gpu ? "GPU" : "CPU");
 }

@@ -24,6 +24,5 @@ void table_print_cell(const result *r);
 bool json_write_results(const bench *run, const result *first);
 
 const char *verdict_name(verdict v);
-const char *placement_name(placement p);
 
 #endif

@@ -55,15 +55,13 @@ static int ascending(const void *left, const void *right) {
     return (difference > 0) - (difference < 0);
 }
 
-static timing summarise(samples *taken, int batch) {
-    int n = taken->count;
-    if (n == 0) return (timing){0};
-    qsort(taken->seconds, (size_t)n, sizeof(double), ascending);
-    const double *sorted = taken->seconds;
-    double median = (sorted[(n - 1) / 2] + sorted[n / 2]) / 2;
+timing timing_of(double *seconds, int count, int batch) {
+    if (count == 0) return (timing){0};
+    qsort(seconds, (size_t)count, sizeof(double), ascending);
+    double median = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2;
     return (timing){.median_seconds = median / batch,
-                    .spread = (sorted[n - 1 - n / 4] - sorted[n / 4]) / median,
-                    .samples = n,
+                    .spread = (seconds[count - 1 - count / 4] - seconds[count / 4]) / median,
+                    .samples = count,
                     .batch = batch};
 }
 
@@ -86,10 +84,18 @@ void time_in_turns(scope *s, contender *contenders, int count, int batch, double
     }
     bool may_fuse = false;
     for (int i = 0; i < count; i++) {
-        contenders[i].time = summarise(&taken[i], batch);
+        contenders[i].time = timing_of(taken[i].seconds, taken[i].count, batch);
         may_fuse |= contenders[i].may_fuse;
     }
     tally_check(s, before, may_fuse);
+}
+
+timing time_cold(scope *s, const contender *c, tally *ran) {
+    tally before = tally_read(s);
+    double seconds = scope_ok(s) ? time_once(c, 1) : 0;
+    tally added = tally_check(s, before, c->may_fuse);
+    if (ran) *ran = added;
+    return timing_of(&seconds, scope_ok(s) ? 1 : 0, 1);
 }
 
 timing timing_scaled(timing t, double factor) {

@@ -28,6 +28,12 @@ typedef struct contender {
  * berth did not run every call. */
 void time_in_turns(scope *s, contender *contenders, int count, int batch, double budget_seconds);
 
+/* One call with no warm-up, checked in the same way. Unless NULL, `ran` gets where it ran. */
+timing time_cold(scope *s, const contender *c, tally *ran);
+
+/* The median and spread of samples, each of `batch` calls. It sorts them. */
+timing timing_of(double *seconds, int count, int batch);
+
 /* One sample, in seconds for the whole batch. It is unchecked, so not for a time to report. */
 double time_once(const contender *c, int batch);
 

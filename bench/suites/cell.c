@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "suites/regret.h"
+
 /* Three runtimes cache device memory side by side. */
 #define MEMORY_FRACTION "0.3"
 
@@ -40,9 +42,27 @@ static berth_runtime *policy_runtime(scope *s, const char *policy, const char *f
                                  MEMORY_FRACTION, folder ? "CACHE_DIR" : NULL, folder, NULL});
 }
 
+berth_runtime *lone_runtime(scope *s, placement place, const char *folder) {
+    if (place == ON_CPU) return scope_runtime(s, (const char *const[]){"BACKEND", "none", NULL});
+    return scope_runtime(s, (const char *const[]){"POLICY", "cost", "FORCE", "none",
+                                                  folder ? "CACHE_DIR" : NULL, folder, NULL});
+}
+
+berth_flags placement_flags(placement place) {
+    return place == ON_CPU ? BERTH_FORCE_CPU : place == ON_GPU ? BERTH_FORCE_GPU : BERTH_AUTO;
+}
+
+bool runs_alone(const bench *run, placement place) {
+    return place == ON_GPU ? run->hardware.contexts > 0 : place != BY_BUDGET;
+}
+
+void calibration_folder(const bench *run, char folder[PATH_MAX]) {
+    snprintf(folder, PATH_MAX, "%s/calibrated", run->folder);
+}
+
 placements placements_create(scope *s, bool calibrated) {
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s/calibrated", s->run->folder);
+    calibration_folder(s->run, folder);
     if (calibrated && !s->run->options.quick) calibrate(s, folder);
     placements made = {.scope = s};
     made.forced = policy_runtime(s, "cost", NULL);
@@ -52,6 +72,12 @@ placements placements_create(scope *s, bool calibrated) {
 }
 
 label cell_label(const cell *c) { return job_label(&c->job, c->resident ? "resident" : "host"); }
+
+row cell_row(const scope *s, const cell *c, placement policy, double target) {
+    row made = regret_row(s, cell_label(c), c->times, policy, REGRET_ALLOWANCE_SECONDS, target);
+    made.note = make_label("%s on %s", placement_name(policy), c->used_gpu[policy] ? "GPU" : "CPU");
+    return made;
+}
 
 static double multiplications(const job *what) {
     double elements = (double)what->m * (double)what->n;
@@ -118,22 +144,20 @@ static void time_placements(scope *s, work *works, double budget_seconds, cell *
     }
 }
 
-bool cell_measure(const placements *places, job what, bool resident, double budget_seconds,
-                  cell *out) {
-    *out = (cell){.job = what, .resident = resident};
-    report_progress(cell_label(out));
+bool cell_measure(const placements *places, double budget_seconds, cell *c) {
+    report_progress(cell_label(c));
     scope s = scope_within(places->scope);
     work works[PLACEMENT_COUNT];
-    works[ON_CPU] = work_create(&s, places->forced, BERTH_FORCE_CPU, what);
+    works[ON_CPU] = work_create(&s, places->forced, BERTH_FORCE_CPU, c->job);
     works[ON_GPU] = work_rewrap(&works[ON_CPU], places->forced, BERTH_FORCE_GPU);
     works[BY_BUDGET] = work_rewrap(&works[ON_CPU], places->by_budget, BERTH_AUTO);
     works[BY_COST] = work_rewrap(&works[ON_CPU], places->by_cost, BERTH_AUTO);
-    time_placements(&s, works, budget_seconds, out);
+    time_placements(&s, works, budget_seconds, c);
     bool measured = scope_ok(&s);
     if (measured) {
-        report_cell(&s, out);
+        report_cell(&s, c);
     } else {
-        report_row(&s, (row){.name = cell_label(out)});
+        report_row(&s, (row){.name = cell_label(c)});
     }
     scope_close(&s);
     return measured;

@@ -20,7 +20,7 @@ void suite_grid(bench *run);
 void suite_offgrid(bench *run);
 void suite_programs(bench *run);
 
-extern const child_kind shim_child;
+extern const child_kind shim_child, first_call_child;
 
 /* Every reduction on every axis, forced to one place. */
 void time_reductions(bench *run, berth_flags flags);

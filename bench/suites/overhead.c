@@ -1,4 +1,6 @@
 /* What berth itself costs when the work is small. */
+#include <inttypes.h>
+
 #include "baselines/baseline.h"
 #include "harness/check.h"
 #include "suites/suites.h"
@@ -10,6 +12,7 @@ enum {
     LEASE_BYTES = 1 << 20,
     CHAIN_SIDE = 32,
     CHAIN_LENGTH = 10000,
+    LONE_SIDE = 512,
     STREAM_COUNT = 8,
     STREAM_SIDE = 512,
     STREAM_LENGTH = 400, /* long enough that starting the threads is about 1% of a sample */
@@ -18,6 +21,11 @@ enum {
 
 static int length(const bench *run, int standard) {
     return run->options.quick ? QUICK_LENGTH : standard;
+}
+
+static job product_of_side(const bench *run, int64_t standard) {
+    const shape_list *sizes = &run->options.squares;
+    return square_product(sizes->count > 0 ? sizes->items[0].rows : standard);
 }
 
 static void tiny_product(bench *run) {
@@ -107,6 +115,22 @@ static void dependent_chain(bench *run, job what, void (*step)(void *), row outc
     scope_close(&s);
 }
 
+/* With nothing queued behind it, all the time that berth takes to place a call shows. */
+static void lone_product(bench *run) {
+    scope s = scope_open(run);
+    work w = work_create(&s, run->runtime, BERTH_AUTO, product_of_side(run, LONE_SIDE));
+    row outcome = {.name = make_label("one %" PRId64 "^2 product and a wait", w.job.n),
+                   .baseline_name = {"cuBLAS gemm"},
+                   .measure = MEASURE_EXTRA_SECONDS};
+    outcome = compare_with(&w, work_resident(&w), cublas_product(&w), 1, outcome);
+    berth_decision last = {.size = sizeof last};
+    if (scope_ok(&s)) expect(&s, berth_matrix_decision(w.out.matrix, &last));
+    outcome.note = make_label("on %s", last.place == BERTH_PLACE_GPU ? "GPU" : "CPU");
+    outcome.on_gpu = true;
+    report_row(&s, outcome);
+    scope_close(&s);
+}
+
 typedef struct streams {
     work works[STREAM_COUNT];
     contender calls[STREAM_COUNT];
@@ -130,8 +154,7 @@ static void on_a_thread_each(void *state) {
 }
 
 static void many_threads(bench *run) {
-    const shape_list *sizes = &run->options.squares;
-    job what = square_product(sizes->count > 0 ? sizes->items[0].rows : STREAM_SIDE);
+    job what = product_of_side(run, STREAM_SIDE);
     label name = job_label(&what, "from 8 threads");
     report_progress(name);
     scope s = scope_open(run);
@@ -163,5 +186,6 @@ void suite_overhead(bench *run) {
     dependent_chain(
         run, job_on(&scale_operation, (shape){CHAIN_SIDE, CHAIN_SIDE}), add_multiple,
         (row){.name = {"dependent add_scaled 32x32"}, .baseline_name = {"cuBLAS axpy"}});
+    lone_product(run);
     many_threads(run);
 }

@@ -1,5 +1,5 @@
-# The suites use the baselines, and both use the harness.
-file(GLOB sources CONFIGURE_DEPENDS harness/*.c baselines/*.c suites/*.c)
+# The suites use the baselines and the iterative programs, and all use the harness.
+file(GLOB sources CONFIGURE_DEPENDS harness/*.c baselines/*.c iterative/*.c suites/*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/baselines/cuda.c)
 include_directories(.)
 

@@ -7,8 +7,9 @@
 
 #include "baselines/nvblas.h"
 #include "suites/suites.h"
+#include "suites/windows.h"
 
-enum { EXIT_USAGE = 2, KEEP_GOING = -1 };
+enum { KEEP_GOING = -1, DEFAULT_SEED = 1 };
 
 /* A variance needs two values, and the baselines take sizes as int. */
 enum { MIN_SIDE = 2, MAX_SIDE = 1 << 30 };
@@ -34,10 +35,12 @@ static const suite suites[] = {
     {"shim", "", false, suite_shim, "dgemm under libberth-blas, against OpenBLAS and NVBLAS"},
     {"grid", "placement", false, suite_grid, "each policy's regret, calibrated"},
     {"offgrid", "placement", false, suite_offgrid, "the same on other shapes, uncalibrated"},
-    {"programs", "placement", false, suite_programs, "ridge, covariance, and mixed threads"},
+    {"programs", "placement", false, suite_programs,
+     "the regret of whole programs, from their first steps on"},
 };
 
-static const child_kind *const children[] = {&nvblas_child, &shim_child, &first_call_child};
+static const child_kind *const children[] = {&nvblas_child, &shim_child, &first_call_child,
+                                             &trial_child};
 
 static void print_help(void) {
     puts(
@@ -45,6 +48,8 @@ static void print_help(void) {
         "  --json FILE        also write every result to FILE\n"
         "  --sizes N,...      sides of the square matrices, in place of each suite's own\n"
         "  --shapes MxN,...   shapes of the others\n"
+        "  --seed N           draws the two random shapes of the iterative programs\n"
+        "  --only NAME:PLACE  one iterative program in this process, such as nmf:cost\n"
         "  --quick            tiny sizes and few samples, to see that everything runs\n"
         "  --verbose          print every cell, not only the worst of each group\n\n"
         "Suites (all, if none is named; \"placement\" names the last three):");
@@ -76,10 +81,21 @@ static bool read_shapes(const char *argument, bool square, shape_list *out) {
     return false;
 }
 
+static bool read_seed(const char *argument, uint32_t *out) {
+    char *end = NULL;
+    unsigned long long seed = strtoull(argument, &end, 10);
+    *out = (uint32_t)seed;
+    if (isdigit((unsigned char)*argument) && *end == '\0' && seed <= UINT32_MAX) return true;
+    fprintf(stderr, "berth-bench: '%s' is not a seed from 0 to %u\n", argument, UINT32_MAX);
+    return false;
+}
+
 static int read_options(int count, char **arguments, options *out) {
     static const struct option known[] = {{"json", required_argument, NULL, 'j'},
                                           {"sizes", required_argument, NULL, 'n'},
                                           {"shapes", required_argument, NULL, 's'},
+                                          {"seed", required_argument, NULL, 'r'},
+                                          {"only", required_argument, NULL, 'o'},
                                           {"quick", no_argument, NULL, 'q'},
                                           {"verbose", no_argument, NULL, 'v'},
                                           {"help", no_argument, NULL, 'h'},
@@ -92,6 +108,8 @@ static int read_options(int count, char **arguments, options *out) {
         if (found == '?') return EXIT_USAGE;
         if (found == 'n' && !read_shapes(optarg, true, &out->squares)) return EXIT_USAGE;
         if (found == 's' && !read_shapes(optarg, false, &out->shapes)) return EXIT_USAGE;
+        if (found == 'r' && !read_seed(optarg, &out->seed)) return EXIT_USAGE;
+        if (found == 'o') out->only = optarg;
         if (found == 'j') out->json_path = optarg;
         if (found == 'q') out->quick = true;
         if (found == 'v') out->verbose = true;
@@ -148,12 +166,17 @@ int main(int count, char **arguments) {
             return child_main(children[i], arguments[3]);
         }
     }
-    bench run = {0};
+    bench run = {.options.seed = DEFAULT_SEED};
     bool chosen[COUNT_OF(suites)];
     int status = read_options(count, arguments, &run.options);
     if (status == KEEP_GOING) status = choose_suites(count - optind, arguments + optind, chosen);
     if (status == KEEP_GOING) status = check_environment();
     if (status != KEEP_GOING) return status;
+    if (run.options.only && (optind < count || run.options.json_path)) {
+        fputs("berth-bench: --only runs no suite and writes no JSON\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (run.options.only) return trial_main(&run);
 
     status = EXIT_FAILURE;
     if (bench_start(&run) && report_start(&run)) {

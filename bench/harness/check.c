@@ -10,11 +10,7 @@
 #define CHECK_ELEMENTS ((int64_t)1 << 21)
 enum { MIN_CHECKED = 3, MAX_CHECKED = 512 };
 
-typedef struct position {
-    int64_t row, col;
-} position;
-
-static int sample_count(const scope *s, const array *result, int64_t elements_each) {
+int sample_count(const scope *s, const array *result, int64_t elements_each) {
     int64_t count = CHECK_ELEMENTS / elements_each;
     if (count < MIN_CHECKED) count = MIN_CHECKED;
     if (count > MAX_CHECKED) count = MAX_CHECKED;
@@ -22,19 +18,27 @@ static int sample_count(const scope *s, const array *result, int64_t elements_ea
     return scope_ok(s) ? (int)count : 0;
 }
 
-static position sample(const array *result, int index) {
+position sample(const array *result, int index) {
     int64_t count = array_count(result);
     int64_t element = (int64_t)(random_bits((uint64_t)index) % (uint64_t)count);
     if (index < 2) element = index * (count - 1);
     return (position){element % result->rows, element / result->rows};
 }
 
-static void compare(scope *s, const array *result, position p, long double expected,
-                    long double scale) {
+void check_element(scope *s, const array *result, position p, long double expected,
+                   long double scale) {
     double found = *array_at(result, p.row, p.col);
     if (fabsl(found - expected) <= TOLERANCE * scale) return;
     scope_fail(s, "wrong result: element (%" PRId64 ", %" PRId64 ") is %.15g, not %.15Lg", p.row,
                p.col, found, expected);
+}
+
+long double row_times_column(const array *a, int64_t row, const array *b, int64_t col) {
+    long double sum = 0;
+    for (int64_t i = 0; i < a->cols; i++) {
+        sum += (long double)*array_at(a, row, i) * *array_at(b, i, col);
+    }
+    return sum;
 }
 
 void check_product(scope *s, const array *result, double alpha, const array *a, const array *b) {
@@ -47,7 +51,7 @@ void check_product(scope *s, const array *result, double alpha, const array *a, 
             sum += term;
             magnitude += fabsl(term);
         }
-        compare(s, result, p, alpha * sum, fabs(alpha) * magnitude);
+        check_element(s, result, p, alpha * sum, fabs(alpha) * magnitude);
     }
 }
 
@@ -57,7 +61,7 @@ void check_combination(scope *s, const array *result, double alpha, const array 
         position p = sample(result, i);
         long double left = (long double)alpha * *array_at(a, p.row, p.col);
         long double right = (long double)beta * *array_at(b, p.row, p.col);
-        compare(s, result, p, left + right, fabsl(left) + fabsl(right));
+        check_element(s, result, p, left + right, fabsl(left) + fabsl(right));
     }
 }
 
@@ -133,7 +137,8 @@ void check_reduction(scope *s, const array *result, berth_reduction reduction, b
         position p = sample(result, i);
         long double expected = reduce_line(a, reduction, axis, p);
         /* A variance is only as certain as its deviations are, beside values near 1. */
-        compare(s, result, p, expected, reduction == BERTH_VAR ? sqrtl(expected) : fabsl(expected));
+        check_element(s, result, p, expected,
+                      reduction == BERTH_VAR ? sqrtl(expected) : fabsl(expected));
     }
 }
 
@@ -151,7 +156,8 @@ void check_correlation(scope *s, const array *result, const array *a) {
             xy += left * right;
         }
         long double n = (long double)a->rows;
-        compare(s, result, p, (n * xy - x * y) / sqrtl((n * xx - x * x) * (n * yy - y * y)), 1);
+        check_element(s, result, p, (n * xy - x * y) / sqrtl((n * xx - x * x) * (n * yy - y * y)),
+                      1);
     }
 }
 

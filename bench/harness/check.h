@@ -15,4 +15,18 @@ void check_correlation(scope *s, const array *result, const array *a); /* betwee
 /* That x minimises |Ax - b|^2 + penalty |x|^2, by a sample of the gradient's elements. */
 void check_least_squares(scope *s, const array *x, const array *a, const array *b, double penalty);
 
+/* For a check that is written elsewhere. */
+typedef struct position {
+    int64_t row, col;
+} position;
+
+/* How many of a result's elements to check if each visits this many inputs, and which they are. */
+int sample_count(const scope *s, const array *result, int64_t elements_each);
+position sample(const array *result, int index);
+
+/* `scale` is the size of the terms whose rounding the element may carry. */
+void check_element(scope *s, const array *result, position p, long double expected,
+                   long double scale);
+long double row_times_column(const array *a, int64_t row, const array *b, int64_t col);
+
 #endif

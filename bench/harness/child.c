@@ -66,7 +66,7 @@ bool child_run(scope *s, const child_kind *kind, char *setting, void *sheet) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s.sheet", s->run->folder, kind->name);
     cover front = {.options = s->run->options, .hardware = s->run->hardware};
-    front.options.json_path = NULL;
+    front.options.json_path = front.options.only = NULL;
     if (!write_file(path, &front, sheet, kind->sheet_bytes)) {
         return scope_fail(s, "cannot write the %s child's file: %s", kind->name, strerror(errno));
     }

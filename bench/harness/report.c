@@ -155,7 +155,8 @@ void report_begin_group(bench *run) {
 static bool is_worse(const result *a, const result *b) {
     if (a->verdict == FAILED || b->verdict == FAILED) return b->verdict != FAILED;
     if (isnan(a->row.figure)) return a->row.berth.median_seconds > b->row.berth.median_seconds;
-    return a->row.figure < b->row.figure;
+    if (a->row.measure == MEASURE_SPEEDUP) return a->row.figure < b->row.figure;
+    return a->row.figure > b->row.figure;
 }
 
 void report_end_group(bench *run) {

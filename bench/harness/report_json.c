@@ -110,6 +110,7 @@ bool json_write_results(const bench *run, const result *first) {
     json_string(&json, "berth", berth_version());
     json_bool(&json, "standard_sizes", run->options.squares.count + run->options.shapes.count == 0);
     json_bool(&json, "quick", run->options.quick);
+    json_uint(&json, "seed", run->options.seed);
     write_hardware(&json, &run->hardware);
     write_list(&json, first, false);
     write_list(&json, first, true);

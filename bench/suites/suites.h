@@ -5,6 +5,8 @@
 #include "harness/child.h"
 #include "harness/report.h"
 
+enum { EXIT_USAGE = 2 };
+
 void suite_matmul(bench *run);
 void suite_split(bench *run);
 void suite_overhead(bench *run);

@@ -82,10 +82,10 @@ void time_in_turns(scope *s, contender *contenders, int count, int batch, double
             any = true;
         }
     }
-    bool may_fuse = false;
+    bool may_fuse = true;
     for (int i = 0; i < count; i++) {
         contenders[i].time = timing_of(taken[i].seconds, taken[i].count, batch);
-        may_fuse |= contenders[i].may_fuse;
+        if (contenders[i].call && !contenders[i].may_fuse) may_fuse = false;
     }
     tally_check(s, before, may_fuse);
 }

@@ -24,3 +24,14 @@ if(BUILD_TESTING)
       ENVIRONMENT BERTH_BACKEND=${backend} TIMEOUT 300)
   endforeach()
 endif()
+
+# A sanitizer's runtime has to be the first library of a process, so nothing can be preloaded.
+if(BUILD_TESTING AND NOT BERTH_SANITIZE)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  set(tests ${PROJECT_SOURCE_DIR}/tests/bench)
+  add_library(bench-tamper MODULE ${tests}/tamper.c)
+  target_link_libraries(bench-tamper PRIVATE berth ${CMAKE_DL_LIBS})
+  add_test(NAME bench.checks COMMAND Python3::Interpreter -B ${tests}/bench_test.py
+    $<TARGET_FILE:berth-bench> $<TARGET_FILE:bench-tamper>)
+  set_tests_properties(bench.checks PROPERTIES TIMEOUT 300)
+endif()

@@ -6,9 +6,11 @@ usage: bench_cpu_test.py BERTH_BENCH
 import itertools
 import sys
 import unittest
+from unittest import mock
 
+import peers
 from peer.berth_cpu import REDUCTIONS, BerthCpu
-from peer.jobs import AXES, Job, terms
+from peer.jobs import AXES, Job, Peer, Trial, terms
 
 try:
     import numpy
@@ -29,6 +31,27 @@ class Reductions(unittest.TestCase):
                 expected = getattr(x, operation)(axis=number)
             found = own.reduction(Job(operation, axis, 30, 20)).call()
             numpy.testing.assert_allclose(found.ravel(), expected, rtol=1e-9)
+
+
+class SkippedWork(unittest.TestCase):
+    def compare(self, growing_counter):
+        """berth's row against a peer that does nothing."""
+        own = BerthCpu(sys.argv[1])
+        counters = own.counters() | {"ops_fused": 0}
+        own.counters = mock.Mock(side_effect=[counters, counters | {growing_counter: 3}])
+        job = {"operation": "sum", "axis": "all", "m": 30, "n": 20}
+        row = {"suite": "cpu", "name": "sum", "job": job, "on_gpu": False, "berth": {}}
+        with mock.patch.object(peers, "prepare", return_value=Trial(list, list, len)):
+            return peers.compare(row, lambda _: mock.Mock(Peer), lambda: own, judged=False)
+
+    def test_a_row_fails_if_berth_drops_or_fuses_its_calls(self):
+        for counter in ("ops_dropped", "ops_fused"):
+            row = self.compare(counter)
+            self.assertEqual(row["verdict"], "failed")
+            self.assertIn(f"3 of them ({counter})", row["error"])
+
+    def test_a_row_stands_if_its_calls_ran(self):
+        self.assertGreater(self.compare("ops_cpu")["figure"], 0)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,84 @@
+"""berth-bench's own checks, rows and options.
+
+usage: bench_test.py BERTH_BENCH TAMPER_LIBRARY
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+
+PROGRAMS = ["nmf", "kmeans", "svm", "newton"]
+STAGES = ["steps 1-10", "steps 31-40", "settled"]
+
+
+def run(*arguments, backend="none", tamper=None):
+    environment = os.environ | {"BERTH_BACKEND": backend}
+    if tamper:
+        environment |= {"LD_PRELOAD": sys.argv[2], "TAMPER": tamper}
+    command = [sys.argv[1], "--quick", *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+
+def results(*arguments, **settings):
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as file:
+        status = run(*arguments, "--json", file.name, **settings).returncode
+        return json.load(file) | {"status": status}
+
+
+class Checks(unittest.TestCase):
+    def test_every_row_fails_if_calls_are_dropped(self):
+        found = results(backend="sim", tamper="ops_dropped")
+        self.assertEqual(found["status"], 1)
+        self.assertEqual(found["cells"], [])
+        for row in found["rows"]:
+            if row["suite"] != "shim":
+                self.assertIn("(ops_dropped)", row.get("error", ""), row["name"])
+
+    def test_a_program_may_be_fused_but_a_repeated_operation_may_not(self):
+        found = results("matmul", "offgrid", "programs", tamper="ops_fused")
+        for row in found["rows"]:
+            may_fuse = row["suite"] == "programs"
+            self.assertEqual("(ops_fused)" in row.get("error", ""), not may_fuse, row["name"])
+
+    def test_each_program_notices_a_wrong_product(self):
+        for program in PROGRAMS:
+            done = run("--only", f"{program}:cpu", tamper="matmul")
+            self.assertEqual(done.returncode, 1, program)
+            self.assertIn("wrong result", done.stderr)
+
+
+class Results(unittest.TestCase):
+    def test_each_program_has_a_row_for_each_stage(self):
+        found = results("programs", "--shapes", "200x5", "--seed", "7")
+        self.assertEqual((found["status"], found["seed"]), (0, 7))
+        rows = {row["name"]: row for row in found["rows"]}
+        for stage in STAGES:
+            figures = [rows[f"{program} 200x5 {stage}"]["figure"] for program in PROGRAMS]
+            (worst,) = (row for name, row in rows.items() if name.startswith(f"{stage}, worst:"))
+            self.assertEqual(worst["figure"], max(figures))
+
+    def test_each_cell_has_its_first_call(self):
+        cells = results("offgrid")["cells"]
+        self.assertTrue(cells)
+        for first in (cell["first_call"] for cell in cells):
+            expected = max(1, (first["cost"]["seconds"] - 2e-3) / first["cpu"]["seconds"])
+            self.assertAlmostEqual(first["cost_regret"] / expected, 1, places=4)
+
+    def test_bad_options_are_bad_usage(self):
+        for arguments in (
+            ["--seed", "-1"],
+            ["--seed", "4294967296"],
+            ["--seed", "1x"],
+            ["--only", "nmf"],
+            ["--only", "nmf:budget"],
+            ["--only", "nmf:cpu", "grid"],
+            ["--only", "nmf:cpu", "--shapes", "9x3,8x2"],
+        ):
+            self.assertEqual(run(*arguments).returncode, 2, arguments)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])

@@ -1,0 +1,34 @@
+/* Preloaded into berth-bench, this makes libberth seem to cheat as TAMPER says: the counter of that
+ * name grows whenever it is read, or with "matmul" every A'B is slightly wrong. */
+#include <berth/berth.h>
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static bool tampers_with(const char *name) {
+    const char *asked = getenv("TAMPER");
+    return asked && strcmp(asked, name) == 0;
+}
+
+/* The table ends with ops_fused, whether or not the library has it too. */
+const char *berth_counter_name(int index) {
+    const char *name = REAL(berth_counter_name)(index);
+    bool first_past_end = !name && REAL(berth_counter_name)(index - 1);
+    return first_past_end && tampers_with("ops_fused") ? "ops_fused" : name;
+}
+
+berth_status berth_runtime_counter(berth_runtime *runtime, const char *name, uint64_t *out) {
+    static uint64_t reads;
+    if (!tampers_with(name)) return REAL(berth_runtime_counter)(runtime, name, out);
+    *out = ++reads;
+    return BERTH_OK;
+}
+
+berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_trans trans_a,
+                          berth_matrix *b, berth_trans trans_b, double beta, berth_flags flags) {
+    if (tampers_with("matmul") && trans_a == BERTH_TRANS) alpha *= 1.001;
+    return REAL(berth_matmul)(c, alpha, a, trans_a, b, trans_b, beta, flags);
+}

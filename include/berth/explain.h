@@ -15,6 +15,14 @@ typedef struct berth_decision {
     double predicted_seconds; /* 0 if no prediction was needed */
     int candidate_count;      /* for berth_explained_candidate; 0 after berth_matrix_decision */
     char reason[256];
+
+    /* The operation's batch: its number, from 1, how many of its calls were left to run when it
+     * closed, and how many had been dropped. All 0 if it ran at once, or was only explained. */
+    uint64_t batch;
+    int batch_size, batch_dropped;
+    /* The predicted time of the calls that were placed together with it: all on the CPU, all on
+     * GPUs, and the best mix. Each is 0 if no such plan was weighed. */
+    double cpu_plan_seconds, gpu_plan_seconds, mixed_plan_seconds;
 } berth_decision;
 
 /* A place that the planner weighed. */
@@ -29,9 +37,10 @@ typedef struct berth_candidate {
 /* Waits for the operation that last wrote `matrix` to be launched, and tells where it went. */
 BERTH_API berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out);
 
-/* An operation called with BERTH_EXPLAIN starts the GPUs, checks its arguments and is planned, but
- * does not run. These two read the calling thread's last such plan. An operand that was never
- * written counts as host data, so shapes alone can be explained, with no memory behind them. */
+/* An operation called with BERTH_EXPLAIN starts the GPUs, checks its arguments and is planned by
+ * itself, but does not run. These two read the calling thread's last such plan. An operand that was
+ * never written counts as host data, so shapes alone can be explained, with no memory behind them.
+ */
 BERTH_API berth_status berth_explained_decision(berth_decision *out);
 BERTH_API berth_status berth_explained_candidate(int index, berth_candidate *out);
 

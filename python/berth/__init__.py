@@ -86,6 +86,12 @@ class Decision:
     budget_bytes: int
     predicted_seconds: float
     reason: str
+    batch: int = 0
+    batch_size: int = 0
+    batch_dropped: int = 0
+    cpu_plan_seconds: float = 0.0
+    gpu_plan_seconds: float = 0.0
+    mixed_plan_seconds: float = 0.0
 
 
 def _look_up(what: str, name: str, choices: dict[str, int]) -> int:

@@ -85,11 +85,15 @@ static PyObject *decision(PyObject *Py_UNUSED(module), PyObject *subject) {
     if (!(is_matrix(subject) ? read_decision((matrix_object *)subject, &made)
                              : plan(subject, &made)))
         return NULL;
-    return Py_BuildValue("{sssKsKsKsdss}", "place", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
-                         "contexts", (unsigned long long)made.contexts, "estimate_bytes",
-                         (unsigned long long)made.estimate_bytes, "budget_bytes",
-                         (unsigned long long)made.budget_bytes, "predicted_seconds",
-                         made.predicted_seconds, "reason", made.reason);
+    return Py_BuildValue(
+        "{sssKsKsKsdsssKsisisdsdsd}", "place", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
+        "contexts", (unsigned long long)made.contexts, "estimate_bytes",
+        (unsigned long long)made.estimate_bytes, "budget_bytes",
+        (unsigned long long)made.budget_bytes, "predicted_seconds", made.predicted_seconds,
+        "reason", made.reason, "batch", (unsigned long long)made.batch, "batch_size",
+        made.batch_size, "batch_dropped", made.batch_dropped, "cpu_plan_seconds",
+        made.cpu_plan_seconds, "gpu_plan_seconds", made.gpu_plan_seconds, "mixed_plan_seconds",
+        made.mixed_plan_seconds);
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {

@@ -38,3 +38,11 @@ bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int6
     struct timespec deadline = to_timespec(deadline_ns);
     return pthread_cond_timedwait(condition, lock, &deadline) != ETIMEDOUT;
 }
+
+void semaphore_wait_until(sem_t *semaphore, int64_t deadline_ns) {
+    struct timespec deadline = to_timespec(deadline_ns);
+    if (deadline_ns == NO_DEADLINE)
+        sem_wait(semaphore);
+    else
+        sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);
+}

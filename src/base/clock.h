@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,3 +23,6 @@ void condition_init(pthread_cond_t *condition);
 
 /* Returns false once the deadline has passed. */
 bool condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t deadline_ns);
+
+/* Takes the semaphore, or gives up at the deadline or on a signal. */
+void semaphore_wait_until(sem_t *semaphore, int64_t deadline_ns);

@@ -116,6 +116,7 @@ static void put_span(timeline *self, const span *entry, uint64_t track) {
         put_string(self, "reason", entry->reason);
         put_microseconds(self, "predicted_us", entry->predicted_ns);
         put_microseconds(self, "actual_us", duration_ns);
+        put(self, "\"batch\":%" PRIu64 ",", entry->batch);
     }
     put(self, "\"bytes\":%" PRIu64 "}}", entry->bytes);
 }
@@ -146,6 +147,26 @@ void timeline_add(timeline *self, const span *entry) {
             put_span(self, entry, track);
         else
             self->error = ENOMEM;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+void timeline_mark(timeline *self, const char *name, const mark_argument *arguments, int count) {
+    pthread_mutex_lock(&self->lock);
+    if (self->file >= 0) {
+        if (self->length + LONGEST_SPAN_BYTES > BUFFER_BYTES) flush(self);
+        put(self, ",\n{\"ph\":\"i\",\"s\":\"t\",\"pid\":1,\"tid\":%" PRIu64 ",", thread_id());
+        put_string(self, "name", name);
+        put_microseconds(self, "ts", clock_ns() - self->start_ns);
+        put(self, "\"args\":{");
+        for (const mark_argument *each = arguments; each < arguments + count; each++) {
+            if (each->text)
+                put_string(self, each->key, each->text);
+            else
+                put(self, "\"%s\":%" PRIu64 ",", each->key, each->count);
+        }
+        self->length -= count > 0; /* the last comma */
+        put(self, "}}");
     }
     pthread_mutex_unlock(&self->lock);
 }

@@ -18,10 +18,20 @@ typedef struct span {
     uint64_t bytes;
     const char *reason; /* NULL for a copy */
     int64_t predicted_ns;
+    uint64_t batch;
 } span;
+
+typedef struct mark_argument {
+    const char *key;
+    const char *text; /* NULL for a count */
+    uint64_t count;
+} mark_argument;
 
 berth_status timeline_open(const char *path, timeline **out);
 void timeline_add(timeline *self, const span *entry);
+
+/* Marks this moment on the calling thread's row. At most one of the arguments is a text. */
+void timeline_mark(timeline *self, const char *name, const mark_argument *arguments, int count);
 
 /* Completes the file and ignores later spans. Fails if any of it could not be written. */
 berth_status timeline_finish(timeline *self);

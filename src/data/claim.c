@@ -7,6 +7,18 @@ bool claims_conflict(const claim *a, const claim *b) {
     return !a->host_part || !b->host_part || rects_overlap(*a->host_part, *b->host_part);
 }
 
+static claim *last_of(const claim *list) { return list ? list->prev : NULL; }
+
+claim *claim_last(const matrix_data *data) {
+    return last_of(data->claims.waiting ? data->claims.waiting : data->claims.granted);
+}
+
+claim *claim_before(const claim *self) {
+    const claim_queue *queue = &self->data->claims;
+    if (self == queue->granted) return NULL;
+    return self == queue->waiting ? last_of(queue->granted) : self->prev;
+}
+
 static bool fits_with_granted(const claim *self) {
     if (!self->writes && !self->data->claims.granted_writers) return true;
     for (const claim *other = self->data->claims.granted; other; other = other->next)

@@ -27,11 +27,16 @@ typedef struct claim {
     int operand_count; /* how many of a task's operands are on this data */
     /* Set only for a hold on the host. Two of those get along if their parts do not overlap. */
     const rect *host_part;
+    place_set places; /* where its task is to leave the data; none until that is planned */
     claimant *claimant;
     struct claim *prev, *next;
 } claim;
 
 bool claims_conflict(const claim *a, const claim *b);
+
+/* A queue from its end: the last claim, and the one before any other. NULL if there is none. */
+claim *claim_last(const matrix_data *data);
+claim *claim_before(const claim *self);
 
 /* Whether a claim that joined now would be granted at once. */
 bool claim_would_be_granted(const claim *self);

@@ -2,7 +2,7 @@
  * above keep a part of their own here too. Everything is guarded by the store's lock. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/decision.h"
 #include "storage/storage.h"
 
 /* Who has the data and who waits for it; see claim.h. */
@@ -15,12 +15,13 @@ typedef struct claim_queue {
 /* The part of `place`: what helps to choose where the next task goes. */
 typedef struct data_history {
     decision decision;       /* of the last operation that wrote it */
-    place_set incoming;      /* where placed tasks are about to bring it */
     place_set planned;       /* where it will be after all placed work; none while it is blank */
     bool read_on_host;       /* since it was last written; taken as the habit of its user */
-    double rent_seconds[2];  /* lost so far by not moving it to a GPU, and to the host */
+    float rent_seconds[2];   /* lost so far by not moving it to a GPU, and to the host */
     uint64_t streamed_bytes; /* sent to GPUs in small views */
     int64_t ready_ns;        /* when its last write is predicted to end */
+    uint64_t description;    /* the last that named it, */
+    int value;               /* and its latest value in that one */
 } data_history;
 
 /* The part of `sched`: how to compute the contents again if their GPU is lost. */

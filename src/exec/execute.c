@@ -60,7 +60,7 @@ bool execution_retry_unlocks(executor *self, execution *failed) {
         place_set untried = contexts & ~failed->failed_places;
         place = first_place(untried ? untried : contexts);
     }
-    place_unbook(self->placer, &failed->task, placed);
+    place_unbook(self->placer, placed);
     placed->decision.reason = REASON_RETRY;
     placed->decision.place = place;
     placed->decision.places = place_bit(place);

@@ -4,9 +4,24 @@
 #include "place/timer.h"
 #include "task/job.h"
 
+enum { MAX_REHEARSED = 8 };
+
+/* See rehearsal.h. The store's lock guards it, but while it is running only its thread uses the
+ * last four. */
+typedef struct rehearsal {
+    bool has_thread;
+    bool is_running;
+    pthread_t thread;
+    context *context;
+    warmth wanted;
+    int task_count;
+    task tasks[MAX_REHEARSED];
+} rehearsal;
+
 typedef struct executor {
     placer *placer;
     cpu_lane cpu;
+    rehearsal rehearsal;
 } executor;
 
 /* A placed task, and how far it has got. */

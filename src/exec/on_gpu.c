@@ -52,11 +52,11 @@ static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
     for (int i = 0; i < placed->claim_count; i++) {
         uint64_t unused_bytes;
         if (storage_of(self, i)->borrowed >> self->context->index & 1) request.borrowed |= 1U << i;
-        request.claims[i] =
-            (whereabouts){.here = is_here(self, i),
-                          .on_host = storage_of(self, i)->valid & HOST_BIT,
-                          .small_view = claim_is_small_view(self->placer, placed, i, &unused_bytes),
-                          .wanted_on_host = placed->claims[i].data->history.read_on_host};
+        request.claims[i] = (whereabouts){
+            .here = is_here(self, i),
+            .on_host = storage_of(self, i)->valid & HOST_BIT,
+            .small_view = claim_is_small_view(self->placer, placed, i, &unused_bytes),
+            .wanted_on_host = self->execution->placement.notes.wanted_on_host >> i & 1};
     }
     if (!placed->operation->workspace) return tiling_choose(&request, self->tiling);
     /* Sizing a workspace asks the device's library. */

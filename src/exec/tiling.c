@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "plan/candidates.h"
 
 /* Less than this crosses the bus too soon to be worth hiding. */
 #define PIPELINED_UPLOAD_BYTES (4 * MIB)

@@ -47,9 +47,9 @@ static berth_status give_memory(window view, int place, void **data, int64_t *ld
 static berth_status acquire_unlocks(berth_matrix *matrix, berth_access access, void **data,
                                     int64_t *ld) {
     window view = matrix->window;
-    bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
     hold *opened = NULL;
     TRY(hold_open_unlocks(view, access, true, &opened));
+    bool needs_old = opened->claim.needs_old;
     berth_status status =
         contents_to_host_unlocks(view.data, opened->part, access != BERTH_READ, needs_old);
     TRY(settle_hold_unlocks(opened, status, HOST, needs_old, &matrix->holds));
@@ -89,7 +89,7 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
                     "matrix_get: (%" PRId64 ", %" PRId64 ") is outside the %" PRId64 "x%" PRId64
                     " matrix",
                     row, col, view.rows, view.cols);
-    hold reading = {.claim.data = view.data,
+    hold reading = {.claim = {.data = view.data, .needs_old = true},
                     .part = window_rect(window_part(view, row, col, 1, 1))};
     union {
         double f64;
@@ -190,9 +190,9 @@ static berth_status bring_under_lease_unlocks(berth_lease *lease, const claim *h
 static berth_status lease_matrix_unlocks(berth_lease *lease, window view, berth_access access,
                                          void **data, int64_t *ld) {
     int place = lease->lane->context->index;
-    bool needs_old = access != BERTH_WRITE || !window_is_whole(view);
     hold *opened = NULL, *list = lease->attachment;
     TRY(hold_open_unlocks(view, access, false, &opened));
+    bool needs_old = opened->claim.needs_old;
     berth_status status = bring_under_lease_unlocks(lease, &opened->claim, needs_old);
     TRY(settle_hold_unlocks(opened, status, place, needs_old, &list));
     lease->attachment = list;

@@ -10,6 +10,8 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/contents.h"
+#include "sched/batch.h"
+#include "sched/drop.h"
 #include "sched/hold.h"
 
 static berth_status check_recipe(const matrix_recipe *recipe) {
@@ -151,6 +153,10 @@ static berth_status detach_unlocks(berth_matrix *handle, bool writes_back) {
     if (writes_back && (data->storage.wrapped || data->storage.borrowed) &&
         !data->ending.discarded && (last || handle->made_by_wrap))
         status = leave_buffer_current_unlocks(data, last);
+    if (last) drop_unread_unlocks(data);
+    /* The user may be waiting to have a buffer back, or for a callback. */
+    if (data->ending.done.function || (last && (data->storage.wrapped || data->storage.borrowed)))
+        batch_close_unlocks(scheduler_of(data));
     if (last && !data->closed && !data->storage.blank) data_set_temporary(data, true);
     data_release_unlocks(data);
     set->handle_count--;

@@ -12,6 +12,7 @@ static void estimate_matmul(const task *self, estimate *out) {
                   : thin             ? "thin-gemm"
                                      : "gemm";
     out->variant = 2U * self->operands[1].window.transposed + self->operands[2].window.transposed;
+    out->routine = product_routine(m, n, k);
     out->flops = 2.0 * (double)m * (double)n * (double)k;
 }
 

@@ -7,6 +7,7 @@ static void estimate_qr(const task *self, estimate *out) {
     double shorter = (double)min_i64(self->extent[AXIS_K], self->extent[AXIS_N]);
     out->family = "qr";
     out->variant = (uint32_t)self->operand_count;
+    out->routine = ROUTINE_QR;
     out->flops = HOUSEHOLDER_SLOWNESS * 2 * shorter * shorter * (longer - shorter / 3);
     out->bytes *= HOUSEHOLDER_SLOWNESS;
     out->launches = 10 + (int)min_i64((int64_t)shorter, 1000);

@@ -17,6 +17,7 @@ static void estimate_solve(const task *self, estimate *out) {
     double applying = 4 * longer * shorter * (double)self->extent[AXIS_N];
     bool by_cholesky = tries_cholesky(self, self->extent);
     out->family = by_cholesky ? "solve" : "qr-solve";
+    out->routine = by_cholesky ? ROUTINE_CHOLESKY : ROUTINE_QR;
     out->flops = by_cholesky ? shorter * shorter * (longer + 4 * shorter) + 2 * applying
                              : HOUSEHOLDER_SLOWNESS * 2 * shorter * shorter * longer + applying;
     out->bytes *= by_cholesky ? CHOLESKY_PASSES : HOUSEHOLDER_SLOWNESS;

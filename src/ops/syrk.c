@@ -9,6 +9,7 @@ static void estimate_syrk(const task *self, estimate *out) {
     out->family = "syrk";
     out->variant = self->arguments.product.triangle +
                    4U * (self->operand_count > 1 && self->operands[1].window.transposed);
+    out->routine = syrk_routine(self->extent[AXIS_M], self->extent[AXIS_K]);
     out->flops = order * (order + 1) * (double)self->extent[AXIS_K];
 }
 

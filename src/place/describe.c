@@ -3,13 +3,16 @@
  * where the data will be once all earlier calls have run, so tasks are placed in call order. */
 #include "place/describe.h"
 
-#include <math.h>
-
-#include "base/clock.h"
 #include "base/sizes.h"
 
 #define ENGAGED_SECONDS 1.0 /* a guess at how long the engine keeps a whole context */
-enum { SMALL_VIEW_SHARE = 4 };
+enum {
+    SMALL_VIEW_SHARE = 4,
+    CLAIMS_LOOKED_BACK = 64 /* past this many readers, the data is taken to be where they want it */
+};
+
+/* By ordinal. What a card's libraries have loaded serves every runtime of the process. */
+static atomic_uint loaded_routines[MAX_CONTEXTS];
 
 static bool sees_timing(const placer *self) { return !self->config->deterministic; }
 
@@ -38,76 +41,126 @@ bool claim_is_small_view(const placer *self, const task *owner, int index, uint6
            (!sees_timing(self) || data->history.streamed_bytes < whole_bytes);
 }
 
+void note_routines_loaded(const placer *self, int index, unsigned routines) {
+    const gpu_description *gpu = &self->machine.gpus[index];
+    if (gpu->first_use.routine_seconds > 0 && routines & ~gpu->state.warmth.routines)
+        loaded_routines[gpu->card % MAX_CONTEXTS] |= routines;
+}
+
+static void describe_started_gpus(placer *self) {
+    for (int i = 0; i < self->pool->context_count; i++) {
+        const context *each = self->pool->contexts[i];
+        self->machine.gpus[i] = describe_gpu(&each->info, self->config->threads);
+        if (!each->table->lane_simulate) self->machine.gpus[i].first_use = CUDA_FIRST_USE;
+    }
+    self->machine.started = true;
+    self->machine.budget_bytes = self->pool->initial_budget;
+}
+
 static void refresh_machine(placer *self, int64_t now_ns) {
     machine *hardware = &self->machine;
     berth_pool *pool = self->pool;
     hardware->cpu_queue_seconds = sees_timing(self) ? self->booked.seconds[HOST] : 0;
     if (!pool->started) return;
-    if (!hardware->started)
-        for (int i = 0; i < pool->context_count; i++)
-            hardware->gpus[i] = describe_gpu(&pool->contexts[i]->info, self->config->threads);
-    hardware->started = true;
-    hardware->budget_bytes = pool->initial_budget;
+    if (!hardware->started) describe_started_gpus(self);
     hardware->contexts = pool->alive;
     FOR_EACH_PLACE(index, hardware->contexts) {
         gpu_description *gpu = &hardware->gpus[index];
         const context *described = pool->contexts[index];
         gpu->capacity_bytes = memory_capacity(described);
         if (!sees_timing(self)) continue;
-        gpu->room_bytes = described->info.available_bytes - described->memory.live_bytes;
-        gpu->queue_seconds = self->booked.seconds[index] +
+        gpu->state = (gpu_state){
+            .room_bytes = described->info.available_bytes - described->memory.live_bytes,
+            .queue_seconds = self->booked.seconds[index] +
                              1e-9 * (double)max_i64(self->booked.busy_until_ns[index] - now_ns, 0) +
-                             (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0);
+                             (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0),
+            .warmth = {
+                loaded_routines[gpu->card % MAX_CONTEXTS],
+                {staging_pinned_bytes(described, false), staging_pinned_bytes(described, true)}}};
     }
 }
 
-static plan_operand describe_claim(const placer *self, const task *owner, int index) {
-    const claim *used = &owner->claims[index];
-    const data_history *history = &used->data->history;
-    const claim_queue *claims = &used->data->claims;
+/* Where the data will be once the claims ahead of this one have had their turn. */
+static place_set places_at_turn(const claim *used) {
     const storage *stored = &used->data->storage;
-    bool as_is = sees_timing(self);
-    plan_operand out = {
-        .places = as_is ? storage_places(stored) | history->incoming : history->planned,
-        .reads = used->needs_old && (as_is ? !stored->blank : history->planned != 0),
-        .writes = used->writes,
-        .wanted_on_host = as_is ? history->read_on_host : stored->wrapped,
-        .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]},
-        .queued_reads = as_is && !claims->writers ? claims->reading_tasks - used->granted : 0};
-    if (!claim_is_small_view(self, owner, index, &out.bytes)) out.bytes = storage_bytes(stored);
-    return out;
+    const claim *ahead = used->claimant ? claim_before(used) : claim_last(used->data);
+    place_set places = 0;
+    for (int i = 0; ahead && i < CLAIMS_LOOKED_BACK; ahead = claim_before(ahead), i++) {
+        places |= ahead->host_part && ahead->writes ? HOST_BIT : ahead->places;
+        if (ahead->writes) return places;
+    }
+    return stored->blank ? 0 : places | storage_places(stored);
 }
 
-void describe_task(placer *self, const task *owner, const placement *placed, plan_request *out) {
+static plan_value describe_input(const placer *self, const claim *used, int64_t now_ns) {
+    const data_history *history = &used->data->history;
+    const storage *stored = &used->data->storage;
+    bool is_awaited = sees_timing(self) && history->ready_ns > now_ns &&
+                      !fence_known_passed(storage_ready(stored));
+    return (plan_value){
+        .bytes = storage_bytes(stored),
+        .is_input = true,
+        .places = sees_timing(self) ? places_at_turn(used) : history->planned,
+        .ready_seconds = is_awaited ? 1e-9 * (double)(history->ready_ns - now_ns) : 0,
+        .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]}};
+}
+
+/* It will if a thread is waiting to read most of it there. Otherwise the program's habit tells,
+ * unless the batch has a reader that may be all there is to that habit. */
+static bool will_be_read_on_host(const placer *self, const claim *used) {
+    const storage *stored = &used->data->storage;
+    if (!sees_timing(self)) return stored->wrapped;
+    const claim *last = claim_last(used->data);
+    const rect *part = last && last->needs_old ? last->host_part : NULL;
+    if (part && SMALL_VIEW_SHARE * part->rows * part->cols >= stored->rows * stored->cols)
+        return true;
+    return used->data->handles && used->data->history.read_on_host &&
+           (used->writes || stored->wrapped);
+}
+
+/* What becomes of a value is settled anew by each claim on it, so the batch's last one decides. */
+static void describe_claim(placer *self, const task *owner, int index, int64_t now_ns) {
+    const claim *used = &owner->claims[index];
+    data_history *history = &used->data->history;
+    batch *out = &self->described;
+    if (history->description != self->last_description)
+        history->value =
+            used->needs_old ? batch_add_value(out, describe_input(self, used, now_ns)) : NO_VALUE;
+    history->description = self->last_description;
+
+    plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE, 0};
+    uint64_t whole_bytes = storage_bytes(&used->data->storage);
+    if (!claim_is_small_view(self, owner, index, &added.bytes)) added.bytes = whole_bytes;
+    if (used->writes && history->value != NO_VALUE)
+        out->values[history->value].lives_on = out->values[history->value].wanted_on_host = false;
+    if (used->writes)
+        added.written = history->value = batch_add_value(out, (plan_value){.bytes = whole_bytes});
+    batch_add_operand(out, added);
+
+    plan_value *left = &out->values[history->value];
+    left->lives_on = used->data->handles || claim_last(used->data) != used;
+    left->wanted_on_host = !left->is_input && will_be_read_on_host(self, used);
+}
+
+void describe_batch(placer *self, const batch_member *members, int count, int64_t now_ns) {
     assert_locked();
-    int64_t now_ns = self->pool->started ? clock_ns() : 0;
+    assert(count > 0 && count <= MAX_BATCH);
     refresh_machine(self, now_ns);
-    out->work = owner->work;
-    out->estimate_bytes = owner->estimate_bytes;
-    out->least_bytes = placed->least_bytes;
-    out->shareable = sees_timing(self) && task_kept_axes(owner) & owner->cut_axes;
-    out->allowed = placed->allowed;
-    out->restriction = placed->restriction;
+    self->last_description++;
+    batch *out = &self->described;
     out->policy = self->config->policy;
-    out->may_experiment = sees_timing(self);
-    out->ready_seconds = 0;
-    out->operand_count = owner->claim_count;
-    for (int i = 0; i < owner->claim_count; i++) {
-        const matrix_data *data = owner->claims[i].data;
-        int64_t left_ns = sees_timing(self) ? data->history.ready_ns - now_ns : 0;
-        out->operands[i] = describe_claim(self, owner, i);
-        if (left_ns > 0 && !fence_known_passed(storage_ready(&data->storage)))
-            out->ready_seconds = fmax(out->ready_seconds, 1e-9 * (double)left_ns);
+    out->may_experiment = out->counts_first_uses = sees_timing(self);
+    out->task_count = out->value_count = 0;
+    for (const batch_member *each = members; each < members + count; each++) {
+        const task *owner = each->task;
+        plan_task *added = &out->tasks[out->task_count++];
+        added->work = owner->work;
+        added->estimate_bytes = owner->estimate_bytes;
+        added->least_bytes = each->placement->least_bytes;
+        added->shareable = sees_timing(self) && task_kept_axes(owner) & owner->cut_axes;
+        added->allowed = each->placement->allowed;
+        added->restriction = each->placement->restriction;
+        added->operand_count = 0;
+        for (int i = 0; i < owner->claim_count; i++) describe_claim(self, owner, i, now_ns);
     }
-}
-
-place_set places_of_inputs(const placer *self, const task *owner) {
-    place_set places = HOST_BIT | ALL_CONTEXTS;
-    FOR_EACH_CLAIM(used, owner) {
-        const storage *stored = &used->data->storage;
-        place_set planned = used->data->history.planned;
-        if (used->needs_old && (sees_timing(self) ? !stored->blank : planned != 0))
-            places &= sees_timing(self) ? stored->valid : planned;
-    }
-    return places;
 }

@@ -5,11 +5,12 @@
 
 void placer_init(placer *self, store *owner);
 
-/* Also brings the description of the machine up to date. */
-void describe_task(placer *self, const task *owner, const placement *placed, plan_request *out);
+/* Fills in the placer's `described`, and brings its `machine` up to date. The members are in call
+ * order, and their claims need not have joined their queues. */
+void describe_batch(placer *self, const batch_member *members, int count, int64_t now_ns);
 
-/* The places that have all that the task reads. */
-place_set places_of_inputs(const placer *self, const task *owner);
+/* Notes that a context's libraries have loaded these routines. */
+void note_routines_loaded(const placer *self, int index, unsigned routines);
 
 /* Whether a claim's operands are better sent by themselves than their storage kept whole. */
 bool claim_is_small_view(const placer *self, const task *owner, int claim, uint64_t *window_bytes);

@@ -1,24 +1,37 @@
 #include "place/explain.h"
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "place/describe.h"
+#include "place/place.h"
 
-static _Thread_local plan explained;
+static _Thread_local struct {
+    decision decision;
+    int candidate_count;
+    candidate candidates[MAX_CANDIDATES];
+} explained;
 
-berth_status explain_task(placer *self, const task *imagined, const placement *placed) {
-    plan_request request;
-    explained.decision.reason = REASON_NONE;
-    store_lock(self->store);
-    describe_task(self, imagined, placed, &request);
-    for (int i = 0; i < imagined->claim_count;
-         i++) { /* what was never written counts as host data */
-        const claim *used = &imagined->claims[i];
-        if (!used->data->storage.blank || used->data->claims.writers) continue;
-        request.operands[i].places = HOST_BIT;
-        request.operands[i].reads = used->needs_old;
-        request.operands[i].wanted_on_host = true;
+/* What was never written counts as host data. */
+static void assume_blanks_on_host(batch *described, const task *imagined) {
+    for (int i = 0; i < imagined->claim_count; i++) {
+        const matrix_data *data = imagined->claims[i].data;
+        const plan_operand *used = &described->tasks->operands[i];
+        if (!data->storage.blank || data->claims.writers) continue;
+        if (used->read != NO_VALUE) described->values[used->read].places = HOST_BIT;
+        if (used->written != NO_VALUE) described->values[used->written].wanted_on_host = true;
     }
-    berth_status status = plan_operation(&self->machine, &self->model, &request, &explained);
+}
+
+berth_status explain_task(placer *self, task *imagined, placement *placed) {
+    store_lock(self->store);
+    describe_batch(self, &(batch_member){imagined, placed}, 1, clock_ns());
+    assume_blanks_on_host(&self->described, imagined);
+    self->described.counts_first_uses = false;
+    plan_batch(&self->planner, &self->machine, &self->model, &self->described, &self->plan);
+    explained.decision = self->plan.verdicts->decision;
+    explained.candidate_count =
+        course_first_candidates(&self->planner.planning, explained.candidates);
+    berth_status status = explained.decision.reason ? BERTH_OK : place_refuse(self, placed);
     store_unlock(self->store);
     return status;
 }
@@ -30,7 +43,13 @@ berth_status give_decision(berth_decision *out, const decision *made, int candid
                             .estimate_bytes = made->estimate_bytes,
                             .budget_bytes = made->budget_bytes,
                             .predicted_seconds = made->seconds,
-                            .candidate_count = candidate_count};
+                            .candidate_count = candidate_count,
+                            .batch = made->batch.number,
+                            .batch_size = made->batch.size,
+                            .batch_dropped = made->batch.dropped,
+                            .cpu_plan_seconds = made->plan_seconds[PLAN_CPU],
+                            .gpu_plan_seconds = made->plan_seconds[PLAN_GPU],
+                            .mixed_plan_seconds = made->plan_seconds[PLAN_MIXED]};
     decision_text(made, given.reason, sizeof given.reason);
     return give_struct(out, &given, sizeof given);
 }

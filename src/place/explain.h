@@ -3,7 +3,7 @@
 
 #include "place/placer.h"
 
-/* Plans the task, and keeps the plan for the calling thread to read. Takes the lock. */
-berth_status explain_task(placer *self, const task *imagined, const placement *placed);
+/* Plans the task by itself, and keeps the plan for the calling thread to read. Takes the lock. */
+berth_status explain_task(placer *self, task *imagined, placement *placed);
 
 berth_status give_decision(berth_decision *out, const decision *made, int candidate_count);

@@ -4,7 +4,6 @@
 
 #include "base/sizes.h"
 #include "place/report.h"
-#include "plan/trials.h"
 
 #define ALWAYS_TIMED_SECONDS 2e-3       /* on a GPU, where timing a task costs about 8 us */
 #define ALWAYS_TIMED_CPU_SECONDS 200e-6 /* of computing, or of copying for a GPU */
@@ -17,39 +16,25 @@ enum {
 
 static bool is_learning(const placer *self) { return self->learns || self->calibrating; }
 
-static model_entry *entry_of(placer *self, const candidate *weighed) {
-    bool is_real = weighed && weighed->places == place_bit(weighed->place) &&
-                   (weighed->place == HOST || self->machine.started);
-    return is_real ? model_entry_for(&self->model, candidate_subject(weighed)) : NULL;
-}
-
 /* True if the run is worth timing. */
-static bool count_run(placer *self, const plan *made) {
-    const decision *choice = &made->decision;
-    const candidate *chosen = made->chosen;
-    model_entry *own = entry_of(self, chosen), *rival = entry_of(self, made->rival);
+static bool count_run(placer *self, const placement *placed) {
+    const decision *choice = &placed->decision;
+    model_entry *own = model_entry_for(&self->model, placed->notes.subject_key);
+    model_entry *rival = model_entry_for(&self->model, placed->notes.rival_key);
     if (rival) rival->passed_over++;
     if (!own) return false;
     uint32_t runs = model_count_run(own, choice->reason == REASON_TRIAL);
-    bool uses_host = choice->place == HOST || chosen->end_to_end.key;
-    bool is_close = rival && rival_ratio(chosen, made->rival->total_seconds) < NEAR_RATIO;
     return runs < FIRST_RUNS_TIMED ||
-           runs % (uses_host && is_close ? IF_CLOSE_ONE_IN : THEN_ONE_IN) == 0 ||
+           runs % (placed->notes.is_close ? IF_CLOSE_ONE_IN : THEN_ONE_IN) == 0 ||
            self->calibrating || choice->reason == REASON_TRIAL ||
            decision_own_seconds(choice) >=
                (choice->place == HOST ? ALWAYS_TIMED_CPU_SECONDS : ALWAYS_TIMED_SECONDS) ||
            choice->transfer_seconds >= ALWAYS_TIMED_CPU_SECONDS;
 }
 
-void feedback_plan(placer *self, placement *placed, const plan *made) {
-    placed->timed = self->times_all;
-    if (!is_learning(self)) return;
-    const candidate *chosen = made->chosen;
-    bool is_alone = !self->booked.count && chosen->queue_seconds == 0;
-    placed->end_to_end.key = is_alone ? chosen->end_to_end.key : 0;
-    placed->end_to_end.formula_seconds = chosen->end_to_end.formula_seconds;
-    placed->end_to_end.return_seconds = chosen->return_seconds;
-    placed->timed |= count_run(self, made);
+void feedback_plan(placer *self, placement *placed) {
+    if (self->booked.count) placed->notes.end_to_end.key = 0;
+    placed->timed = (is_learning(self) && count_run(self, placed)) || self->times_all;
 }
 
 void feedback_from_cpu_unlocks(placer *self, const task *ended, const placement *placed,
@@ -63,11 +48,11 @@ void feedback_from_cpu_unlocks(placer *self, const task *ended, const placement 
 static void learn_from_gpu(placer *self, const task *ended, const placement *placed,
                            const timer *timed) {
     const gpu_description *gpu = &self->machine.gpus[timed->lane->context->index];
-    if (timed->was_alone && !timed->allocated && placed->end_to_end.key)
+    if (timed->was_alone && !timed->allocated && placed->notes.end_to_end.key)
         model_learn_end_to_end(
-            &self->model, placed->end_to_end.key, placed->end_to_end.formula_seconds,
+            &self->model, placed->notes.end_to_end.key, placed->notes.end_to_end.formula_seconds,
             timed->fetch_seconds + timed->run_seconds +
-                (timed->brought_results ? 0 : placed->end_to_end.return_seconds));
+                (timed->brought_results ? 0 : placed->notes.end_to_end.return_seconds));
     if (!timed->parts_are_apart) return;
     model_learn(&self->model, &gpu->chip, &ended->work,
                 fmax(timed->run_seconds - EVENT_SECONDS, timed->run_seconds / 2), false);

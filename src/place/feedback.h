@@ -5,7 +5,7 @@
 #include "place/timer.h"
 
 /* Counts the run of a task that is about to be booked, and decides whether to time it. */
-void feedback_plan(placer *self, placement *placed, const plan *made);
+void feedback_plan(placer *self, placement *placed);
 
 /* From a timed task that has ended. */
 void feedback_from_cpu_unlocks(placer *self, const task *ended, const placement *placed,

@@ -1,17 +1,18 @@
 #include "place/place.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "place/describe.h"
 #include "place/feedback.h"
 
-/* Long enough for a caller to submit a few more tasks, and spent only on work 50 times as long. */
-enum { SECOND_LOOK_NS = 20000, SECOND_LOOK_SHARE = 50 };
+/* A plan is kept for this long for each of its tasks, which is about 100 times what it took to
+ * make. So making plans again takes a percent of the time, whether they wait or are repeated. */
+enum { PLAN_LIFE_NS = 100000 };
 
 berth_status place_restrict(placer *self, const task *given, placement *out) {
     const berth_config *config = self->config;
@@ -53,18 +54,53 @@ decision place_small_work(const placer *self, int place, plan_reason restriction
                       .budget_bytes = self->machine.budget_bytes};
 }
 
-/* The one place for work that is too small to weigh: the CPU, or the only one allowed, if the
- * inputs are there. Otherwise -1. Describing such work to the planner would add a third to its
- * time. */
-static int obvious_place(const placer *self, const task *ready, const placement *placed) {
-    const estimate *work = &ready->work;
-    place_set places = placed->allowed & (self->pool->alive | HOST_BIT);
-    int place = places & HOST_BIT || !places ? HOST : first_place(places);
-    bool is_obvious =
-        cpu_ends_within(&self->machine, TOO_SMALL_SECONDS, work->dtype, work->flops, work->bytes) &&
-        (placed->restriction ? places == place_bit(place) : self->config->policy == POLICY_COST) &&
-        (place == HOST || self->machine.started) && places_of_inputs(self, ready) >> place & 1;
-    return is_obvious ? place : -1;
+static place_set open_contexts(const placer *self) {
+    return self->pool->alive & ~self->pool->engaged;
+}
+
+static void apply(const verdict *given, batch_member to) {
+    placement *placed = to.placement;
+    batch_facts facts = placed->decision.batch;
+    assert(!placed->is_committed);
+    placed->decision = given->decision;
+    placed->decision.batch = facts;
+    placed->notes = given->notes;
+    for (int i = 0; i < to.task->claim_count; i++)
+        to.task->claims[i].places = given->notes.streams ? HOST_BIT : given->decision.places;
+}
+
+const plan *place_batch(placer *self, const batch_member *members, int count) {
+    int64_t now_ns = clock_ns(), expires_ns = now_ns + (int64_t)count * PLAN_LIFE_NS;
+    place_set open = open_contexts(self);
+    describe_batch(self, members, count, now_ns);
+    uint64_t key = memo_key(&self->machine, &self->described);
+    const verdict *verdicts = memo_find(&self->memo, key, now_ns);
+    const plan *made = verdicts ? NULL : &self->plan;
+    if (made) {
+        plan_batch(&self->planner, &self->machine, &self->model, &self->described, &self->plan);
+        verdicts = made->verdicts;
+        if (!made->is_trial && !self->calibrating)
+            memo_keep(&self->memo, key, verdicts, count, expires_ns);
+    }
+    for (int i = 0; i < count; i++) {
+        apply(&verdicts[i], members[i]);
+        members[i].placement->expires_ns = expires_ns;
+        members[i].placement->open_contexts = open;
+    }
+    return made && made->cold_context != HOST ? made : NULL;
+}
+
+bool place_is_current(const placer *self, const placement *placed) {
+    return placed->is_committed ||
+           (placed->open_contexts == open_contexts(self) && clock_ns() < placed->expires_ns);
+}
+
+berth_status place_refuse(const placer *self, const placement *placed) {
+    if (!(placed->allowed & self->machine.contexts))
+        return pool_explain_absence(self->pool, placed->allowed);
+    return fail(BERTH_ERR_NO_MEMORY,
+                "it needs %s on a GPU and cannot be split any further; no context has that",
+                size_text(placed->least_bytes).text);
 }
 
 static void *start_gpus(void *pool) {
@@ -72,124 +108,50 @@ static void *start_gpus(void *pool) {
     return NULL;
 }
 
-/* Charges the inputs, and the GPUs' start, for the time that is lost by not moving. Before the GPUs
- * have started even a move that would pay is not made, so it is charged too. */
-static void charge_rent(placer *self, const task *ready, placement *placed, const plan *made) {
-    bool towards_host = made->rival && made->rival->place == HOST;
-    bool stays = made->decision.reason != REASON_MOVE_PAYS && made->decision.reason != REASON_TRIAL;
-    for (int i = 0; i < ready->claim_count && stays; i++) {
-        placed->rent_seconds[i] = (float)made->rent_seconds[i];
-        ready->claims[i].data->history.rent_seconds[towards_host] += placed->rent_seconds[i];
-    }
-    self->start_rent_seconds += made->start_rent_seconds;
+static void charge_start_rent(placer *self, double seconds) {
+    self->start_rent_seconds += seconds;
     if (!self->machine.started && !self->has_starter &&
         self->start_rent_seconds >= GPU_START_SECONDS)
         self->has_starter =
             thread_start(&self->starter, "berth-start", start_gpus, self->pool) == BERTH_OK;
 }
 
-static void note_uses(const task *owner, const decision *made) {
-    FOR_EACH_CLAIM(used, owner) {
-        place_note_use(&used->data->history, made->place, used->writes);
-        if (!used->writes && made->transfer_seconds > 0)
-            used->data->history.incoming |= place_bit(made->place);
-    }
-}
-
 static void book(placer *self, placement *placed) {
     int place = placed->decision.place;
-    assert(!placed->booking);
     placed->booking = ++self->booked.last_number;
     self->booked.count++;
     self->booked.seconds[place] += decision_own_seconds(&placed->decision);
     if (place != HOST) self->machine.next_in_turn = place + 1;
 }
 
-void place_unbook(placer *self, const task *owner, placement *placed) {
+void place_commit(placer *self, const task *ready, placement *placed) {
+    plan_reason reason = placed->decision.reason;
+    if (placed->is_committed || !reason || reason == REASON_START_PAYS) return;
+    placed->is_committed = true;
+    for (int i = 0; i < ready->claim_count; i++) {
+        data_history *history = &ready->claims[i].data->history;
+        place_note_use(history, placed->decision.place, ready->claims[i].writes);
+        history->rent_seconds[placed->notes.rent_direction] += placed->notes.rent_seconds[i];
+    }
+    charge_start_rent(self, placed->notes.start_rent_seconds);
+    feedback_plan(self, placed);
+    book(self, placed);
+}
+
+void place_unbook(placer *self, placement *placed) {
     if (!placed->booking) return;
     placed->booking = 0;
     int place = placed->decision.place;
     double *seconds = self->booked.seconds;
-    seconds[place] = fmax(seconds[place] - decision_own_seconds(&placed->decision), 0);
+    seconds[place] = larger(seconds[place] - decision_own_seconds(&placed->decision), 0);
     if (--self->booked.count == 0) /* or rounding would leave a queue that never empties */
         memset(seconds, 0, sizeof self->booked.seconds);
-    FOR_EACH_CLAIM(used, owner) used->data->history.incoming &= ~place_bit(place);
-}
-
-static berth_status plan_task(placer *self, const task *ready, placement *placed) {
-    plan_request request;
-    plan made;
-    describe_task(self, ready, placed, &request);
-    if (placed->restriction && !(placed->allowed & (self->machine.contexts | HOST_BIT)))
-        return pool_explain_absence(self->pool, placed->allowed);
-    TRY(plan_operation(&self->machine, &self->model, &request, &made));
-    placed->decision = made.decision;
-    charge_rent(self, ready, placed, &made);
-    feedback_plan(self, placed, &made);
-    book(self, placed);
-    return BERTH_OK;
-}
-
-berth_status place_task(placer *self, const task *ready, placement *placed) {
-    if (placed->decision.reason) return BERTH_OK;
-    int place = obvious_place(self, ready, placed);
-    if (place < 0)
-        TRY(plan_task(self, ready, placed));
-    else
-        placed->decision =
-            place_small_work(self, place, placed->restriction, ready->estimate_bytes);
-    note_uses(ready, &placed->decision);
-    return BERTH_OK;
-}
-
-/* Plans again, without the rent that the first plan charged. Only a move to a GPU is taken up. */
-static void reconsider(placer *self, const task *ready, placement *placed) {
-    plan_request request;
-    plan made;
-    place_unbook(self, ready, placed);
-    describe_task(self, ready, placed, &request);
-    for (int i = 0; i < ready->claim_count; i++) {
-        double *rent_seconds = &request.operands[i].rent_seconds[TOWARDS_GPU];
-        *rent_seconds = fmax(*rent_seconds - placed->rent_seconds[i], 0);
-    }
-    request.may_experiment = false;
-    if (plan_operation(&self->machine, &self->model, &request, &made) == BERTH_OK &&
-        made.decision.place != HOST) {
-        placed->decision = made.decision;
-        feedback_plan(self, placed, &made);
-    }
-    note_uses(ready, &placed->decision);
-    book(self, placed);
-}
-
-/* The first use of a matrix is placed before its caller has submitted the next ones. If it is long,
- * and on the CPU only for want of a move, a moment's pause may show that the move will pay. */
-static void take_second_look_unlocks(placer *self, const task *ready, placement *placed) {
-    const decision *made = &placed->decision;
-    if (made->reason != REASON_EARLIEST || made->place != HOST || !made->pays_rent ||
-        1e9 * made->compute_seconds < SECOND_LOOK_SHARE * SECOND_LOOK_NS || self->in_call_order)
-        return;
-    store_unlock(self->store);
-    for (int64_t end_ns = clock_ns() + SECOND_LOOK_NS; spin_before(end_ns);) continue;
-    store_lock(self->store);
-    bool has_more_readers = false;
-    FOR_EACH_CLAIM(used, ready) has_more_readers |= used->data->claims.reading_tasks > 1;
-    if (has_more_readers) reconsider(self, ready, placed);
-}
-
-berth_status place_settle_unlocks(placer *self, const task *ready, placement *placed) {
-    take_second_look_unlocks(self, ready, placed);
-    if (placed->decision.reason == REASON_START_PAYS) {
-        place_unbook(self, ready, placed);
-        store_unlock(self->store);
-        pool_start(self->pool);
-        store_lock(self->store);
-        placed->decision.reason = REASON_NONE;
-    }
-    return place_task(self, ready, placed);
 }
 
 void place_note_launch(placer *self, const task *owner, const placement *placed, fence launched) {
+    FOR_EACH_PLACE(index, placed->decision.places) {
+        note_routines_loaded(self, index, routine_bit(&owner->work));
+    }
     int64_t *busy_until_ns = &self->booked.busy_until_ns[launched.lane->context->index];
     double seconds = placed->decision.compute_seconds;
     if (seconds > 0 && !fence_known_passed(launched))

@@ -1,4 +1,4 @@
-/* Choosing a task's place, and keeping account of what has been placed. Everything here but
+/* Choosing places for a batch, and keeping account of what has been placed. Everything here but
  * place_restrict needs the store's lock. */
 #pragma once
 
@@ -8,17 +8,27 @@
  * it needs to know of them. */
 berth_status place_restrict(placer *self, const task *given, placement *out);
 
-/* Makes the decision, unless there is one. If this fails, the place is left as the CPU. */
-berth_status place_task(placer *self, const task *ready, placement *placed);
+/* Makes a decision for each member, none of which is committed. One that can go nowhere is left
+ * with no reason, and the CPU as its place. Returns the plan if a context should be warmed up for
+ * it, and otherwise NULL. */
+const plan *place_batch(placer *self, const batch_member *members, int count);
+
+/* Whether a decision still stands. One that has waited long is better made again, from what has
+ * been learned, started and loaded since. */
+bool place_is_current(const placer *self, const placement *placed);
+
+/* Makes the decision final: books it, and charges its rent. Nothing happens if it is to start the
+ * GPUs first, or has no reason. */
+void place_commit(placer *self, const task *ready, placement *placed);
+
+/* Says why a task was given no place. */
+berth_status place_refuse(const placer *self, const placement *placed);
 
 /* The decision for work that is too small to weigh. */
 decision place_small_work(const placer *self, int place, plan_reason restriction, uint64_t bytes);
 
-/* The last word before a task runs. It may start the GPUs, or move the task to one. */
-berth_status place_settle_unlocks(placer *self, const task *ready, placement *placed);
-
 /* Takes a task's predicted time off its place's queue. */
-void place_unbook(placer *self, const task *owner, placement *placed);
+void place_unbook(placer *self, placement *placed);
 
 /* Notes when a task that has been launched on a GPU is expected to end. */
 void place_note_launch(placer *self, const task *owner, const placement *placed, fence launched);

@@ -5,7 +5,15 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/sizes.h"
 #include "base/text.h"
+
+#define TASK "%s %" PRId64 "x%" PRId64 "x%" PRId64
+#define TASK_OF(owner) (owner)->name, (owner)->extent[0], (owner)->extent[1], (owner)->extent[2]
+
+static bool has_audience(const placer *self) {
+    return self->pool->timeline || self->config->log >= LOG_DEBUG;
+}
 
 static void log_and_trace(const placer *self, const task *ended, const decision *made,
                           int lane_index, int64_t start_ns, int64_t duration_ns) {
@@ -13,10 +21,8 @@ static void log_and_trace(const placer *self, const task *ended, const decision 
     decision_text(made, reason, sizeof reason);
     if (made->place != HOST) snprintf(place, sizeof place, "context %d", made->place);
     double predicted = made->compute_seconds + (made->place == HOST ? 0 : made->transfer_seconds);
-    log_line(self->config, LOG_DEBUG,
-             "%s %" PRId64 "x%" PRId64 "x%" PRId64 " ran on %s in %s (predicted %s): %s",
-             ended->name, ended->extent[0], ended->extent[1], ended->extent[2], place,
-             time_text(1e-9 * (double)duration_ns).text, time_text(predicted).text, reason);
+    log_line(self->config, LOG_DEBUG, TASK " ran on %s in %s (predicted %s): %s", TASK_OF(ended),
+             place, time_text(1e-9 * (double)duration_ns).text, time_text(predicted).text, reason);
     if (self->pool->timeline)
         timeline_add(self->pool->timeline,
                      &(span){.name = ended->name,
@@ -26,6 +32,7 @@ static void log_and_trace(const placer *self, const task *ended, const decision 
                              .duration_ns = duration_ns,
                              .bytes = made->estimate_bytes,
                              .reason = reason,
+                             .batch = made->batch.number,
                              .predicted_ns = (int64_t)(1e9 * predicted)});
 }
 
@@ -47,9 +54,45 @@ static void add_to_summary(placer *self, const task *ended, bool on_gpu, int64_t
 void report_task_unlocks(placer *self, const task *ended, const decision *made, int lane_index,
                          int64_t start_ns, int64_t duration_ns) {
     if (self->config->stats) add_to_summary(self, ended, made->place != HOST, duration_ns);
-    if (!self->pool->timeline && self->config->log < LOG_DEBUG) return;
+    if (!has_audience(self)) return;
     store_unlock(self->store);
     log_and_trace(self, ended, made, lane_index, start_ns, duration_ns);
+    store_lock(self->store);
+}
+
+void report_batch_unlocks(placer *self, decision first, int on_gpu_count) {
+    batch_facts facts = first.batch;
+    if (!has_audience(self) || facts.size + facts.dropped < 2) return;
+    store_unlock(self->store);
+    if (first.together != facts.size) memset(first.plan_seconds, 0, sizeof first.plan_seconds);
+    char totals[96];
+    plan_totals_text(&first, totals, sizeof totals);
+    log_line(self->config, LOG_DEBUG,
+             "batch %" PRIu64 ": %d for the CPU, %d for GPUs, %d dropped%s%s", facts.number,
+             facts.size - on_gpu_count, on_gpu_count, facts.dropped, *totals ? "; plans: " : "",
+             totals);
+    const mark_argument arguments[] = {{"batch", .count = facts.number},
+                                       {"on_cpu", .count = (uint64_t)(facts.size - on_gpu_count)},
+                                       {"on_gpu", .count = (uint64_t)on_gpu_count},
+                                       {"dropped", .count = (uint64_t)facts.dropped},
+                                       {"plans", .text = totals}};
+    if (self->pool->timeline)
+        timeline_mark(self->pool->timeline, "batch", arguments, COUNT_OF(arguments));
+    store_lock(self->store);
+}
+
+void report_drop_unlocks(placer *self, const task *dropped, uint64_t batch_number) {
+    if (dropped->uncounted) return;
+    counter_step(&self->pool->counters, OPS_DROPPED);
+    if (!has_audience(self)) return;
+    store_unlock(self->store);
+    log_line(self->config, LOG_DEBUG,
+             TASK " was dropped from batch %" PRIu64 ": nobody could read its result",
+             TASK_OF(dropped), batch_number);
+    const mark_argument arguments[] = {{"operation", .text = dropped->name},
+                                       {"batch", .count = batch_number}};
+    if (self->pool->timeline)
+        timeline_mark(self->pool->timeline, "dropped", arguments, COUNT_OF(arguments));
     store_lock(self->store);
 }
 

@@ -12,140 +12,202 @@
  * model. */
 #define LEAST_END_TO_END_BYTES (64 * KIB)
 
-static double copy_seconds(const planning *inputs, int index, bool to_host, uint64_t bytes) {
+static double link_seconds(const cost_model *model, const gpu_description *gpu, bool to_host,
+                           uint64_t bytes) {
     if (!bytes) return 0;
     estimate copy = copy_estimate(to_host, bytes);
-    return model_predict(inputs->model, &inputs->hardware->gpus[index].link, &copy).seconds;
+    return model_predict(model, &gpu->link, &copy).seconds;
 }
 
-double move_seconds(const planning *inputs, const plan_operand *operand, int place) {
-    if (!operand->reads || !operand->places || operand->places >> place & 1) return 0;
-    if (operand->places & HOST_BIT) return copy_seconds(inputs, place, false, operand->bytes);
-    return copy_seconds(inputs, first_place(operand->places), true, operand->bytes);
+static double copy_seconds(const task_turn *now, int index, bool to_host, uint64_t bytes) {
+    return link_seconds(now->model, &now->hardware->gpus[index], to_host, bytes);
 }
 
-static double total_moves(const planning *inputs, int place) {
+double move_seconds(const machine *hardware, const cost_model *model, uint64_t bytes,
+                    place_set from, int to) {
+    if (!from || from >> to & 1) return 0;
+    bool is_upload = from & HOST_BIT;
+    return link_seconds(model, &hardware->gpus[is_upload ? to : first_place(from)], !is_upload,
+                        bytes);
+}
+
+static double total_moves(const task_turn *now, int place) {
     double seconds = 0;
-    for (int i = 0; i < inputs->request->operand_count; i++)
-        seconds += move_seconds(inputs, &inputs->request->operands[i], place);
+    for (int i = 0; i < now->task->operand_count; i++)
+        seconds += move_seconds(now->hardware, now->model, now->operands[i].bytes,
+                                now->operands[i].places, place);
     return seconds;
 }
 
-static double overlapped(double a, double b) { return fmax(a, b) + UNHIDDEN_SHARE * fmin(a, b); }
+static double overlapped(double a, double b) {
+    return larger(a, b) + UNHIDDEN_SHARE * smaller(a, b);
+}
 
-candidate weigh_cpu(const planning *inputs) {
-    candidate out = {.place = HOST, .places = HOST_BIT};
-    out.compute = model_predict(inputs->model, &inputs->hardware->cpu, &inputs->request->work);
-    out.transfer_seconds = total_moves(inputs, HOST);
-    /* CPU tasks run side by side, so each slows this one by no more than its own length. */
-    out.queue_seconds = fmax(inputs->request->ready_seconds,
-                             fmin(inputs->hardware->cpu_queue_seconds, out.compute.seconds));
-    out.settled_seconds = out.queue_seconds + out.compute.seconds;
-    out.total_seconds = out.settled_seconds + out.transfer_seconds;
-    return out;
+static void weigh_cpu(const task_turn *now, candidate *out) {
+    task_times *times = now->times;
+    if (!times->on_cpu.key)
+        times->on_cpu = model_predict(now->model, &now->hardware->cpu, &now->task->work);
+    double seconds = times->on_cpu.seconds;
+    /* Other CPU tasks run side by side with it, and so slow it by no more than its own length. */
+    double free_seconds =
+        larger(now->cpu_free_seconds, smaller(now->hardware->cpu_queue_seconds, seconds));
+    if (seconds <= BRIEF_TASK_SECONDS)
+        free_seconds = larger(free_seconds, now->caller_free_seconds);
+    *out = (candidate){HOST, HOST_BIT, .transfer_seconds = total_moves(now, HOST),
+                       .queue_seconds = larger(now->ready_seconds, free_seconds),
+                       .compute = times->on_cpu};
+    out->total_seconds = out->queue_seconds + out->transfer_seconds + seconds;
 }
 
 /* Streams every operand from the host and back. Work that reuses its inputs reads them again. */
-static double streaming_seconds(const planning *inputs, int index, double pieces) {
-    const plan_request *request = inputs->request;
-    bool reuses = request->shareable && request->work.flops > 16 * request->work.bytes;
+static double streaming_seconds(const task_turn *now, int index, double pieces) {
+    const plan_task *task = now->task;
+    bool reuses = task->shareable && task->work.flops > 16 * task->work.bytes;
     double up = 0, down = 0;
-    for (int i = 0; i < request->operand_count; i++) {
-        const plan_operand *operand = &request->operands[i];
-        if (operand->reads) up += copy_seconds(inputs, index, false, operand->bytes);
-        if (operand->writes) down += copy_seconds(inputs, index, true, operand->bytes);
+    for (int i = 0; i < task->operand_count; i++) {
+        const operand_state *operand = &now->operands[i];
+        if (operand->places) up += copy_seconds(now, index, false, operand->bytes);
+        if (operand->writes) down += copy_seconds(now, index, true, operand->bytes);
     }
-    return total_moves(inputs, HOST) + overlapped(reuses ? up * sqrt(pieces) : up, down);
+    return total_moves(now, HOST) + overlapped(reuses ? up * sqrt(pieces) : up, down);
 }
 
-static void weigh_resident(const planning *inputs, candidate *out) {
-    const plan_request *request = inputs->request;
+static void weigh_resident(const task_turn *now, candidate *out) {
     uint64_t missing_bytes = 0;
-    double moves = total_moves(inputs, out->place), returning = 0;
-    for (int i = 0; i < request->operand_count; i++) {
-        const plan_operand *operand = &request->operands[i];
+    double moves = total_moves(now, out->place), returning = 0;
+    for (int i = 0; i < now->task->operand_count; i++) {
+        const operand_state *operand = &now->operands[i];
         if (!(operand->places & out->places)) missing_bytes += operand->bytes;
-        if (operand->writes && operand->wanted_on_host)
-            returning += copy_seconds(inputs, out->place, true, operand->bytes);
+        if (operand->wanted_on_host)
+            returning += copy_seconds(now, out->place, true, operand->bytes);
     }
-    uint64_t evicted = size_sub(missing_bytes, inputs->hardware->gpus[out->place].room_bytes);
-    moves += DIRTY_SHARE * copy_seconds(inputs, out->place, true, evicted);
+    uint64_t evicted = size_sub(missing_bytes, now->gpus[out->place].room_bytes);
+    moves += DIRTY_SHARE * copy_seconds(now, out->place, true, evicted);
     out->transfer_seconds = moves + returning;
     out->return_seconds = returning;
-    out->settled_seconds = out->queue_seconds + out->compute.seconds + returning;
-    out->total_seconds = out->settled_seconds + moves;
-    if (request->shareable && moves > 0 && missing_bytes >= 2 * PIPELINED_TILE_BYTES)
-        out->total_seconds =
-            out->queue_seconds + overlapped(overlapped(moves, returning), out->compute.seconds);
+    bool overlaps = now->task->shareable && moves > 0 && missing_bytes >= 2 * PIPELINED_TILE_BYTES;
+    out->total_seconds = out->queue_seconds +
+                         (overlaps ? overlapped(overlapped(moves, returning), out->compute.seconds)
+                                   : out->transfer_seconds + out->compute.seconds);
+}
+
+static bool arrives(const operand_state *operand, const candidate *taken) {
+    return operand->places && (taken->streams || !(operand->places & taken->places));
+}
+
+static bool leaves(const operand_state *operand, const candidate *taken) {
+    return operand->wanted_on_host || (operand->writes && taken->streams);
 }
 
 /* A time that has been measured from end to end overrules the sum of its parts. */
-static void weigh_end_to_end(const planning *inputs, bool streams, candidate *out) {
-    const plan_request *request = inputs->request;
-    const gpu_description *gpu = &inputs->hardware->gpus[out->place];
+static void weigh_end_to_end(const task_turn *now, candidate *out) {
     uint64_t up_bytes = 0, down_bytes = 0;
-    for (int i = 0; i < request->operand_count; i++) {
-        const plan_operand *operand = &request->operands[i];
-        bool arrives = operand->reads && operand->places && !(operand->places & out->places);
-        if (arrives && !(operand->places & HOST_BIT)) return;
-        if (arrives) up_bytes += operand->bytes;
-        if (operand->writes && (operand->wanted_on_host || streams)) down_bytes += operand->bytes;
+    for (int i = 0; i < now->task->operand_count; i++) {
+        const operand_state *operand = &now->operands[i];
+        if (arrives(operand, out) && !(operand->places & HOST_BIT)) return;
+        if (arrives(operand, out)) up_bytes += operand->bytes;
+        if (leaves(operand, out)) down_bytes += operand->bytes;
     }
-    bool evicts = !streams && up_bytes > gpu->room_bytes; /* which that time leaves out */
+    /* That time leaves evictions out. */
+    bool evicts = !out->streams && up_bytes > now->gpus[out->place].room_bytes;
     if (up_bytes < LEAST_END_TO_END_BYTES || evicts) return;
-    out->end_to_end = model_predict_end_to_end(inputs->model, &gpu->link, &out->compute, up_bytes,
-                                               down_bytes, out->total_seconds - out->queue_seconds);
+    out->end_to_end =
+        model_predict_end_to_end(now->model, &now->hardware->gpus[out->place].link, &out->compute,
+                                 up_bytes, down_bytes, out->total_seconds - out->queue_seconds);
     out->total_seconds = out->queue_seconds + out->end_to_end.seconds;
-    out->settled_seconds =
-        streams ? out->total_seconds : fmin(out->settled_seconds, out->total_seconds);
 }
 
-candidate weigh_context(const planning *inputs, int index) {
-    const gpu_description *gpu = &inputs->hardware->gpus[index];
-    const plan_request *request = inputs->request;
-    candidate out = {.place = index, .places = place_bit(index)};
-    out.compute = model_predict(inputs->model, &gpu->chip, &request->work);
-    /* Events time the kernels, but launching them takes the host this long whatever they do. */
-    out.compute.seconds =
-        fmax(out.compute.seconds, gpu->chip.launch_seconds * request->work.launches);
-    out.queue_seconds = fmax(request->ready_seconds, gpu->queue_seconds);
-    bool streams = request->estimate_bytes > gpu->capacity_bytes;
-    if (!streams) {
-        weigh_resident(inputs, &out);
-    } else {
-        double pieces = (double)request->estimate_bytes / (double)gpu->capacity_bytes;
-        out.transfer_seconds = streaming_seconds(inputs, index, pieces);
-        out.total_seconds =
-            out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
-        out.settled_seconds = out.total_seconds;
+void add_first_uses(const task_turn *now, const candidate *taken, warmth *used) {
+    used->routines |= routine_bit(&now->task->work);
+    for (int i = 0; i < now->task->operand_count; i++) {
+        const operand_state *operand = &now->operands[i];
+        if (arrives(operand, taken)) warmth_add_copy(used, false, operand->bytes);
+        if (leaves(operand, taken)) warmth_add_copy(used, true, operand->bytes);
     }
-    weigh_end_to_end(inputs, streams, &out);
-    return out;
 }
 
-candidate weigh_sharing(const planning *inputs, const candidate *each, int count) {
-    const gpu_description *gpus = inputs->hardware->gpus;
+static void weigh_context(const task_turn *now, int index, candidate *out) {
+    const gpu_description *gpu = &now->hardware->gpus[index];
+    const gpu_state *state = &now->gpus[index];
+    const plan_task *task = now->task;
+    task_times *times = now->times;
+    if (!times->on_gpu.key || times->gpu_id != gpu->chip.id) {
+        times->gpu_id = gpu->chip.id;
+        times->on_gpu = model_predict(now->model, &gpu->chip, &task->work);
+        /* Events time the kernels, but launching them takes the host this long whatever they do. */
+        times->on_gpu.seconds =
+            larger(times->on_gpu.seconds, gpu->chip.launch_seconds * task->work.launches);
+    }
+    *out = (candidate){index, place_bit(index), task->estimate_bytes > gpu->capacity_bytes,
+                       .queue_seconds = larger(larger(now->ready_seconds, now->caller_free_seconds),
+                                               state->queue_seconds),
+                       .compute = times->on_gpu};
+    if (out->streams) {
+        double pieces = (double)task->estimate_bytes / (double)gpu->capacity_bytes;
+        out->transfer_seconds = streaming_seconds(now, index, pieces);
+        out->total_seconds =
+            out->queue_seconds + overlapped(out->transfer_seconds, out->compute.seconds);
+    } else {
+        weigh_resident(now, out);
+    }
+    if (out->transfer_seconds > 0) weigh_end_to_end(now, out);
+    warmth after = state->warmth;
+    add_first_uses(now, out, &after);
+    out->first_use_seconds = first_use_seconds(&gpu->first_use, &state->warmth, &after);
+    out->total_seconds += out->first_use_seconds;
+}
+
+/* The contexts of several candidates, each pulling boxes as it is free. */
+static candidate weigh_sharing(const task_turn *now, const candidate *each, int count) {
+    const gpu_description *gpus = now->hardware->gpus;
     const candidate *first = each;
     place_set places = 0;
-    double speed = 0, queued_share = 0;
+    double speed = 0, queued_share = 0, first_use = 0;
     uint64_t least_capacity = UINT64_MAX;
     for (const candidate *member = each; member < each + count; member++) {
         bool new_card = true;
         FOR_EACH_PLACE(other, places) new_card &= gpus[other].card != gpus[member->place].card;
         if (new_card) {
             speed += 1 / member->compute.seconds;
-            queued_share += fmin(member->queue_seconds / member->compute.seconds, 1);
+            queued_share += smaller(member->queue_seconds / member->compute.seconds, 1);
         }
         places |= member->places;
+        first_use = larger(first_use, member->first_use_seconds);
         least_capacity = size_min(least_capacity, gpus[member->place].capacity_bytes);
         if (member->queue_seconds < first->queue_seconds) first = member;
     }
-    double pieces = fmax(count, (double)inputs->request->estimate_bytes / (double)least_capacity);
-    candidate out = {.place = first->place, .places = places, .compute.seconds = 1 / speed};
-    out.queue_seconds = fmax(first->queue_seconds, queued_share / speed);
-    out.transfer_seconds = streaming_seconds(inputs, first->place, pieces);
-    out.total_seconds =
-        SHARING_SECONDS + out.queue_seconds + overlapped(out.transfer_seconds, out.compute.seconds);
-    out.settled_seconds = out.total_seconds;
+    double pieces = larger(count, (double)now->task->estimate_bytes / (double)least_capacity);
+    candidate out = {first->place, places, .streams = true, .first_use_seconds = first_use,
+                     .compute.seconds = 1 / speed};
+    out.queue_seconds = larger(first->queue_seconds, queued_share / speed);
+    out.transfer_seconds = streaming_seconds(now, first->place, pieces);
+    out.total_seconds = SHARING_SECONDS + first_use + out.queue_seconds +
+                        overlapped(out.transfer_seconds, out.compute.seconds);
     return out;
+}
+
+static const candidate *earlier(const machine *hardware, const candidate *a, const candidate *b) {
+    if (!a || b->total_seconds < a->total_seconds) return b;
+    return takes_turn_from(hardware, a->place, b->place) && b->total_seconds == a->total_seconds
+               ? b
+               : a;
+}
+
+const candidate *weigh_places(const task_turn *now, place_set places, candidate *each, int *count) {
+    const candidate *on_cpu = places & HOST_BIT ? each : NULL, *best = NULL;
+    candidate *first = each + (on_cpu != NULL), *next = first;
+    if (on_cpu) weigh_cpu(now, each);
+    place_set contexts = places & ALL_CONTEXTS;
+    FOR_EACH_PLACE(index, contexts) {
+        weigh_context(now, index, next);
+        best = earlier(now->hardware, best, next++);
+    }
+    if (next - first >= 2 && now->task->shareable) {
+        *next = weigh_sharing(now, first, (int)(next - first));
+        /* Work that has to be streamed anyway loses nothing by being offered to all. */
+        best = best->streams ? next : earlier(now->hardware, best, next);
+        next++;
+    }
+    *count = (int)(next - each);
+    return best && (!on_cpu || best->total_seconds < on_cpu->total_seconds) ? best : on_cpu;
 }

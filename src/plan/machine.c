@@ -38,7 +38,7 @@ gpu_description describe_gpu(const berth_device_info *info, int threads) {
                                       .bandwidth = fmin(6e9 * threads, 40e9)},
                              .card = info->ordinal,
                              .capacity_bytes = info->available_bytes,
-                             .room_bytes = info->available_bytes};
+                             .state.room_bytes = info->available_bytes};
 }
 
 gpu_description describe_typical_gpu(int threads) {
@@ -52,7 +52,14 @@ gpu_description describe_typical_gpu(int threads) {
     return describe_gpu(&typical, threads);
 }
 
-static double larger(double a, double b) { return a > b ? a : b; }
+place_set places_with_room(const machine *hardware, place_set allowed, uint64_t least_bytes) {
+    place_set contexts = allowed & hardware->contexts, places = allowed & HOST_BIT;
+    FOR_EACH_PLACE(index, contexts) {
+        if (!hardware->started || least_bytes <= hardware->gpus[index].capacity_bytes)
+            places |= place_bit(index);
+    }
+    return places;
+}
 
 double formula_seconds(const processor *who, const estimate *work) {
     double computing = work->flops / who->unit_flops[work->dtype == BERTH_F32];

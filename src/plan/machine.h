@@ -1,6 +1,7 @@
 /* A description of a machine. The planner reads this, and never the machine itself. */
 #pragma once
 
+#include "plan/first_use.h"
 #include "storage/storage.h"
 
 /* Something that takes time: the CPU, a GPU, or the link to one. It is a team of like units. */
@@ -14,11 +15,19 @@ typedef struct processor {
     double bandwidth;      /* of all the units together */
 } processor;
 
+/* What changes as a context is given work. */
+typedef struct gpu_state {
+    uint64_t room_bytes;
+    double queue_seconds;
+    warmth warmth;
+} gpu_state;
+
 typedef struct gpu_description {
     processor chip, link;
     int card; /* contexts on one card do not speed each other up */
-    uint64_t capacity_bytes, room_bytes;
-    double queue_seconds;
+    uint64_t capacity_bytes;
+    first_use_prices first_use;
+    gpu_state state;
 } gpu_description;
 
 typedef struct machine {
@@ -31,6 +40,8 @@ typedef struct machine {
     gpu_description gpus[MAX_CONTEXTS];
 } machine;
 
+enum { FAMILY_CAPACITY = 48 };
+
 /* What an operation asks of whoever runs it. */
 typedef struct estimate {
     const char *family; /* operations of a family are about as efficient as each other */
@@ -40,7 +51,24 @@ typedef struct estimate {
     int64_t extent[3];
     double flops, bytes; /* bytes read and written */
     int launches;
+    routine_kind routine; /* on a GPU */
 } estimate;
+
+/* Unlike fmax and fmin, these need no call. */
+static inline double larger(double a, double b) { return a > b ? a : b; }
+static inline double smaller(double a, double b) { return a < b ? a : b; }
+
+static inline unsigned routine_bit(const estimate *work) {
+    return routine_bit_of(work->routine, work->dtype);
+}
+
+/* Whether `later` has the turn rather than `earlier`, if the two contexts are equally good. */
+static inline bool takes_turn_from(const machine *hardware, int earlier, int later) {
+    return earlier < hardware->next_in_turn && later >= hardware->next_in_turn;
+}
+
+/* Those of `allowed` that exist, and can hold `least_bytes`. */
+place_set places_with_room(const machine *hardware, place_set allowed, uint64_t least_bytes);
 
 processor describe_cpu(int threads);
 gpu_description describe_gpu(const berth_device_info *info, int threads);

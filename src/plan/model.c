@@ -13,11 +13,6 @@ enum {
     NEIGHBOURS = 4 /* how many doublings away a broad entry is still better than the formula */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 /* Two steps to each doubling. */
 static uint64_t half_octave(int64_t size) {
     if (size < 2) return 0;
@@ -26,17 +21,19 @@ static uint64_t half_octave(int64_t size) {
 }
 
 static uint64_t family_key(const processor *who, const estimate *work) {
-    return mix(text_hash(TEXT_HASH_START ^ who->id, work->family),
-               2U * work->dtype + work->foreign);
+    return hash_mix(text_hash(TEXT_HASH_START ^ who->id, work->family),
+                    2U * work->dtype + work->foreign);
 }
 
 static uint64_t shape_key(uint64_t family, const estimate *work) {
     uint64_t sizes = half_octave(work->extent[0]) | half_octave(work->extent[1]) << 8 |
                      half_octave(work->extent[2]) << 16;
-    return mix(family, sizes | (uint64_t)work->variant << 24);
+    return hash_mix(family, sizes | (uint64_t)work->variant << 24);
 }
 
-static uint64_t broad_key(uint64_t family, int octave) { return mix(~family, (uint64_t)octave); }
+static uint64_t broad_key(uint64_t family, int octave) {
+    return hash_mix(~family, (uint64_t)octave);
+}
 
 static model_entry *find(const cost_model *model, uint64_t key) {
     model_entry *entry;
@@ -90,7 +87,7 @@ prediction model_predict_end_to_end(const cost_model *model, const processor *li
                                     double by_parts_seconds) {
     estimate copies = copy_estimate(false, up_bytes + down_bytes);
     uint64_t key =
-        mix(run->key, half_octave((int64_t)up_bytes) | half_octave((int64_t)down_bytes) << 8);
+        hash_mix(run->key, half_octave((int64_t)up_bytes) | half_octave((int64_t)down_bytes) << 8);
     double formula = run->formula_seconds + formula_seconds(link, &copies);
     model_entry *entry = find(model, key);
     return (prediction){is_measured(entry) ? entry->ratio * formula : by_parts_seconds, formula,
@@ -120,8 +117,8 @@ static void add_sample(model_entry *entry, double ratio, bool known_warm) {
     entry->warm = true;
 }
 
-model_entry *model_entry_for(cost_model *model, const prediction *made) {
-    return made->entry ? made->entry : find_or_add(model, made->key);
+model_entry *model_entry_for(cost_model *model, uint64_t key) {
+    return key ? find_or_add(model, key) : NULL;
 }
 
 uint32_t model_count_run(model_entry *entry, bool is_trial) {

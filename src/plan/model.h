@@ -13,7 +13,7 @@
 
 #include "plan/machine.h"
 
-enum { MODEL_SAMPLES = 5, FAMILY_CAPACITY = 48 };
+enum { MODEL_SAMPLES = 5 };
 
 typedef struct model_entry {
     uint64_t key;
@@ -44,6 +44,11 @@ typedef struct prediction {
     model_entry *entry; /* the one with that key, if there is one yet */
 } prediction;
 
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
 prediction model_predict(const cost_model *model, const processor *who, const estimate *work);
 
 /* Takes in a measurement. Unless it is `known_warm`, the first of its kind is ignored. */
@@ -56,8 +61,8 @@ prediction model_predict_end_to_end(const cost_model *model, const processor *li
                                     double by_parts_seconds);
 void model_learn_end_to_end(cost_model *model, uint64_t key, double formula, double seconds);
 
-/* The entry behind a prediction, made if need be; NULL if there is no room for it. */
-model_entry *model_entry_for(cost_model *model, const prediction *made);
+/* The entry with a prediction's key, made if need be; NULL for 0, or if there is no room for it. */
+model_entry *model_entry_for(cost_model *model, uint64_t key);
 
 /* Counts a placement, and returns how many there were before it. */
 uint32_t model_count_run(model_entry *entry, bool is_trial);

@@ -1,103 +1,50 @@
-/* The planner: a pure function from an operation and a machine to a place and a reason. */
+/* The planner: a pure function from a batch and a described machine to a place and a reason for
+ * each task. Its cost is linear in the batch. */
 #pragma once
 
-#include "plan/model.h"
+#include "plan/course.h"
 
 #define TOO_SMALL_SECONDS 2e-6 /* half of a kernel launch */
-#define GPU_START_SECONDS 0.45 /* the driver, cuBLAS and cuSOLVER */
 
-/* Copies overlap with kernels once they fill two such tiles. Each copy wakes a team of threads, and
- * tiles of 4 MiB made a 2048^2 product half again as slow. */
-#define PIPELINED_TILE_BYTES (16 * MIB)
+/* What goes with a decision, for the moment when its task is taken up. */
+typedef struct plan_notes {
+    bool streams;            /* and so leaves its operands on the host */
+    unsigned wanted_on_host; /* a bit for each operand whose result the host will read */
+    /* The model's entries that the run would measure, and that it passes over; 0 for none. */
+    uint64_t subject_key, rival_key;
+    bool is_close; /* the rival may well be the better */
+    struct {
+        uint64_t key; /* 0 if its time from end to end would teach nothing */
+        double formula_seconds, return_seconds;
+    } end_to_end;
+    int rent_direction;
+    float rent_seconds[BERTH_MAX_OPERANDS]; /* to add to the account of each operand */
+    float start_rent_seconds;               /* and to that of starting the GPUs */
+} plan_notes;
 
-typedef enum plan_reason {
-    REASON_NONE,
-    REASON_FORCED_BY_FLAG,
-    REASON_FORCED_BY_OPTION,
-    REASON_ONLY_FUNCTION, /* the task has a function for one kind of place */
-    REASON_NO_GPU,
-    REASON_BELOW_BUDGET,
-    REASON_NOT_BELOW_BUDGET,
-    REASON_TOO_LARGE,
-    REASON_TOO_SMALL,
-    REASON_EARLIEST,
-    REASON_MOVE_PAYS,
-    REASON_TRIAL,
-    REASON_NOT_WORTH_STARTING,
-    REASON_NOT_STARTED,
-    REASON_START_PAYS, /* start the GPUs, then plan again */
-    REASON_RETRY
-} plan_reason;
-
-typedef struct decision {
-    plan_reason reason;
-    int place;        /* HOST or a context */
-    place_set places; /* with the contexts that share the work */
-    uint64_t estimate_bytes, budget_bytes;
-    double seconds;          /* from now until it ends */
-    double transfer_seconds; /* parts of that */
-    double compute_seconds;
-    bool pays_rent;       /* the rival would be better if the inputs were there */
-    double rival_seconds; /* the best of the other kind of place; 0 if there is none */
-} decision;
-
-static inline double decision_own_seconds(const decision *made) {
-    return made->transfer_seconds + made->compute_seconds;
-}
-
-enum { TOWARDS_GPU, TOWARDS_HOST };
-
-/* One storage that an operation uses. */
-typedef struct plan_operand {
-    uint64_t bytes;   /* what a move would copy */
-    place_set places; /* where the contents are */
-    bool reads, writes;
-    bool wanted_on_host;    /* what is written here is expected to be read on the host */
-    double rent_seconds[2]; /* lost so far by not moving it, in each direction */
-    int queued_reads;       /* by later operations that are already submitted */
-} plan_operand;
-
-typedef struct plan_request {
-    estimate work;
-    uint64_t estimate_bytes;
-    uint64_t least_bytes; /* what a context must hold to run it, split as finely as it can be */
-    bool shareable;
-    place_set allowed;
-    plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
-    int policy;
-    bool may_experiment;
-    double ready_seconds; /* until the operations it depends on have ended */
-    int operand_count;
-    plan_operand operands[BERTH_MAX_OPERANDS];
-} plan_request;
-
-typedef struct candidate {
-    int place;
-    place_set places;
-    double transfer_seconds, queue_seconds, total_seconds;
-    double settled_seconds; /* the total, if the inputs were already there */
-    double return_seconds;  /* the part of the transfers that brings results back */
-    prediction compute;
-    prediction end_to_end; /* all but the queue, if much comes from the host; else its key is 0 */
-} candidate;
-
-/* What running the candidate would measure. */
-static inline const prediction *candidate_subject(const candidate *self) {
-    return self->end_to_end.key ? &self->end_to_end : &self->compute;
-}
+typedef struct verdict {
+    decision decision; /* its reason is REASON_NONE if no place can take the task */
+    plan_notes notes;
+} verdict;
 
 typedef struct plan {
-    decision decision;
-    int candidate_count;
-    candidate candidates[MAX_CONTEXTS + 2];
-    const candidate *chosen, *rival; /* either may be NULL */
-    /* What the caller adds to the operands' rents towards the rival, and to that of starting. */
-    double rent_seconds[BERTH_MAX_OPERANDS], start_rent_seconds;
+    bool is_trial;
+    int cold_context; /* HOST, or one that would be worth using if it had `wanted_warmth` */
+    warmth wanted_warmth;
+    verdict verdicts[MAX_BATCH];
 } plan;
 
-/* Fails if the work may go only to GPUs and none can take it. */
-berth_status plan_operation(const machine *hardware, const cost_model *model,
-                            const plan_request *request, plan *out);
+enum { MAX_COURSES = 5 };
+
+/* The planner's scratch space, which needs no setting up. */
+typedef struct planner {
+    planning planning;
+    place_set choices[MAX_BATCH];
+    course courses[MAX_COURSES];
+} planner;
+
+void plan_batch(planner *scratch, const machine *hardware, const cost_model *model,
+                const batch *planned, plan *out);
 
 /* For work too small to be worth a prediction. */
 static inline bool cpu_ends_within(const machine *hardware, double seconds, berth_dtype dtype,
@@ -105,5 +52,3 @@ static inline bool cpu_ends_within(const machine *hardware, double seconds, bert
     return flops < seconds * hardware->cpu.unit_flops[dtype == BERTH_F32] &&
            bytes < seconds * hardware->cpu.unit_bandwidth;
 }
-
-void decision_text(const decision *made, char *text, size_t capacity);

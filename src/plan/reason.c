@@ -2,15 +2,51 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "plan/plan.h"
+#include "plan/decision.h"
+
+void plan_totals_text(const decision *made, char *text, size_t capacity) {
+    static const char *const names[PLAN_KINDS] = {"CPU", "GPU", "mixed"};
+    size_t length = 0;
+    text[0] = '\0';
+    for (int kind = 0; kind < PLAN_KINDS && length < capacity; kind++)
+        if (made->plan_seconds[kind] > 0)
+            length +=
+                (size_t)snprintf(text + length, capacity - length, "%s%s %s", length ? ", " : "",
+                                 names[kind], time_text(made->plan_seconds[kind]).text);
+}
+
+static const char *place_text(const decision *made) {
+    if (made->place == HOST) return "the CPU";
+    return made->places & (made->places - 1) ? "several GPUs" : "a GPU";
+}
+
+/* The reasons that the batch as a whole has. False for any other. */
+static bool batch_text(const decision *made, char *text, size_t capacity) {
+    static const char *const wholes[PLAN_KINDS] = {"on the CPU", "on a GPU",
+                                                   "with the CPU and a GPU"};
+    static const char *const grounds[] = {
+        [REASON_EARLIEST] = "finishes first",
+        [REASON_MOVE_PAYS] = "uses its inputs so often that it pays to move them and run",
+        [REASON_TRIAL] = "has a close second, which is tried",
+        [REASON_NOT_LOADED] = "would wait for a GPU's first use, so until that is paid it runs",
+        [REASON_NOT_WORTH_STARTING] = "needs no GPU to be looked for, and runs",
+        [REASON_NOT_STARTED] = "is too short to repay the start of a GPU, and runs",
+        [REASON_START_PAYS] = "is too short to repay the start of a GPU, and runs",
+        [REASON_RETRY] = NULL};
+    if (made->together < 2 || !grounds[made->reason]) return false;
+    char totals[96];
+    plan_totals_text(made, totals, sizeof totals);
+    snprintf(text, capacity, "its batch of %d %s %s: %s", made->together, grounds[made->reason],
+             wholes[made->kind], totals);
+    return true;
+}
 
 void decision_text(const decision *made, char *text, size_t capacity) {
+    if (batch_text(made, text, capacity)) return;
     bool on_cpu = made->place == HOST;
-    const char *here = on_cpu                              ? "the CPU"
-                       : made->places & (made->places - 1) ? "several GPUs"
-                                                           : "a GPU";
-    const char *there = on_cpu ? "a GPU" : "the CPU";
-    short_text own = time_text(made->seconds), rival = time_text(made->rival_seconds);
+    const char *here = place_text(made), *there = on_cpu ? "a GPU" : "the CPU";
+    short_text own = time_text(made->seconds);
+    short_text rival = time_text(made->plan_seconds[on_cpu ? PLAN_GPU : PLAN_CPU]);
     short_text needed = size_text(made->estimate_bytes), budget = size_text(made->budget_bytes);
 
     switch (made->reason) {
@@ -45,6 +81,11 @@ void decision_text(const decision *made, char *text, size_t capacity) {
         break;
     case REASON_TRIAL:
         snprintf(text, capacity, "a trial of %s, which is a close second: %s, against %s", here,
+                 own.text, rival.text);
+        break;
+    case REASON_NOT_LOADED:
+        snprintf(text, capacity,
+                 "the CPU needs %s, against %s on a GPU whose first use is still being paid for",
                  own.text, rival.text);
         break;
     case REASON_NOT_WORTH_STARTING:

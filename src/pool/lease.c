@@ -80,7 +80,7 @@ static reclaim_result reclaim_unlocks(context *self, uint64_t bytes) {
     if (!pool->reclaim) return RECLAIMED_NOTHING;
     uint64_t shortfall = bytes - memory_room(self);
     pthread_mutex_unlock(&pool->lock);
-    reclaim_result result = pool->reclaim(pool->reclaim_owner, self->index, shortfall);
+    reclaim_result result = pool->reclaim(pool->owner, self->index, shortfall);
     pthread_mutex_lock(&pool->lock);
     return result;
 }

@@ -122,7 +122,7 @@ static berth_status ask_driver(context *self, uint64_t bytes, void **out) {
         memory_trim(self);
         status = CALL_DEVICE(self, allocate, bytes, out);
         gained = status == BERTH_ERR_NO_MEMORY && pool->reclaim &&
-                 pool->reclaim(pool->reclaim_owner, self->index, bytes) == RECLAIMED_SOME;
+                 pool->reclaim(pool->owner, self->index, bytes) == RECLAIMED_SOME;
     }
     return status;
 }

@@ -86,3 +86,19 @@ void staging_give(staging_ring *ring, staging_slot *slot) {
     pthread_cond_signal(&ring->returned);
     pthread_mutex_unlock(&ring->lock);
 }
+
+uint64_t staging_pinned_bytes(const context *self, bool to_host) {
+    const staging_ring *ring = &self->rings[to_host][1];
+    int count = ring->count;
+    return count == ring->limit ? UINT64_MAX : (uint64_t)count * ring->slot_bytes;
+}
+
+void staging_prepare(context *self, bool to_host, uint64_t bytes) {
+    staging_ring *ring = &self->rings[to_host][1];
+    while (staging_pinned_bytes(self, to_host) < bytes) {
+        staging_slot *fresh = take_idle_or_new(ring, true, false);
+        if (!fresh) return;
+        make_ready(ring, fresh); /* if it fails, the copy that needs the slot tries again */
+        staging_give(ring, fresh);
+    }
+}

@@ -30,6 +30,11 @@ void process_remove_runtime(berth_runtime *runtime) {
 }
 
 static void before_fork(void) {
+    pthread_mutex_lock(&list_lock);
+    for (berth_runtime *each = runtimes; each; each = each->next)
+        scheduler_end_brief_tasks(&each->scheduler);
+    pthread_mutex_unlock(&list_lock);
+
     gate_pause(GATE_CPU);
     pthread_mutex_lock(&list_lock);
     pools_lock_starts();

@@ -95,6 +95,7 @@ berth_status berth_runtime_counter(berth_runtime *self, const char *name, uint64
     TRY(check_runtime("runtime_counter", self, out));
     for (int i = 0; name && i < COUNTER_COUNT; i++) {
         if (strcmp(name, berth_counter_name(i)) != 0) continue;
+        scheduler_close_batch(&self->scheduler);
         *out = self->pool->counters.values[i];
         return BERTH_OK;
     }

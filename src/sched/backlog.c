@@ -50,6 +50,11 @@ static bool adds_temporaries(const task *queued) {
     return made_bytes > freed_bytes;
 }
 
+bool backlog_admits(const scheduler *self, const pending_task *ready) {
+    return !temporaries_exceed(self, 1) || ready == self->pending ||
+           !adds_temporaries(&ready->run.task);
+}
+
 pending_task *backlog_choose(scheduler *self, pending_task *first) {
     if (!first || !temporaries_exceed(self, 1)) return first;
     int64_t now_ns = clock_ns();
@@ -58,8 +63,7 @@ pending_task *backlog_choose(scheduler *self, pending_task *first) {
         mark_awaited_tasks(self);
     }
     for (pending_task *each = first; each; each = each->next_in_queue)
-        if (each == self->pending || each->is_awaited || !adds_temporaries(&each->run.task))
-            return each;
+        if (each->is_awaited || backlog_admits(self, each)) return each;
 
     /* A program may be polling for one of these, or expecting a callback. */
     if (now_ns < self->next_release_ns || !oldest_is_overdue(self)) return NULL;
@@ -90,6 +94,8 @@ static int count_to_await(scheduler *self) {
     if ((holds_anything || !is_full) && oldest_is_overdue(self)) return 0;
     return is_full ? most - most / 4 : self->pending_count; /* so as not to be woken for each */
 }
+
+bool backlog_has_room(scheduler *self) { return !count_to_await(self); }
 
 berth_status backlog_wait_for_room_unlocks(scheduler *self) {
     for (int count = count_to_await(self); count; count = count_to_await(self)) {

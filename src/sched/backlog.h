@@ -12,11 +12,15 @@
 
 #include "sched/scheduler.h"
 
+/* Whether a ready task may start now, even if nobody waits for it. */
+bool backlog_admits(const scheduler *self, const pending_task *ready);
+
 /* The oldest task of a queue that may start now; NULL if there is none. */
 pending_task *backlog_choose(scheduler *self, pending_task *first);
 
 /* Counts the temporaries that a task is about to make. */
 void backlog_note_start(const task *started);
 
-/* Blocks the submitter while too many tasks are pending, or too many temporaries await them. */
+/* A submitter has no room while too many tasks are pending, or too many temporaries await them. */
+bool backlog_has_room(scheduler *self);
 berth_status backlog_wait_for_room_unlocks(scheduler *self);

@@ -70,7 +70,7 @@ static pending_task *next_needed_by(scheduler *self, waiter *from) {
     for (claimant *found = explore_next(&walk); found; found = explore_next(&walk)) {
         if (found->ungranted) continue;
         pending_task *ready = found->is_task ? (pending_task *)found : NULL;
-        if (!ready || !ready->is_queued) return NULL;
+        if (!ready || ready->stage != STAGE_QUEUED) return NULL;
         if (!oldest || ready->sequence < oldest->sequence) oldest = ready;
     }
     return oldest;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "sched/batch.h"
 #include "sched/wait.h"
 #include "sched/workers.h"
 
@@ -14,6 +15,7 @@ berth_status hold_begin_unlocks(hold *self, bool on_host, int64_t deadline_ns) {
     self->claim.host_part = on_host ? &self->part : NULL;
     DL_APPEND(owner->holds, self);
     claim_join(&self->claim, &self->claimant);
+    batch_close_unlocks(owner); /* after joining, so that the planner sees what is wanted */
     berth_status status =
         wait_for_unlocks(owner, &(goal){.kind = AWAIT_HOLD, .hold = self}, deadline_ns);
     if (status != BERTH_OK) hold_end_unlocks(self);
@@ -36,7 +38,9 @@ void hold_end_unlocks(hold *self) {
 berth_status hold_open_unlocks(window view, berth_access access, bool on_host, hold **out) {
     hold *opened = malloc(sizeof *opened);
     if (!opened) return fail_host_memory("holding a matrix");
-    *opened = (hold){.claim = {.data = view.data, .writes = access != BERTH_READ},
+    *opened = (hold){.claim = {.data = view.data,
+                               .writes = access != BERTH_READ,
+                               .needs_old = access != BERTH_WRITE || !window_is_whole(view)},
                      .part = window_rect(view)};
     berth_status status = hold_begin_unlocks(opened, on_host, NO_DEADLINE);
     if (status == BERTH_OK)

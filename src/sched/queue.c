@@ -1,5 +1,7 @@
 #include "sched/queue.h"
 
+#include <utlist.h>
+
 #include "base/clock.h"
 #include "sched/backlog.h"
 
@@ -8,22 +10,17 @@ enum { HELD_BACK_CHECK_NS = 1000000 };
 void queue_insert(worker_queue *self, pending_task *ready) {
     assert_locked();
     assert(!ready->claimant.ungranted);
-    bool is_youngest = self->last && self->last->sequence < ready->sequence;
-    pending_task **link = is_youngest ? &self->last->next_in_queue : &self->first;
-    while (*link && (*link)->sequence < ready->sequence) link = &(*link)->next_in_queue;
-    ready->next_in_queue = *link;
-    *link = ready;
-    if (!ready->next_in_queue) self->last = ready;
-    ready->is_queued = true;
+    pending_task *before =
+        self->first && self->first->sequence < ready->sequence ? self->first->prev_in_queue : NULL;
+    while (before && before->sequence > ready->sequence) before = before->prev_in_queue;
+    DL_APPEND_ELEM2(self->first, before, ready, prev_in_queue, next_in_queue);
+    ready->stage = STAGE_QUEUED;
     self->length++;
 }
 
-static void remove_task(worker_queue *self, pending_task *taken) {
-    pending_task *before = NULL;
-    for (pending_task *each = self->first; each != taken; each = each->next_in_queue) before = each;
-    *(before ? &before->next_in_queue : &self->first) = taken->next_in_queue;
-    if (taken == self->last) self->last = before;
-    taken->is_queued = false;
+void queue_remove(worker_queue *self, pending_task *taken) {
+    QUEUE_DELETE(self->first, taken);
+    taken->stage = STAGE_RUNNING;
     self->length--;
 }
 
@@ -54,7 +51,7 @@ pending_task *queue_take_unlocks(worker_queue *self) {
     pending_task *found = NULL;
     while (!self->ending && !(found = backlog_choose(self->scheduler, self->first)))
         idle_unlocks(self);
-    if (found) remove_task(self, found);
+    if (found) queue_remove(self, found);
     self->looking--;
     assert(self->looking >= 0 && self->sleeping >= 0);
     return found;

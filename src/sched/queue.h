@@ -4,6 +4,7 @@
 #include "sched/scheduler.h"
 
 void queue_insert(worker_queue *self, pending_task *ready);
+void queue_remove(worker_queue *self, pending_task *taken);
 
 /* For a worker that is looking: waits for the oldest task that may start. NULL once it is ending.
  */

@@ -52,6 +52,7 @@ static pending_task *copy_for_recomputing(const execution *first) {
     again->claimant.is_task = true;
     again->run = (execution){first->worker_place, .recomputes = true, .failures = first->failures,
                              .failed_places = first->failed_places, .placement = first->placement};
+    again->stage = STAGE_RUNNING;
     again->run.placement.timed = false;
     task_copy(&again->run.task, &first->task);
     return again;

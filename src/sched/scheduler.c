@@ -5,37 +5,79 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "exec/rehearsal.h"
 #include "place/describe.h"
+#include "sched/batch.h"
 #include "sched/in_flight.h"
 #include "sched/wait.h"
+#include "sched/watcher.h"
 #include "sched/workers.h"
+
+/* A brief task may be queued behind long ones, or behind a callback that waits for the forker. */
+enum { FORK_PATIENCE_NS = 100000000, FORK_CHECK_NS = 50000 };
+
+void scheduler_close_batch(scheduler *self) {
+    if (!self->batch.size) return;
+    store_lock(&self->store);
+    batch_close_unlocks(self);
+    store_unlock(&self->store);
+}
+
+static void close_batch_of(void *owner) { scheduler_close_batch(owner); }
 
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas) {
     self->store.pool = pool;
     self->config = &pool->config;
-    self->executor = (executor){&self->placer, {blas, pool->config.threads}};
+    self->executor.placer = &self->placer;
+    self->executor.cpu = (cpu_lane){blas, pool->config.threads};
     pthread_mutex_init(&self->store.lock, NULL);
     pthread_cond_init(&self->store.moved, NULL);
     placer_init(&self->placer, &self->store);
     workers_init(self);
+    watcher_init(self);
     pool->reclaim = store_reclaim;
-    pool->reclaim_owner = &self->store;
+    pool->before_lease = close_batch_of;
+    pool->owner = &self->store;
+}
+
+static bool has_brief_task(const scheduler *self) {
+    for (const pending_task *each = self->pending; each; each = each->next)
+        if (each->stage != STAGE_ENDED && !each->claimant.ungranted &&
+            each->run.placement.decision.place == HOST && task_is_brief(each))
+            return true;
+    return false;
+}
+
+void scheduler_end_brief_tasks(scheduler *self) {
+    store_lock(&self->store);
+    batch_hand_over_unlocks(self);
+    for (int64_t end_ns = clock_ns() + FORK_PATIENCE_NS;
+         has_brief_task(self) && clock_ns() < end_ns;) {
+        store_unlock(&self->store);
+        sleep_ns(FORK_CHECK_NS);
+        store_lock(&self->store);
+    }
+    store_unlock(&self->store);
 }
 
 berth_status scheduler_wait_for_all(scheduler *self) {
     store_lock(&self->store);
-    berth_status status = wait_for_unlocks(
-        self, &(goal){.kind = AWAIT_TASKS, .sequence = self->last_sequence}, NO_DEADLINE);
+    goal wanted = {.kind = AWAIT_TASKS, .sequence = self->last_sequence};
+    batch_close_unlocks(self);
+    berth_status status = wait_for_unlocks(self, &wanted, NO_DEADLINE);
     if (status == BERTH_OK) status = in_flight_await_unlocks(self);
     store_unlock(&self->store);
     return status;
 }
 
 void scheduler_close(scheduler *self) {
+    watcher_close(self);
     workers_close(self);
+    rehearsal_join(&self->executor);
     if (self->placer.has_starter) pthread_join(self->placer.starter, NULL);
     in_flight_close(self);
     timers_close(&self->placer);
+    memo_clear(&self->placer.memo);
     model_clear(&self->placer.model);
     pthread_cond_destroy(&self->store.moved);
     pthread_mutex_destroy(&self->store.lock);
@@ -56,10 +98,13 @@ void scheduler_reset_after_fork(scheduler *self) {
     }
     self->pending = NULL;
     self->pending_count = 0;
+    self->batch = (open_batch){.closed_count = self->batch.closed_count + 1};
+    self->executor.rehearsal.has_thread = self->executor.rehearsal.is_running = false;
     self->waiters = NULL;
     self->placer.has_starter = false;
     self->placer.summary.logged = true; /* the parent tells of the run */
     self->placer.booked = (bookings){0};
     pthread_cond_init(&self->store.moved, NULL);
     workers_init(self);
+    watcher_init(self);
 }

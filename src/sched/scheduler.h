@@ -2,9 +2,21 @@
  * is guarded by the store's lock. */
 #pragma once
 
+#include <semaphore.h>
+
 #include "exec/execution.h"
 
 enum { MAX_WORKERS = 64 };
+
+/* The first two stages count as one more claim that is not granted. */
+typedef enum task_stage {
+    STAGE_BATCHED,
+    STAGE_KEPT,    /* by its caller, who has closed its batch and may yet run it */
+    STAGE_WAITING, /* for its claims */
+    STAGE_QUEUED,
+    STAGE_RUNNING,
+    STAGE_ENDED /* or dropped: its claims have left */
+} task_stage;
 
 /* The scheduler's part of a task. A task is pending from its submission until it has run on the
  * CPU or been launched on a GPU. After a launch it is in flight, until it is seen to have ended. */
@@ -12,14 +24,35 @@ typedef struct pending_task {
     claimant claimant; /* first, so that a claim leads back here */
     uint64_t sequence;
     int64_t overdue_ns; /* 0 until something has waited for it as the oldest task */
-    bool is_queued;
+    uint64_t thread;    /* its caller */
+    task_stage stage;
     bool is_awaited;                  /* a waiting thread can make no progress until it starts */
     struct reply *reply;              /* NULL unless its caller waits for it */
     struct pending_task *prev, *next; /* among the pending, then those in flight, then the spares */
-    struct pending_task *next_in_queue;
+    struct pending_task *prev_in_queue, *next_in_queue; /* in a worker queue, or the batch */
     uint64_t versions[BERTH_MAX_OPERANDS]; /* of each claim's data, when it was launched */
     execution run;
 } pending_task;
+
+#define QUEUE_APPEND(list, added) DL_APPEND2(list, added, prev_in_queue, next_in_queue)
+#define QUEUE_DELETE(list, taken) DL_DELETE2(list, taken, prev_in_queue, next_in_queue)
+
+/* The calls that have not been placed yet. */
+typedef struct open_batch {
+    pending_task *members; /* in call order */
+    atomic_int size;       /* may be read without the lock */
+    int dropped;
+    uint64_t closed_count;
+} open_batch;
+
+/* The thread that closes the batch when calls pause. */
+typedef struct watcher {
+    _Atomic uint64_t calls; /* it reads this and `ending` without the lock */
+    atomic_bool ending;
+    bool has_thread, is_asleep;
+    sem_t woken;
+    pthread_t thread;
+} watcher;
 
 /* A thread's own use of some data: an acquire, a lease's matrix, an export, or a mere wait. */
 typedef struct hold {
@@ -38,7 +71,7 @@ typedef struct hold {
  * waiting for one place never stalls another. */
 typedef struct worker_queue {
     struct scheduler *scheduler;
-    pending_task *first, *last; /* in call order */
+    pending_task *first; /* in call order */
     atomic_int length;
     int worker_count;
     int looking;  /* workers that are awake, and about to look at the queue */
@@ -53,9 +86,8 @@ typedef struct scheduler {
     store store; /* first, so that any storage or task leads back here */
     const berth_config *config;
     data_set data;
-    placer placer;
-    executor executor;
-
+    open_batch batch;
+    watcher watcher;
     pending_task *pending; /* in call order */
     int pending_count;
     uint64_t last_sequence;
@@ -67,6 +99,9 @@ typedef struct scheduler {
     pending_task *in_flight[MAX_CONTEXTS][MAX_LANES]; /* in each lane's order */
     pending_task *spares; /* malloc and free would add a third to the time of a small task */
     int spare_count;
+
+    executor executor;
+    placer placer;
 } scheduler;
 
 static inline scheduler *scheduler_of(const matrix_data *data) {
@@ -74,6 +109,13 @@ static inline scheduler *scheduler_of(const matrix_data *data) {
 }
 
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas);
+
+/* For a call that looks at what the runtime has done. Takes the lock, if there is a batch. */
+void scheduler_close_batch(scheduler *self);
+
+/* Before a fork: lets the CPU end the brief tasks, whose results a child expects to find. Takes the
+ * lock. */
+void scheduler_end_brief_tasks(scheduler *self);
 
 /* Waits for the tasks submitted so far to end. */
 berth_status scheduler_wait_for_all(scheduler *self);

@@ -1,21 +1,17 @@
 #include "sched/submit.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <utlist.h>
-
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "exec/execute.h"
+#include "base/thread.h"
 #include "exec/tiling.h"
 #include "place/explain.h"
 #include "place/place.h"
 #include "sched/backlog.h"
+#include "sched/batch.h"
 #include "sched/wait.h"
+#include "sched/watcher.h"
 #include "sched/workers.h"
-
-#define INLINE_SECONDS 150e-6 /* a few times the cost of handing work to a worker and back */
 
 /* Finds how small the task can be cut, if it is large enough for that to matter. */
 static berth_status check_size(const task *given, placement *placed) {
@@ -36,84 +32,37 @@ static berth_status check_size(const task *given, placement *placed) {
                 given->name, size_text(placed->least_bytes).text, size_text(most_bytes).text);
 }
 
-static bool would_be_ready(const task *given) {
+/* Whether the caller could stand in for a worker, with no risk of waiting for itself. */
+static bool can_run_alone(const scheduler *self, const task *given) {
     FOR_EACH_CLAIM(used, given)
         if (!claim_would_be_granted(used)) return false;
-    return true;
+    return !given->operation->foreign && !pool_lease_of(self->store.pool, thread_id());
 }
 
-/* Makes a pending copy of a task, whose claims join their queues. NULL if there is no memory. */
-static pending_task *pending_add(scheduler *self, const task *given, const placement *placed,
-                                 reply *awaiting) {
-    pending_task *added = self->spares ? self->spares : malloc(sizeof *added);
-    if (!added) return NULL;
-    if (added == self->spares) {
-        self->spares = added->next;
-        self->spare_count--;
-    }
-    memset(added, 0, offsetof(pending_task, run.placement));
-    added->claimant.is_task = true;
-    added->sequence = ++self->last_sequence;
-    added->reply = awaiting;
-    added->run.placement = *placed;
-    task_copy(&added->run.task, given);
-    if (awaiting) awaiting->awaited = added;
-    DL_APPEND(self->pending, added);
-    self->pending_count++;
-    for (int i = 0; i < given->claim_count; i++)
-        claim_join(&added->run.task.claims[i], &added->claimant);
-    return added;
-}
-
-static bool runs_inline(const task *given, const decision *made) {
-    if (!made->reason || given->operation->foreign) return false;
-    if (made->place != HOST)
-        return !given->operation->waits && made->transfer_seconds <= INLINE_SECONDS;
-    /* No transfer is predicted for an input that another task is about to bring. */
-    FOR_EACH_CLAIM(used, given) {
-        const storage *stored = &used->data->storage;
-        if (used->needs_old && !stored->blank && !(stored->valid & HOST_BIT)) return false;
-    }
-    return made->compute_seconds <= INLINE_SECONDS;
-}
-
-/* Runs or launches a ready task on the calling thread, unless a launch would have to wait. */
-static void run_inline_unlocks(scheduler *self, pending_task *ready) {
-    outcome result = {0};
-    berth_status status;
-    if (ready->run.placement.decision.place == HOST) {
-        status = run_task_unlocks(self, ready, &result);
-    } else if (execute_without_waiting_unlocks(&self->executor, &ready->run, &status)) {
-        status = execution_end_unlocks(&ready->run, status);
-    } else {
-        dispatch_task(self, ready);
-        return;
-    }
-    finish_task_unlocks(self, ready, status, &result);
-}
-
-static berth_status accept_unlocks(scheduler *self, const task *given, placement *placed,
+static berth_status accept_unlocks(scheduler *self, const task *given, const placement *placed,
                                    reply *awaiting) {
-    TRY(backlog_wait_for_room_unlocks(self));
-    bool ready = would_be_ready(given);
-    if (ready || self->placer.in_call_order) place_task(&self->placer, given, placed);
-    bool is_inline = ready && runs_inline(given, &placed->decision);
-    berth_status status =
-        is_inline && placed->decision.place == HOST ? BERTH_OK : workers_ensure_one(self);
-    pending_task *added = status == BERTH_OK ? pending_add(self, given, placed, awaiting) : NULL;
-    if (!added) {
-        place_unbook(&self->placer, given, placed);
-        return status == BERTH_OK ? fail_host_memory("a task") : status;
+    if (!backlog_has_room(self)) {
+        batch_close_unlocks(self);
+        TRY(backlog_wait_for_room_unlocks(self));
     }
-    if (is_inline)
-        run_inline_unlocks(self, added);
-    else if (ready)
-        dispatch_task(self, added);
+    berth_status has_worker = workers_ensure_one(self);
+    if (has_worker != BERTH_OK && !can_run_alone(self, given)) return has_worker;
+    pending_task *added = batch_add(self, given, placed);
+    if (!added) return fail_host_memory("a task");
+    added->reply = awaiting;
+    if (awaiting) awaiting->awaited = added;
+    if (self->placer.in_call_order) {
+        place_batch(&self->placer, &(batch_member){&added->run.task, &added->run.placement}, 1);
+        place_commit(&self->placer, &added->run.task, &added->run.placement);
+    }
+    if (awaiting || given->operation->foreign || self->batch.size == MAX_BATCH ||
+        has_worker != BERTH_OK || !watcher_notice(self))
+        batch_close_unlocks(self);
     return BERTH_OK;
 }
 
-static berth_status accept_and_await_unlocks(scheduler *self, const task *given, placement *placed,
-                                             berth_solve_report *report) {
+static berth_status accept_and_await_unlocks(scheduler *self, const task *given,
+                                             const placement *placed, berth_solve_report *report) {
     reply awaiting = {.report = report};
     TRY(accept_unlocks(self, given, placed, &awaiting));
     berth_status status =
@@ -128,7 +77,10 @@ berth_status submit_task(task *given, berth_solve_report *report) {
     TRY(place_restrict(&self->placer, given, &placed));
     task_prepare(given);
     TRY(check_size(given, &placed));
-    if (given->flags & BERTH_EXPLAIN) return explain_task(&self->placer, given, &placed);
+    if (given->flags & BERTH_EXPLAIN) {
+        scheduler_close_batch(self);
+        return explain_task(&self->placer, given, &placed);
+    }
     if (!given->operation->run) return BERTH_OK;
 
     return WITH_LOCK(&self->store, report ? accept_and_await_unlocks(self, given, &placed, report)

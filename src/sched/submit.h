@@ -3,7 +3,7 @@
 
 #include "task/task.h"
 
-/* Checks the flags, then queues a copy of the task, or runs it at once if it is small. Unless
+/* Checks the flags, then adds a copy of the task to the batch. Unless
  * `report` is NULL, it waits until the task is launched or has failed, and fills that in. */
 berth_status submit_task(task *given, berth_solve_report *report);
 

@@ -8,6 +8,7 @@
 #include "place/place.h"
 #include "sched/backlog.h"
 #include "sched/in_flight.h"
+#include "sched/placing.h"
 #include "sched/queue.h"
 #include "sched/recovery.h"
 #include "sched/wait.h"
@@ -33,7 +34,7 @@ berth_status workers_ensure_one(scheduler *self) {
 
 /* A task that cannot be placed goes to the CPU's queue, where trying again reports the error. */
 void dispatch_task(scheduler *self, pending_task *ready) {
-    place_task(&self->placer, &ready->run.task, &ready->run.placement);
+    place_ready_task(self, ready);
     int place = ready->run.placement.decision.place;
     if (!self->queues[place].worker_count && start_worker(&self->queues[place]) != BERTH_OK)
         place = HOST;
@@ -59,7 +60,7 @@ berth_status check_contents_unlocks(matrix_data *data) {
 
 berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out) {
     execution *run = &ready->run;
-    berth_status status = place_settle_unlocks(&self->placer, &run->task, &run->placement);
+    berth_status status = place_finally_unlocks(self, ready);
     while (status == BERTH_OK) {
         status = execute_unlocks(&self->executor, run, out);
         if (!out->lost) break;
@@ -81,6 +82,23 @@ static void send_reply(reply *awaiting, berth_status status, const outcome *resu
     *awaiting->report = result->report;
 }
 
+void leave_claims(scheduler *self, pending_task *ended) {
+    task *owner = &ended->run.task;
+    ready_list ready = {0};
+    ended->stage = STAGE_ENDED;
+    for (int i = 0; i < owner->claim_count; i++) claim_leave(&owner->claims[i], &ready);
+    dispatch_all(self, ready);
+}
+
+/* The data goes while the task is still pending, so that a wait for the task also covers the user's
+ * callbacks. */
+void release_task_unlocks(scheduler *self, pending_task *ended) {
+    FOR_EACH_CLAIM(used, &ended->run.task) data_release_unlocks(used->data);
+    DL_DELETE(self->pending, ended);
+    self->pending_count--;
+    wake_waiters(self);
+}
+
 void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
                          const outcome *result) {
     execution *run = &ended->run;
@@ -88,7 +106,7 @@ void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status stat
     bool is_launched = status == BERTH_OK && run->launched.lane;
 
     /* 1. Tell how it ended. */
-    place_unbook(&self->placer, owner, &run->placement);
+    place_unbook(&self->placer, &run->placement);
     FOR_EACH_CLAIM(used, owner) {
         if (used->writes && !used->needs_old) data_clear_failure(used->data);
         if (used->writes) publish_write(used->data, &run->placement.decision, status);
@@ -98,16 +116,10 @@ void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status stat
     if (is_launched) in_flight_prepare(self, ended);
 
     /* 2. Let the next claims through. On a GPU, fences keep the order from here. */
-    ready_list ready = {0};
-    for (int i = 0; i < owner->claim_count; i++) claim_leave(&owner->claims[i], &ready);
-    dispatch_all(self, ready);
+    leave_claims(self, ended);
 
-    /* 3. Release the data while the task is still pending, so that a wait for the task also covers
-     * the user's callbacks. */
-    FOR_EACH_CLAIM(used, owner) data_release_unlocks(used->data);
-    DL_DELETE(self->pending, ended);
-    self->pending_count--;
-    wake_waiters(self);
+    /* 3. Give up the data. */
+    release_task_unlocks(self, ended);
     if (is_launched)
         in_flight_add_unlocks(self, ended);
     else

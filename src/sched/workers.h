@@ -1,4 +1,4 @@
-/* A ready task's way to its end: it is placed, queued, run and finished, and that makes others
+/* A ready task's way to its end: it is queued, run and finished, and that makes others
  * ready. Worker threads start as work needs them. All but workers_init and workers_close need the
  * store's lock. */
 #pragma once
@@ -11,7 +11,7 @@ void workers_close(scheduler *self);
 /* Sees that the CPU has a worker, which also serves any place whose own cannot be started. */
 berth_status workers_ensure_one(scheduler *self);
 
-/* Places a task whose claims are all granted, and queues it for the workers of that place. */
+/* Queues a task whose claims are all granted for the workers of its place. */
 void dispatch_task(scheduler *self, pending_task *ready);
 
 /* The same for each task that some claims have let through. Also wakes the holds among them. */
@@ -38,6 +38,10 @@ static inline void count_ending(scheduler *self, const decision *made, berth_sta
                                                                     : OPS_GPU);
 }
 
-/* The one end of every pending task. `result` is read only if a caller awaits a reply. */
+/* The last two steps of a task that has run or is dropped. After them it is no longer pending. */
+void leave_claims(scheduler *self, pending_task *ended);
+void release_task_unlocks(scheduler *self, pending_task *ended);
+
+/* The end of every task that is not dropped. `result` is read only if a caller awaits a reply. */
 void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
                          const outcome *result);

@@ -1,5 +1,6 @@
-foreach(name model planner)
-  berth_test(${name} SOURCES ${name}_test.c LIBRARIES berth-test-support berth-static)
+berth_test(model SOURCES model_test.c LIBRARIES berth-test-support berth-static)
+foreach(name planner batch_plan)
+  berth_test(${name} SOURCES ${name}_test.c described.c LIBRARIES berth-test-support berth-static)
 endforeach()
 berth_test(policy SOURCES policy_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
 berth_test(calibration SOURCES calibration_test.c

@@ -1,88 +1,79 @@
-/* The planner's choices on described machines. Each case is clear-cut, so that it holds however the
- * planner's constants are tuned. */
-#include "plan/plan.h"
-#include "runtime/harness/harness.h"
+/* The planner's choices for one call on described machines. Each case is clear-cut, so that it
+ * holds however the planner's constants are tuned. */
+#include "plan/described.h"
 
-/* The fastest link and the slowest, in bytes a second. */
-#define FAST_LINK 400e9
-#define SLOW_LINK 20e6
+/* A call that reads each of its inputs once and writes one result, which is kept. */
+typedef struct lone_call {
+    estimate work;
+    uint64_t estimate_bytes, least_bytes, result_bytes;
+    bool shareable, may_experiment, wanted_on_host;
+    plan_reason restriction; /* if set, it may go only to GPUs */
+    int policy, input_count;
+    plan_value input; /* each of them */
+} lone_call;
 
-static machine hardware;
-static cost_model model;
-static plan made;
+static const decision *const made = &planned.verdicts[0].decision;
+static const plan_notes *const notes = &planned.verdicts[0].notes;
 
-static processor single_unit(uint64_t id, double launch_seconds, double flops, double bandwidth) {
-    return (processor){.id = id,
-                       .launch_seconds = launch_seconds,
-                       .units = 1,
-                       .unit_flops = {flops, flops},
-                       .unit_bandwidth = bandwidth,
-                       .bandwidth = bandwidth};
+static lone_call request_for(double flops, int inputs, uint64_t input_bytes,
+                             uint64_t result_bytes) {
+    uint64_t bytes = (uint64_t)inputs * input_bytes + result_bytes;
+    return (lone_call){
+        .work = {.family = "work",
+                 .dtype = BERTH_F64,
+                 .flops = flops,
+                 .bytes = (double)bytes,
+                 .launches = 1},
+        .estimate_bytes = bytes,
+        .result_bytes = result_bytes,
+        .policy = POLICY_COST,
+        .input_count = inputs,
+        .input = {input_bytes, .is_input = true, .lives_on = true, .places = HOST_BIT}};
 }
 
-static void set_link(double bandwidth) {
-    for (int i = 0; i < 2; i++) hardware.gpus[i].link = single_unit(1, 10e-6, 1, bandwidth);
-}
-
-/* A CPU and one GPU that is 100 times as fast, with a like one for add_second_card. */
-static int describe_machine(void **state) {
-    (void)state;
-    model_clear(&model);
-    hardware = (machine){.cpu = single_unit(0, 0.1e-6, 100e9, 20e9),
-                         .started = true,
-                         .contexts = place_bit(0),
-                         .budget_bytes = 16 * GIB};
-    for (int i = 0; i < 2; i++)
-        hardware.gpus[i] = (gpu_description){.chip = single_unit(1, 5e-6, 10e12, 2e12),
-                                             .card = i,
-                                             .capacity_bytes = 16 * GIB,
-                                             .room_bytes = 16 * GIB};
-    set_link(5e9);
-    return 0;
-}
-
-static void add_second_card(void) { hardware.contexts |= place_bit(1); }
-
-/* Work that reads each of its inputs once from the host and writes one output. */
-static plan_request request_for(double flops, int inputs, uint64_t input_bytes,
-                                uint64_t output_bytes) {
-    uint64_t bytes = (uint64_t)inputs * input_bytes + output_bytes;
-    plan_request out = {.work = {.family = "work",
-                                 .dtype = BERTH_F64,
-                                 .flops = flops,
-                                 .bytes = (double)bytes,
-                                 .launches = 1},
-                        .estimate_bytes = bytes,
-                        .allowed = HOST_BIT | ALL_CONTEXTS,
-                        .policy = POLICY_COST,
-                        .operand_count = 1 + inputs,
-                        .operands = {{.bytes = output_bytes, .writes = true}}};
-    for (int i = 1; i <= inputs; i++)
-        out.operands[i] = (plan_operand){.bytes = input_bytes, .places = HOST_BIT, .reads = true};
-    return out;
-}
-
-static plan_request product(uint64_t side) {
+static lone_call product(uint64_t side) {
     uint64_t bytes = side * side * sizeof(double);
     return request_for(2 * (double)(side * side * side), 2, bytes, bytes);
 }
 
-static plan_request sum(uint64_t bytes) { return request_for((double)bytes / 8, 1, bytes, 8); }
+static lone_call sum(uint64_t bytes) { return request_for((double)bytes / 8, 1, bytes, 8); }
 
-static plan_request with_inputs_on(int place, plan_request request) {
-    for (int i = 1; i < request.operand_count; i++) request.operands[i].places = place_bit(place);
+static lone_call with_inputs_on(int place, lone_call request) {
+    request.input.places = place_bit(place);
     return request;
 }
 
-static plan_request shareable(plan_request request) {
+static lone_call shareable(lone_call request) {
     request.shareable = true;
     return request;
 }
 
-/* Plans into `made`, and returns the place. */
-static int place_of(plan_request request) {
-    assert_ok(plan_operation(&hardware, &model, &request, &made));
-    return made.decision.place;
+static int place_of(lone_call request) {
+    begin_batch();
+    described.policy = request.policy;
+    described.may_experiment = request.may_experiment;
+    int inputs[] = {NO_VALUE, NO_VALUE};
+    for (int i = 0; i < request.input_count; i++)
+        inputs[i] = batch_add_value(&described, request.input);
+    plan_value *result =
+        &described.values[add_call(request.work.flops, request.result_bytes, inputs[0], inputs[1])];
+    result->lives_on = true;
+    result->wanted_on_host = request.wanted_on_host;
+    plan_task *only = described.tasks;
+    only->work = request.work;
+    only->least_bytes = request.least_bytes;
+    only->shareable = request.shareable;
+    only->restriction = request.restriction;
+    if (request.restriction) only->allowed = ALL_CONTEXTS;
+    plan_described();
+    return made->place;
+}
+
+static prediction end_to_end_on_gpu(lone_call request) {
+    candidate each[MAX_CANDIDATES];
+    place_of(request);
+    assert_int_equal(course_first_candidates(&scratch.planning, each), 2);
+    return each[1].end_to_end;
 }
 
 static void the_link_decides_where_a_product_of_host_data_goes(void **state) {
@@ -91,8 +82,8 @@ static void the_link_decides_where_a_product_of_host_data_goes(void **state) {
     assert_int_equal(place_of(product(1024)), HOST);
     set_link(FAST_LINK);
     assert_int_equal(place_of(product(1024)), 0);
-    assert_int_equal(made.decision.reason, REASON_EARLIEST);
-    assert_true(made.decision.seconds < made.decision.rival_seconds);
+    assert_int_equal(made->reason, REASON_EARLIEST);
+    assert_true(made->seconds < made->plan_seconds[PLAN_CPU]);
     assert_int_equal(place_of(product(16)), HOST);
 }
 
@@ -104,9 +95,9 @@ static void enough_arithmetic_repays_even_a_slow_link(void **state) {
 
 static void a_result_that_the_host_wants_is_charged_for_the_way_back(void **state) {
     (void)state;
-    plan_request filling = request_for(0, 0, 0, GIB);
+    lone_call filling = request_for(0, 0, 0, GIB);
     assert_int_equal(place_of(filling), 0);
-    filling.operands[0].wanted_on_host = true;
+    filling.wanted_on_host = true;
     assert_int_equal(place_of(filling), HOST);
 }
 
@@ -131,7 +122,7 @@ static void the_faster_of_unequal_cards_is_chosen(void **state) {
 
 static void a_busy_card_loses_work_to_an_idle_one_or_to_the_cpu(void **state) {
     (void)state;
-    hardware.gpus[0].queue_seconds = 10;
+    hardware.gpus[0].state.queue_seconds = 10;
     assert_int_equal(place_of(with_inputs_on(0, product(2048))), HOST);
     add_second_card();
     assert_int_equal(place_of(with_inputs_on(0, product(2048))), 1);
@@ -143,7 +134,7 @@ static void work_follows_its_data(void **state) {
     const int places[] = {0, 1, HOST};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         assert_int_equal(place_of(shareable(with_inputs_on(places[i], sum(GIB)))), places[i]);
-        assert_true(made.decision.transfer_seconds == 0);
+        assert_true(made->transfer_seconds == 0);
     }
 }
 
@@ -152,11 +143,11 @@ static void only_long_work_that_can_be_cut_is_shared(void **state) {
     add_second_card();
     set_link(FAST_LINK);
     place_of(shareable(product(16384)));
-    assert_int_equal(made.decision.places, place_bit(0) | place_bit(1));
+    assert_int_equal(made->places, place_bit(0) | place_bit(1));
     place_of(product(16384));
-    assert_int_equal(made.decision.places, place_bit(0));
+    assert_int_equal(made->places, place_bit(0));
     place_of(shareable(product(256)));
-    assert_int_equal(made.decision.places, place_bit(0));
+    assert_int_equal(made->places, place_bit(0));
 }
 
 static void two_contexts_on_one_card_do_not_speed_each_other_up(void **state) {
@@ -165,61 +156,51 @@ static void two_contexts_on_one_card_do_not_speed_each_other_up(void **state) {
     set_link(FAST_LINK);
     hardware.gpus[1].card = hardware.gpus[0].card;
     place_of(shareable(product(16384)));
-    assert_int_equal(made.decision.places, place_bit(0));
+    assert_int_equal(made->places, place_bit(0));
 }
 
 static void a_matrix_moves_once_staying_has_cost_about_as_much_as_moving(void **state) {
     (void)state;
-    plan_request again = sum(GIB);
+    lone_call again = sum(GIB);
     int uses_on_cpu = 0;
     for (; uses_on_cpu < 100 && place_of(again) == HOST; uses_on_cpu++)
-        again.operands[1].rent_seconds[TOWARDS_GPU] += made.rent_seconds[1];
-    assert_int_equal(made.decision.reason, REASON_MOVE_PAYS);
+        again.input.rent_seconds[TOWARDS_GPU] += notes->rent_seconds[1];
+    assert_int_equal(made->reason, REASON_MOVE_PAYS);
     assert_in_range(uses_on_cpu, 1, 8); /* the move takes as long as four sums */
-}
-
-static void reads_that_are_already_queued_move_a_matrix_at_once(void **state) {
-    (void)state;
-    plan_request first = sum(GIB);
-    first.operands[1].queued_reads = 50;
-    assert_int_equal(place_of(first), 0);
-    assert_int_equal(made.decision.reason, REASON_MOVE_PAYS);
 }
 
 static void no_amount_of_use_moves_a_matrix_to_a_slower_place(void **state) {
     (void)state;
-    plan_request small = sum(8 * KIB);
-    small.operands[1].queued_reads = 1000000;
-    small.operands[1].rent_seconds[TOWARDS_GPU] = 1000;
+    lone_call small = sum(8 * KIB);
+    small.input.rent_seconds[TOWARDS_GPU] = 1000;
     assert_int_equal(place_of(small), HOST);
-    assert_true(made.rent_seconds[1] == 0);
+    assert_true(notes->rent_seconds[1] == 0);
 }
 
 static void the_gpus_start_at_once_only_for_work_that_repays_the_start(void **state) {
     (void)state;
     hardware.started = false;
-    assert_int_equal(place_of(product(16)), HOST);
-    assert_int_equal(made.decision.reason, REASON_NOT_WORTH_STARTING);
-    assert_true(made.start_rent_seconds == 0);
+    assert_int_equal(place_of(product(64)), HOST);
+    assert_int_equal(made->reason, REASON_NOT_WORTH_STARTING);
+    assert_true(notes->start_rent_seconds == 0);
 
     assert_int_equal(place_of(product(1024)), HOST);
-    assert_int_equal(made.decision.reason, REASON_NOT_STARTED);
-    assert_true(made.start_rent_seconds > 0 && made.start_rent_seconds < made.decision.seconds);
+    assert_int_equal(made->reason, REASON_NOT_STARTED);
+    assert_true(notes->start_rent_seconds > 0 && notes->start_rent_seconds < made->seconds);
 
     place_of(product(16384));
-    assert_int_equal(made.decision.reason, REASON_START_PAYS);
+    assert_int_equal(made->reason, REASON_START_PAYS);
 }
 
 static model_entry *entry_for(const processor *who, const estimate *work) {
-    prediction found = model_predict(&model, who, work);
-    return model_entry_for(&model, &found);
+    return model_entry_for(&model, model_predict(&model, who, work).key);
 }
 
 /* Resident work on a GPU that is `slowdown` times as slow as the CPU, which has run it often. */
-static plan_request with_rival(double slowdown) {
-    plan_request request = product(1024);
+static lone_call with_rival(double slowdown) {
+    lone_call request = product(1024);
     request.may_experiment = true;
-    request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
+    request.input.places = HOST_BIT | place_bit(0);
     hardware.gpus[0].chip = single_unit(1, 5e-6, hardware.cpu.unit_flops[0] / slowdown, 2e12);
     entry_for(&hardware.cpu, &request.work)->runs = 100;
     return request;
@@ -227,9 +208,9 @@ static plan_request with_rival(double slowdown) {
 
 static void a_close_rival_is_tried_while_unknown_and_again_after_long_neglect(void **state) {
     (void)state;
-    plan_request request = with_rival(1.1);
+    lone_call request = with_rival(1.1);
     assert_int_equal(place_of(request), 0);
-    assert_int_equal(made.decision.reason, REASON_TRIAL);
+    assert_int_equal(made->reason, REASON_TRIAL);
 
     model_entry *rival = entry_for(&hardware.gpus[0].chip, &request.work);
     rival->runs = 100;
@@ -243,14 +224,14 @@ static void a_close_rival_is_tried_while_unknown_and_again_after_long_neglect(vo
 
 static void a_distant_rival_is_never_tried(void **state) {
     (void)state;
-    plan_request request = with_rival(100);
+    lone_call request = with_rival(100);
     entry_for(&hardware.gpus[0].chip, &request.work)->passed_over = 100000;
     assert_int_equal(place_of(request), HOST);
 }
 
 static void a_rival_that_one_stall_made_distant_is_tried_again(void **state) {
     (void)state;
-    plan_request request = with_rival(1.5);
+    lone_call request = with_rival(1.5);
     const processor *chip = &hardware.gpus[0].chip;
     for (int i = 0; i < MODEL_SAMPLES; i++)
         model_learn(&model, chip, &request.work, 1000 * formula_seconds(chip, &request.work), true);
@@ -261,23 +242,22 @@ static void a_rival_that_one_stall_made_distant_is_tried_again(void **state) {
 
 static void a_long_queue_before_both_does_not_make_a_rival_close(void **state) {
     (void)state;
-    plan_request request = with_rival(20);
-    request.ready_seconds = 1000;
+    lone_call request = with_rival(20);
+    request.input.ready_seconds = 1000;
     entry_for(&hardware.gpus[0].chip, &request.work)->passed_over = 100000;
     assert_int_equal(place_of(request), HOST);
 }
 
 /* Plans and counts a run as the scheduler does. */
-static int place_and_count(const plan_request *request) {
+static int place_and_count(const lone_call *request) {
     int place = place_of(*request);
-    model_entry_for(&model, candidate_subject(made.rival))->passed_over++;
-    model_count_run(model_entry_for(&model, candidate_subject(made.chosen)),
-                    made.decision.reason == REASON_TRIAL);
+    model_entry_for(&model, notes->rival_key)->passed_over++;
+    model_count_run(model_entry_for(&model, notes->subject_key), made->reason == REASON_TRIAL);
     return place;
 }
 
 /* Then measures it, given each place's true time. */
-static double run_once(const plan_request *request, double cpu_seconds, double gpu_seconds) {
+static double run_once(const lone_call *request, double cpu_seconds, double gpu_seconds) {
     bool on_cpu = place_and_count(request) == HOST;
     double seconds = on_cpu ? cpu_seconds : gpu_seconds;
     model_learn(&model, on_cpu ? &hardware.cpu : &hardware.gpus[0].chip, &request->work, seconds,
@@ -285,7 +265,7 @@ static double run_once(const plan_request *request, double cpu_seconds, double g
     return seconds;
 }
 
-static double mean_seconds(const plan_request *request, int runs, double cpu_seconds,
+static double mean_seconds(const lone_call *request, int runs, double cpu_seconds,
                            double gpu_seconds) {
     double seconds = 0;
     for (int i = 0; i < runs; i++) seconds += run_once(request, cpu_seconds, gpu_seconds);
@@ -296,7 +276,7 @@ static void trials_cost_a_few_percent_however_close_the_rival(void **state) {
     const double slowdowns[] = {1.05, 1.3, 2, 4, 7};
     for (size_t i = 0; i < COUNT_OF(slowdowns); i++) {
         describe_machine(state);
-        plan_request request = with_rival(slowdowns[i]);
+        lone_call request = with_rival(slowdowns[i]);
         double best = formula_seconds(&hardware.cpu, &request.work);
         double regret = mean_seconds(&request, 5000, best, best * slowdowns[i]) / best;
         assert_true(regret > 1 && regret < 1.03);
@@ -305,17 +285,17 @@ static void trials_cost_a_few_percent_however_close_the_rival(void **state) {
 
 static void a_rival_that_has_become_faster_takes_over_from_its_next_trial(void **state) {
     (void)state;
-    plan_request request = with_rival(1.5);
+    lone_call request = with_rival(1.5);
     double cpu = formula_seconds(&hardware.cpu, &request.work);
     mean_seconds(&request, 500, cpu, 1.5 * cpu);
     for (int runs = 0; run_once(&request, cpu, cpu / 2) == cpu; runs++) assert_true(runs < 100);
     assert_close(mean_seconds(&request, 10, cpu, cpu / 2), cpu / 2, 1e-9);
-    assert_int_equal(made.decision.reason, REASON_EARLIEST);
+    assert_int_equal(made->reason, REASON_EARLIEST);
 }
 
 static void trials_end_though_other_work_passes_the_rival_over_between_them(void **state) {
     (void)state;
-    plan_request request = with_rival(1.5);
+    lone_call request = with_rival(1.5);
     double cpu = formula_seconds(&hardware.cpu, &request.work);
     int trials = 0;
     for (int i = 0; i < 1000; i++) {
@@ -327,7 +307,7 @@ static void trials_end_though_other_work_passes_the_rival_over_between_them(void
 
 static void trials_end_though_the_rivals_kernels_are_faster_than_launching_them(void **state) {
     (void)state;
-    plan_request request = with_rival(1);
+    lone_call request = with_rival(1);
     double cpu = formula_seconds(&hardware.cpu, &request.work);
     request.work.launches = (int)(2 * cpu / hardware.gpus[0].chip.launch_seconds);
     int trials = 0;
@@ -336,56 +316,53 @@ static void trials_end_though_the_rivals_kernels_are_faster_than_launching_them(
 }
 
 /* Has the GPU take this long for `request`, from end to end. */
-static void measure_end_to_end(plan_request request, double seconds) {
-    place_of(request);
-    prediction whole = made.candidates[1].end_to_end;
+static void measure_end_to_end(lone_call request, double seconds) {
+    prediction whole = end_to_end_on_gpu(request);
     for (int i = 0; i < 2; i++)
         model_learn_end_to_end(&model, whole.key, whole.formula_seconds, seconds);
 }
 
 static void an_end_to_end_time_overrules_its_parts_but_not_for_resident_data(void **state) {
     (void)state;
-    plan_request request = shareable(product(4096));
+    lone_call request = shareable(product(4096));
     assert_int_equal(place_of(request), 0);
     measure_end_to_end(request, 100);
     assert_int_equal(place_of(request), HOST);
-    assert_close(made.decision.rival_seconds, 100, 1e-4);
-    request.operands[1].places = request.operands[2].places = HOST_BIT | place_bit(0);
+    assert_close(made->plan_seconds[PLAN_GPU], 100, 1e-4);
+    request.input.places = HOST_BIT | place_bit(0);
     assert_int_equal(place_of(request), 0);
 }
 
 static void small_copies_are_not_timed_from_end_to_end(void **state) {
     (void)state;
-    place_of(sum(8 * KIB));
-    assert_int_equal(made.candidates[1].end_to_end.key, 0);
-    place_of(sum(MIB));
-    assert_int_not_equal(made.candidates[1].end_to_end.key, 0);
+    assert_int_equal(end_to_end_on_gpu(sum(8 * KIB)).key, 0);
+    assert_int_not_equal(end_to_end_on_gpu(sum(MIB)).key, 0);
 }
 
 static void a_bad_end_to_end_time_is_forgotten_if_trials_cannot_measure_it_again(void **state) {
     (void)state;
-    plan_request request = product(4096);
+    lone_call request = product(4096);
     measure_end_to_end(request, 2 * formula_seconds(&hardware.cpu, &request.work));
     request.may_experiment = true;
     assert_int_equal(place_and_count(&request), HOST);
     for (int i = 0; i < 1000; i++) place_and_count(&request);
-    assert_int_equal(made.decision.place, 0);
-    assert_int_equal(made.decision.reason, REASON_EARLIEST);
+    assert_int_equal(made->place, 0);
+    assert_int_equal(made->reason, REASON_EARLIEST);
 }
 
 static void rent_pays_for_a_move_that_is_dearer_than_its_copies(void **state) {
     (void)state;
-    plan_request again = sum(GIB);
+    lone_call again = sum(GIB);
     measure_end_to_end(again, 2); /* forty sums */
     int uses_on_cpu = 0;
     for (; uses_on_cpu < 100 && place_of(again) == HOST; uses_on_cpu++)
-        again.operands[1].rent_seconds[TOWARDS_GPU] += made.rent_seconds[1];
+        again.input.rent_seconds[TOWARDS_GPU] += notes->rent_seconds[1];
     assert_in_range(uses_on_cpu, 30, 45);
 }
 
 static void a_measurement_overturns_the_formula(void **state) {
     (void)state;
-    plan_request request = product(4096);
+    lone_call request = product(4096);
     assert_int_equal(place_of(request), 0);
     model_learn(&model, &hardware.gpus[0].chip, &request.work, 100, true);
     assert_int_equal(place_of(request), HOST);
@@ -393,35 +370,32 @@ static void a_measurement_overturns_the_formula(void **state) {
 
 static void the_budget_policy_wants_an_estimate_strictly_below_the_budget(void **state) {
     (void)state;
-    plan_request request = product(16);
+    lone_call request = product(16);
     request.policy = POLICY_BUDGET;
     hardware.budget_bytes = request.estimate_bytes + 1;
     assert_int_equal(place_of(request), 0);
-    assert_int_equal(made.decision.reason, REASON_BELOW_BUDGET);
+    assert_int_equal(made->reason, REASON_BELOW_BUDGET);
     hardware.budget_bytes = request.estimate_bytes;
     assert_int_equal(place_of(request), HOST);
-    assert_int_equal(made.decision.reason, REASON_NOT_BELOW_BUDGET);
+    assert_int_equal(made->reason, REASON_NOT_BELOW_BUDGET);
 }
 
 static void work_that_cannot_be_split_goes_where_it_fits_or_is_refused(void **state) {
     (void)state;
-    plan_request request = product(32768);
+    lone_call request = product(32768);
     assert_true(request.estimate_bytes > hardware.gpus[0].capacity_bytes);
     assert_int_equal(place_of(request), 0);
     request.least_bytes = request.estimate_bytes;
     assert_int_equal(place_of(request), HOST);
-    assert_int_equal(made.decision.reason, REASON_TOO_LARGE);
+    assert_int_equal(made->reason, REASON_TOO_LARGE);
 
-    request.allowed = ALL_CONTEXTS;
     request.restriction = REASON_FORCED_BY_FLAG;
-    assert_error(plan_operation(&hardware, &model, &request, &made), BERTH_ERR_NO_MEMORY,
-                 "24.0 GiB");
+    place_of(request);
+    assert_int_equal(made->reason, REASON_NONE);
     add_second_card();
-    hardware.gpus[1].capacity_bytes = hardware.gpus[1].room_bytes = request.least_bytes;
+    hardware.gpus[1].capacity_bytes = hardware.gpus[1].state.room_bytes = request.least_bytes;
     assert_int_equal(place_of(request), 1);
 }
-
-#define machine_test(test) cmocka_unit_test_setup(test, describe_machine)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
@@ -435,7 +409,6 @@ int main(void) {
         machine_test(only_long_work_that_can_be_cut_is_shared),
         machine_test(two_contexts_on_one_card_do_not_speed_each_other_up),
         machine_test(a_matrix_moves_once_staying_has_cost_about_as_much_as_moving),
-        machine_test(reads_that_are_already_queued_move_a_matrix_at_once),
         machine_test(no_amount_of_use_moves_a_matrix_to_a_slower_place),
         machine_test(the_gpus_start_at_once_only_for_work_that_repays_the_start),
         machine_test(a_close_rival_is_tried_while_unknown_and_again_after_long_neglect),

@@ -2,7 +2,8 @@
 
 # nvcc spends seconds on CUDA's headers for each file and architecture, so the files with little or
 # no device code are compiled as one.
-set(light device discovery driver errors factor finite handles lane plugin product triangle)
+set(light device discovery driver errors factor finite handles lane plugin product small_product
+  triangle)
 list(TRANSFORM light REPLACE ".+" "#include \"backend/cuda/\\0.cu\"\n")
 string(CONCAT includes ${light})
 file(CONFIGURE OUTPUT light.cu CONTENT "${includes}")

@@ -38,7 +38,6 @@ berth_status run_unless_captured(device *gpu, device_stream *stream, const char 
     });
 }
 
-/* Built for the same architectures as every other kernel, so it loads if they do. */
 __global__ void probe() {}
 
 berth_status read_attribute(device *gpu, cudaDeviceAttr attribute, int *out) {
@@ -60,9 +59,9 @@ berth_status start(device *gpu) {
     /* The runtime takes its own hold on the context, which therefore outlasts `close`. */
     TRY(check(gpu, "cudaInitDevice", cudaInitDevice(gpu->ordinal, 0, 0)));
     TRY(check(gpu, "cuCtxGetId", driver.get_context_id(context, &gpu->context_id)));
-    cudaFuncAttributes attributes;
-    TRY(check(gpu, "loading berth's kernels, as built for CMAKE_CUDA_ARCHITECTURES",
-              cudaFuncGetAttributes(&attributes, probe)));
+    TRY(load_kernels_beside(gpu, reinterpret_cast<const void *>(probe)));
+    TRY(load_map_kernels(gpu));
+    TRY(load_reduce_kernels(gpu));
     return solver_take(gpu, &gpu->query);
 }
 
@@ -229,6 +228,12 @@ berth_status event_seconds(device *gpu, device_event *from, device_event *to, do
 }
 
 } // namespace
+
+berth_status load_kernels_beside(device *gpu, const void *kernel) {
+    cudaFuncAttributes attributes;
+    return check(gpu, "loading berth's kernels, as built for CMAKE_CUDA_ARCHITECTURES",
+                 cudaFuncGetAttributes(&attributes, kernel));
+}
 
 void add_device_calls(device_table *table) {
     table->open = open_device;

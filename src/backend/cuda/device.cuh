@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backend/cuda/capture.cuh"
+#include "backend/routines.h"
 
 struct solver {
     cusolverDnHandle_t handle;
@@ -24,10 +25,6 @@ struct device {
 
 /* Room for 24 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
 constexpr int64_t PARTIALS_BYTES = 6 << 20;
-
-/* Up to this order a a' goes to gemm. On an H200 syrk takes 6.4 ns or more for each column of a,
- * however small the order; gemm matches that near order 450, and is 20% slower at 1000. */
-constexpr int64_t THIN_SYRK_ORDER = 512;
 
 /* A lane's device memory. Its kernels run one after another, so each may use all of it. */
 struct lane_scratch {
@@ -65,6 +62,12 @@ void solver_give(device *gpu, const solver &dense);
 berth_status solver_set_modes(device *gpu, cusolverDnHandle_t handle);
 
 berth_status lane_host_workspace(device_lane *lane, size_t bytes, void **out);
+
+/* CUDA loads a file's kernels, in about a millisecond, when one of them is first named. These do so
+ * as the GPU is opened. */
+berth_status load_kernels_beside(device *gpu, const void *kernel);
+berth_status load_map_kernels(device *gpu);
+berth_status load_reduce_kernels(device *gpu);
 
 /* Each file fills its own rows of the table. */
 void add_discovery_calls(device_table *table);

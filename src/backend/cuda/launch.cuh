@@ -9,6 +9,7 @@
 #include "backend/cuda/device.cuh"
 
 berth_status launch_gemm(device_lane *lane, const kernel_call &call);
+berth_status launch_small_gemm(device_lane *lane, const kernel_call &call);
 berth_status launch_syrk(device_lane *lane, const kernel_call &call);
 berth_status launch_trsm(device_lane *lane, const kernel_call &call);
 berth_status launch_map(device_lane *lane, const kernel_call &call);

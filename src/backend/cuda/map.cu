@@ -234,7 +234,13 @@ berth_status run_family(device_lane *lane, const map_job &job, bool converts) {
     }
 }
 
+__global__ void probe() {}
+
 } // namespace
+
+berth_status load_map_kernels(device *gpu) {
+    return load_kernels_beside(gpu, reinterpret_cast<const void *>(probe));
+}
 
 berth_status launch_map(device_lane *lane, const kernel_call &call) {
     map_job job = {};

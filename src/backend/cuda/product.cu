@@ -1,15 +1,7 @@
-/* Products and triangular solves: which routine suits which shape, and the calls into cuBLAS. */
+/* Products and triangular solves: the calls into cuBLAS, for the shapes that are not ours. */
 #include "backend/cuda/launch.cuh"
 
 namespace {
-
-/* A matrix with a side no longer than this counts as thin. */
-constexpr int64_t THIN_SIDE = 2048;
-
-/* Whether our reduction kernels should multiply `a` by a vector, rather than cuBLAS's gemv. They
- * split a long side to fill the GPU whatever the shape, and gemv is uneven on thin matrices. A dot
- * product is the thinnest case, and must stay here: cuBLAS's would block the host. */
-bool prefers_weighted_sum(const block &a) { return std::min(a.rows, a.cols) <= THIN_SIDE; }
 
 cublasOperation_t operation(const block &b) { return b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
@@ -21,7 +13,9 @@ T *elements(const block &b) {
 }
 
 berth_status multiply_vector(device_lane *lane, const matrix_vector &product) {
-    if (prefers_weighted_sum(product.a)) return launch_weighted_sum(lane, product);
+    if (product_routine(product.a.rows, 1, product.a.cols) == ROUTINE_OWN) {
+        return launch_weighted_sum(lane, product);
+    }
     const block a = as_stored(product.a), &x = product.x, &y = product.y;
     return with_type(a.dtype, [&](auto zero) {
         using T = decltype(zero);
@@ -50,6 +44,9 @@ berth_status launch_gemm(device_lane *lane, const kernel_call &call) {
     if (out.rows == 1) {
         return multiply_vector(lane, {block_transposed(out), block_transposed(b),
                                       block_transposed(a), call.alpha, call.beta});
+    }
+    if (product_routine(out.rows, out.cols, a.cols) == ROUTINE_OWN) {
+        return launch_small_gemm(lane, call);
     }
     return with_type(out.dtype, [&](auto zero) {
         using T = decltype(zero);

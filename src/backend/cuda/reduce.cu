@@ -123,7 +123,13 @@ reduce_target target_for(const block &vector) {
     return target;
 }
 
+__global__ void probe() {}
+
 } // namespace
+
+berth_status load_reduce_kernels(device *gpu) {
+    return load_kernels_beside(gpu, reinterpret_cast<const void *>(probe));
+}
 
 berth_status launch_reduce(device_lane *lane, const kernel_call &call) {
     sweep work = {call.a, call.axis, nullptr, 0};

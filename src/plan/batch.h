@@ -1,0 +1,62 @@
+/* A batch as the planner sees it: tasks in call order, and the values that flow between them. A
+ * value is the contents of one matrix from one write until the next. */
+#pragma once
+
+#include "plan/decision.h"
+
+/* Longer batches would see little more of a loop, and would no longer stay in a core's cache. */
+enum { MAX_BATCH = 256, MAX_VALUES = 2 * MAX_BATCH * BERTH_MAX_OPERANDS, NO_VALUE = -1 };
+
+enum { TOWARDS_GPU, TOWARDS_HOST };
+
+typedef struct plan_value {
+    uint64_t bytes;
+    bool is_input;       /* it exists before the batch */
+    bool lives_on;       /* something may use it after the batch */
+    bool wanted_on_host; /* the batch writes it, and the host is expected to read it */
+    int reader_count, last_reader;
+    /* These are for an input. */
+    place_set places;      /* none if it is blank, and so costs nothing anywhere */
+    double ready_seconds;  /* until the work that makes it has ended */
+    float rent_seconds[2]; /* lost so far by not moving it, in each direction */
+} plan_value;
+
+/* A task's use of one matrix. */
+typedef struct plan_operand {
+    int read, written; /* values; either may be NO_VALUE */
+    uint64_t bytes;    /* what a move would copy, which for a small view is less than the value */
+} plan_operand;
+
+typedef struct plan_task {
+    estimate work;
+    uint64_t estimate_bytes;
+    uint64_t least_bytes; /* what a context must hold to run it, split as finely as it can be */
+    bool shareable;
+    place_set allowed;
+    plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
+    int operand_count;
+    plan_operand operands[BERTH_MAX_OPERANDS];
+} plan_task;
+
+typedef struct batch {
+    int policy;
+    bool may_experiment;
+    bool counts_first_uses; /* if not, every routine is taken to be loaded */
+    int task_count, value_count;
+    plan_task tasks[MAX_BATCH];
+    plan_value values[MAX_VALUES];
+} batch;
+
+static inline int batch_add_value(batch *self, plan_value added) {
+    self->values[self->value_count] = added;
+    return self->value_count++;
+}
+
+/* Gives the last task an operand. */
+static inline void batch_add_operand(batch *self, plan_operand added) {
+    plan_task *last = &self->tasks[self->task_count - 1];
+    last->operands[last->operand_count++] = added;
+    if (added.read == NO_VALUE) return;
+    self->values[added.read].reader_count++;
+    self->values[added.read].last_reader = self->task_count - 1;
+}

@@ -1,0 +1,14 @@
+/* Buy or rent, for a program that waits at every step: no one batch repays a move that many would.
+ * A batch that stays where its inputs are, although it would end sooner elsewhere, charges them the
+ * difference. They move once the charges cover the copies. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* How much of a course's moves the rent of its inputs has paid for. */
+double rent_credit(planning *self, const course *moving);
+
+/* Adds to the verdicts what it costs to take `chosen`, when `rival` would settle `loss_seconds`
+ * sooner. */
+void rent_charge(planning *self, const course *chosen, const course *rival, double loss_seconds,
+                 verdict *verdicts);

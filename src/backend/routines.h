@@ -21,7 +21,9 @@ enum {
     OWN_GEMV_SIDE = 2048,
     OWN_GEMM_TILE = 16,
     /* Of whole tiles. Our kernel ends these in about the time that a call into cuBLAS takes. */
-    OWN_GEMM_MULTIPLICATIONS = 1 << 26,
+    OWN_GEMM_OUTPUTS = 1 << 20,
+    OWN_GEMM_MULTIPLICATIONS = 1 << 24,
+    OWN_THIN_MULTIPLICATIONS = 1 << 26,
     /* Up to this order a a' goes to gemm. On an H200 syrk takes 6.4 ns or more for each column of
      * a, however small the order; gemm matches that near order 450, and is 20% slower at 1000. */
     THIN_SYRK_ORDER = 512,
@@ -34,11 +36,14 @@ static inline routine_kind product_routine(int64_t m, int64_t n, int64_t k) {
     if (m == 1 || n == 1)
         return longer <= OWN_GEMV_SIDE || k <= OWN_GEMV_SIDE ? ROUTINE_OWN : ROUTINE_GEMV;
     const int64_t spare = OWN_GEMM_TILE - 1;
-    if ((double)((m + spare) & ~spare) * (double)((n + spare) & ~spare) *
-            (double)((k + spare) & ~spare) <=
-        OWN_GEMM_MULTIPLICATIONS)
+    double outputs = (double)((m + spare) & ~spare) * (double)((n + spare) & ~spare);
+    double multiplications = outputs * (double)((k + spare) & ~spare);
+    bool is_deep = k / DEEP_GEMM_RATIO > longer;
+    bool is_thin = is_deep || m <= OWN_GEMM_TILE || n <= OWN_GEMM_TILE;
+    if (outputs <= OWN_GEMM_OUTPUTS &&
+        multiplications <= (is_thin ? OWN_THIN_MULTIPLICATIONS : OWN_GEMM_MULTIPLICATIONS))
         return ROUTINE_OWN;
-    return k / DEEP_GEMM_RATIO > longer ? ROUTINE_DEEP_GEMM : ROUTINE_GEMM;
+    return is_deep ? ROUTINE_DEEP_GEMM : ROUTINE_GEMM;
 }
 
 static inline routine_kind syrk_routine(int64_t order, int64_t k) {

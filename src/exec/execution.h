@@ -7,13 +7,12 @@
 enum { MAX_REHEARSED = 8 };
 
 /* See rehearsal.h. The store's lock guards it, but while it is running only its thread uses the
- * last four. */
+ * last three. */
 typedef struct rehearsal {
     bool has_thread;
     bool is_running;
     pthread_t thread;
     context *context;
-    warmth wanted;
     int task_count;
     task tasks[MAX_REHEARSED];
 } rehearsal;

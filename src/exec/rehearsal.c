@@ -74,8 +74,7 @@ static void rehearse(executor *self, const task *played) {
 static void *rehearse_all(void *argument) {
     executor *self = argument;
     rehearsal *own = &self->rehearsal;
-    for (int i = 0; i < 2; i++) staging_prepare(own->context, i, own->wanted.pinned_bytes[i]);
-    unsigned routines = 0;
+    routine_set routines = 0;
     for (const task *each = own->tasks; each < own->tasks + own->task_count; each++) {
         rehearse(self, each);
         routines |= routine_bit(&each->work);
@@ -108,13 +107,11 @@ void rehearsal_start(executor *self, const plan *cold, const batch_member *membe
     if (own->is_running) return;
     rehearsal_join(self);
     own->context = self->placer->pool->contexts[cold->cold_context];
-    own->wanted = cold->wanted_warmth;
     own->task_count = 0;
-    unsigned missing = own->wanted.routines &
-                       ~self->placer->machine.gpus[cold->cold_context].state.warmth.routines;
     for (int i = 0; i < count && own->task_count < MAX_REHEARSED; i++) {
         const estimate *work = &members[i].task->work;
-        if (routine_bit(work) & missing && !is_listed(own, work)) list_task(own, members[i].task);
+        if (routine_bit(work) & cold->missing_routines && !is_listed(own, work))
+            list_task(own, members[i].task);
     }
     own->is_running = own->has_thread =
         thread_start(&own->thread, "berth-rehearse", rehearse_all, self) == BERTH_OK;

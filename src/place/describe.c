@@ -41,9 +41,9 @@ bool claim_is_small_view(const placer *self, const task *owner, int index, uint6
            (!sees_timing(self) || data->history.streamed_bytes < whole_bytes);
 }
 
-void note_routines_loaded(const placer *self, int index, unsigned routines) {
+void note_routines_loaded(const placer *self, int index, routine_set routines) {
     const gpu_description *gpu = &self->machine.gpus[index];
-    if (gpu->first_use.routine_seconds > 0 && routines & ~gpu->state.warmth.routines)
+    if (gpu->first_use.routine_seconds > 0 && routines & ~gpu->state.loaded)
         loaded_routines[gpu->card % MAX_CONTEXTS] |= routines;
 }
 
@@ -74,9 +74,7 @@ static void refresh_machine(placer *self, int64_t now_ns) {
             .queue_seconds = self->booked.seconds[index] +
                              1e-9 * (double)max_i64(self->booked.busy_until_ns[index] - now_ns, 0) +
                              (pool->engaged >> index & 1 ? ENGAGED_SECONDS : 0),
-            .warmth = {
-                loaded_routines[gpu->card % MAX_CONTEXTS],
-                {staging_pinned_bytes(described, false), staging_pinned_bytes(described, true)}}};
+            .loaded = loaded_routines[gpu->card % MAX_CONTEXTS]};
     }
 }
 

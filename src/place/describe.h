@@ -10,7 +10,7 @@ void placer_init(placer *self, store *owner);
 void describe_batch(placer *self, const batch_member *members, int count, int64_t now_ns);
 
 /* Notes that a context's libraries have loaded these routines. */
-void note_routines_loaded(const placer *self, int index, unsigned routines);
+void note_routines_loaded(const placer *self, int index, routine_set routines);
 
 /* Whether a claim's operands are better sent by themselves than their storage kept whole. */
 bool claim_is_small_view(const placer *self, const task *owner, int claim, uint64_t *window_bytes);

@@ -9,7 +9,7 @@
 berth_status place_restrict(placer *self, const task *given, placement *out);
 
 /* Makes a decision for each member, none of which is committed. One that can go nowhere is left
- * with no reason, and the CPU as its place. Returns the plan if a context should be warmed up for
+ * with no reason, and the CPU as its place. Returns the plan if a context should load routines for
  * it, and otherwise NULL. */
 const plan *place_batch(placer *self, const batch_member *members, int count);
 

@@ -117,15 +117,6 @@ static void weigh_end_to_end(const task_turn *now, candidate *out) {
     out->total_seconds = out->queue_seconds + out->end_to_end.seconds;
 }
 
-void add_first_uses(const task_turn *now, const candidate *taken, warmth *used) {
-    used->routines |= routine_bit(&now->task->work);
-    for (int i = 0; i < now->task->operand_count; i++) {
-        const operand_state *operand = &now->operands[i];
-        if (arrives(operand, taken)) warmth_add_copy(used, false, operand->bytes);
-        if (leaves(operand, taken)) warmth_add_copy(used, true, operand->bytes);
-    }
-}
-
 static void weigh_context(const task_turn *now, int index, candidate *out) {
     const gpu_description *gpu = &now->hardware->gpus[index];
     const gpu_state *state = &now->gpus[index];
@@ -151,9 +142,8 @@ static void weigh_context(const task_turn *now, int index, candidate *out) {
         weigh_resident(now, out);
     }
     if (out->transfer_seconds > 0) weigh_end_to_end(now, out);
-    warmth after = state->warmth;
-    add_first_uses(now, out, &after);
-    out->first_use_seconds = first_use_seconds(&gpu->first_use, &state->warmth, &after);
+    out->first_use_seconds =
+        first_use_seconds(&gpu->first_use, state->loaded, routine_bit(&task->work));
     out->total_seconds += out->first_use_seconds;
 }
 

@@ -55,9 +55,6 @@ typedef struct task_turn {
  * work. Returns the best; NULL if there is no place. */
 const candidate *weigh_places(const task_turn *now, place_set places, candidate *each, int *count);
 
-/* Adds what a context loads and pins to run the task. */
-void add_first_uses(const task_turn *now, const candidate *taken, warmth *used);
-
 /* The time to bring contents from where they are to a place. */
 double move_seconds(const machine *hardware, const cost_model *model, uint64_t bytes,
                     place_set from, int to);

@@ -2,8 +2,9 @@
 
 #include "base/sizes.h"
 
-/* The two sides slow each other, since the CPU's threads spin after their work. */
-#define MIXING_LOSS 0.05
+/* The two sides slow each other: the CPU's threads spin after their work, and once a task has
+ * waited for the other side, workers launch the rest in place of the caller. */
+#define MIXING_LOSS 0.1
 
 typedef struct walk {
     planning *inputs;
@@ -21,7 +22,7 @@ static void walk_begin(walk *self, planning *inputs, bool settled) {
     self->now.cpu_free_seconds = self->now.caller_free_seconds = 0;
     FOR_EACH_PLACE(index, inputs->hardware->contexts) {
         self->now.gpus[index] = inputs->hardware->gpus[index].state;
-        if (settled || !planned->counts_first_uses) self->now.gpus[index].warmth = FULLY_WARM;
+        if (settled || !planned->counts_first_uses) self->now.gpus[index].loaded = ALL_ROUTINES;
         self->held_bytes[index] = 0;
     }
     for (int i = 0; i < planned->value_count; i++) {
@@ -115,7 +116,7 @@ static void end_turn(walk *self, int index, candidate *taken) {
         now->caller_free_seconds += now->hardware->gpus[taken->place].chip.launch_seconds;
         FOR_EACH_PLACE(place, taken->places) {
             now->gpus[place].queue_seconds = taken->total_seconds;
-            add_first_uses(now, taken, &now->gpus[place].warmth);
+            now->gpus[place].loaded |= routine_bit(&now->task->work);
         }
     }
     move_values(self, index, taken);
@@ -159,7 +160,7 @@ void course_follow(planning *self, const place_set *choices, course *out) {
         moves += step->transfer_seconds - step->return_seconds;
     }
     out->kind = free_places == HOST_BIT ? PLAN_CPU : free_places & HOST_BIT ? PLAN_MIXED : PLAN_GPU;
-    if (out->context != HOST) out->warmth = first.now.gpus[out->context].warmth;
+    if (out->context != HOST) out->routines = first.now.gpus[out->context].loaded;
     out->settled_seconds = out->seconds = with_mixing(out, seconds);
     if (!free_places || (moves <= 0 && out->first_use_seconds <= 0)) return;
     walk second;

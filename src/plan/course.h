@@ -5,7 +5,7 @@
 #include "plan/candidates.h"
 
 /* A CPU task that waits for a GPU's result wakes a worker, which then wakes another. */
-#define HANDOVER_SECONDS 20e-6
+#define HANDOVER_SECONDS 40e-6
 
 typedef struct course {
     plan_kind kind;
@@ -14,7 +14,7 @@ typedef struct course {
     double first_use_seconds; /* and the part that would not be paid again */
     double settled_seconds;   /* the total with no first use, and the inputs where it wants them */
     int context;              /* the first that it uses; HOST if none */
-    warmth warmth;            /* of that context, at the end */
+    routine_set routines;     /* that this context has loaded by the end */
     candidate steps[MAX_BATCH];
 } course;
 

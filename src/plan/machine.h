@@ -19,7 +19,7 @@ typedef struct processor {
 typedef struct gpu_state {
     uint64_t room_bytes;
     double queue_seconds;
-    warmth warmth;
+    routine_set loaded;
 } gpu_state;
 
 typedef struct gpu_description {
@@ -58,7 +58,7 @@ typedef struct estimate {
 static inline double larger(double a, double b) { return a > b ? a : b; }
 static inline double smaller(double a, double b) { return a < b ? a : b; }
 
-static inline unsigned routine_bit(const estimate *work) {
+static inline routine_set routine_bit(const estimate *work) {
     return routine_bit_of(work->routine, work->dtype);
 }
 

@@ -23,8 +23,7 @@ static uint64_t add_machine(uint64_t key, const machine *hardware) {
         key = hash_mix(key, hardware->gpus[index].capacity_bytes);
         key = hash_mix(key, coarse(state->queue_seconds) << 40 |
                                 (uint64_t)__builtin_clzll(state->room_bytes | 1) << 32 |
-                                state->warmth.routines);
-        key = hash_mix(key, state->warmth.pinned_bytes[0] + state->warmth.pinned_bytes[1]);
+                                state->loaded);
     }
     return key;
 }

@@ -148,7 +148,8 @@ static void consider_loading(contest *self, plan *out) {
         cold->settled_seconds >= WORTH_LOADING_RATIO * self->chosen->seconds)
         return;
     out->cold_context = cold->context;
-    out->wanted_warmth = cold->warmth;
+    out->missing_routines =
+        cold->routines & ~self->inputs->hardware->gpus[cold->context].state.loaded;
     if (self->reason == REASON_EARLIEST &&
         cold->seconds - cold->first_use_seconds < self->chosen->seconds)
         self->reason = REASON_NOT_LOADED;

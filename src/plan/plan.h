@@ -29,8 +29,8 @@ typedef struct verdict {
 
 typedef struct plan {
     bool is_trial;
-    int cold_context; /* HOST, or one that would be worth using if it had `wanted_warmth` */
-    warmth wanted_warmth;
+    int cold_context; /* HOST, or one that would be worth using if it had `missing_routines` */
+    routine_set missing_routines;
     verdict verdicts[MAX_BATCH];
 } plan;
 

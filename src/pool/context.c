@@ -13,6 +13,7 @@ static berth_status open_parts(context *self) {
         self->leases[i].lane = &self->lanes[i];
         TRY(lane_open(&self->lanes[i], self, i));
     }
+    if (!self->table->lane_simulate) staging_prepare(self);
     return self->table->stream_create(self->gpu, &self->copy_stream);
 }
 

@@ -24,6 +24,26 @@ void staging_init(context *self) {
     }
 }
 
+static void add_pinned_slots(staging_ring *ring, int64_t count) {
+    const context *owner = ring->context;
+    while (ring->count < count) {
+        staging_slot *slot = &ring->slots[ring->count];
+        if (owner->table->event_create(owner->gpu, false, &slot->event) != BERTH_OK) return;
+        ring->count++;
+        DL_APPEND(ring->idle, slot);
+        if (owner->table->allocate_pinned(owner->gpu, ring->slot_bytes, &slot->memory) != BERTH_OK)
+            slot->memory = NULL;
+    }
+}
+
+void staging_prepare(context *self) {
+    for (int down = 0; down < 2; down++) {
+        int most_threads = down ? MAX_DOWNLOAD_THREADS : MAX_COPY_THREADS;
+        add_pinned_slots(&self->rings[down][0], 2);
+        add_pinned_slots(&self->rings[down][1], min_i64(self->pool->config.threads, most_threads));
+    }
+}
+
 void staging_close(context *self) {
     for (int i = 0; i < 4; i++) {
         staging_ring *ring = &self->rings[i / 2][i % 2];
@@ -85,20 +105,4 @@ void staging_give(staging_ring *ring, staging_slot *slot) {
     DL_APPEND(ring->idle, slot);
     pthread_cond_signal(&ring->returned);
     pthread_mutex_unlock(&ring->lock);
-}
-
-uint64_t staging_pinned_bytes(const context *self, bool to_host) {
-    const staging_ring *ring = &self->rings[to_host][1];
-    int count = ring->count;
-    return count == ring->limit ? UINT64_MAX : (uint64_t)count * ring->slot_bytes;
-}
-
-void staging_prepare(context *self, bool to_host, uint64_t bytes) {
-    staging_ring *ring = &self->rings[to_host][1];
-    while (staging_pinned_bytes(self, to_host) < bytes) {
-        staging_slot *fresh = take_idle_or_new(ring, true, false);
-        if (!fresh) return;
-        make_ready(ring, fresh); /* if it fails, the copy that needs the slot tries again */
-        staging_give(ring, fresh);
-    }
 }

@@ -6,12 +6,11 @@
 #include "pool/lane.h"
 
 enum {
-    SMALL_SLOT_BYTES = 128 << 10,  /* pinning costs 0.6 ms a MiB, which small programs are spared */
-    LARGE_SLOT_BYTES = 2 << 20,    /* as fast as 4 MiB; each copy idles the bus for 3 us */
-    LEAST_CHUNK_BYTES = 256 << 10, /* one thread copies this much while it could wake another */
-    MAX_COPY_THREADS = 12,         /* each stages 4 to 6 GB/s */
-    MAX_DOWNLOAD_THREADS = 6,      /* these fill the bus */
-    THREADS_BESIDE_UPLOAD = 4,     /* more would slow the upload, which kernels are waiting for */
+    SMALL_SLOT_BYTES = 128 << 10, /* pinning costs 0.6 ms a MiB, which small programs are spared */
+    LARGE_SLOT_BYTES = 2 << 20,   /* as fast as 4 MiB; each copy idles the bus for 3 us */
+    MAX_COPY_THREADS = 12,        /* each stages 4 to 6 GB/s */
+    MAX_DOWNLOAD_THREADS = 6,     /* these fill the bus */
+    THREADS_BESIDE_UPLOAD = 4,    /* more would slow the upload, which kernels are waiting for */
     MAX_SLOTS = 2 * MAX_COPY_THREADS
 };
 
@@ -30,27 +29,18 @@ typedef struct staging_ring {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t returned;
     staging_slot slots[MAX_SLOTS];
-    atomic_int count; /* which may be read without the lock */
-    int limit;
+    int count, limit;
     staging_slot *idle; /* the longest idle first */
 } staging_ring;
 
 void staging_init(context *self);
+
+/* Pins a slot for each thread of a copy, as the context opens. That adds 4% to a GPU's start, and
+ * spares a program's first copy 30 times its own time. A failure is left for the copy to meet. */
+void staging_prepare(context *self);
+
 void staging_close(context *self);
 
 /* A slot whose last copy has ended. Unless `must`, gives NULL rather than wait for another user. */
 berth_status staging_take(staging_ring *ring, bool must, staging_slot **out);
 void staging_give(staging_ring *ring, staging_slot *slot);
-
-/* About how much pinned memory a copy of `bytes` takes, beyond a small slot. */
-static inline uint64_t staging_bytes_for(uint64_t bytes) {
-    if (bytes <= SMALL_SLOT_BYTES) return 0;
-    uint64_t chunks = (bytes - 1) / LEAST_CHUNK_BYTES + 1;
-    return (chunks < MAX_COPY_THREADS ? chunks : MAX_COPY_THREADS) * LARGE_SLOT_BYTES;
-}
-
-/* How much of that is there for copies in one direction; UINT64_MAX if no more can be added. */
-uint64_t staging_pinned_bytes(const context *self, bool to_host);
-
-/* Pins ahead of need, until that much is there. */
-void staging_prepare(context *self, bool to_host, uint64_t bytes);

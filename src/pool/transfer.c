@@ -10,6 +10,8 @@
 #include "pool/host_copy.h"
 #include "pool/pool.h"
 
+/* One thread copies this much in about the time it takes to wake another. */
+#define LEAST_CHUNK_BYTES (256 * KIB)
 #define CORE_CACHE_BYTES MIB
 
 /* A copy cut into chunks, each a few whole runs or a piece of one, for threads to pull. */

@@ -147,14 +147,14 @@ static void a_first_use_is_left_to_the_background_unless_the_batch_repays_it(voi
     assert_int_equal(count_on(HOST), 2);
     assert_int_equal(decided(0)->reason, REASON_NOT_LOADED);
     assert_int_equal(planned.cold_context, 0);
-    warmth wanted = planned.wanted_warmth;
-    assert_int_equal(wanted.routines, routine_bit_of(ROUTINE_GEMM, BERTH_F64));
+    routine_set wanted = planned.missing_routines;
+    assert_int_equal(wanted, routine_bit_of(ROUTINE_GEMM, BERTH_F64));
 
     plan_products(100);
     assert_true(count_on(0) > 80);
     assert_int_equal(planned.cold_context, HOST);
 
-    hardware.gpus[0].state.warmth = wanted;
+    hardware.gpus[0].state.loaded = wanted;
     plan_products(2);
     assert_int_equal(count_on(0), 2);
     assert_int_equal(planned.cold_context, HOST);
@@ -249,7 +249,7 @@ static void a_repeated_batch_is_found_again_until_it_expires_or_anything_changes
         if (change == 1) described.values[50].wanted_on_host = true;
         if (change == 2) described.tasks[7].allowed = HOST_BIT;
         if (change == 3) hardware.gpus[0].state.queue_seconds = 1;
-        if (change == 4) hardware.gpus[0].state.warmth.routines = 2;
+        if (change == 4) hardware.gpus[0].state.loaded = 2;
         if (change == 5) hardware.contexts = 0;
         assert_int_not_equal(memo_key(&hardware, &described), key);
         key = memo_key(&hardware, &described);

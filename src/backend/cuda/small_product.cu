@@ -11,7 +11,7 @@ constexpr int TEAM_THREADS = TILE_ELEMENTS / (PATCH_SIDE * PATCH_SIDE);
 constexpr int TEAMS = GROUP_THREADS / TEAM_THREADS;
 
 /* A part is worth its merge from this many stages. */
-constexpr int MIN_PART_STAGES = 2, MIN_SPLIT_STAGES = 8;
+constexpr int MIN_PART_STAGES = 2, MIN_SPLIT_STAGES = 7;
 constexpr int GROUPS_A_MULTIPROCESSOR = 2;
 
 /* Element (i, j) is data[i * row_step + j * col_step]. */
@@ -23,7 +23,7 @@ struct strided {
 /* out = alpha a b' + beta out. The columns of both factors run along the inner side. */
 struct small_product {
     strided out, a, b;
-    int64_t depth, part_depth;
+    int depth, part_depth;
     double alpha, beta;
     void *partials; /* for each part, a packed copy of out; NULL if there is one part */
 };
@@ -43,35 +43,64 @@ struct spot {
     int row, col;
 };
 
-/* A thread's nth element of a ROWS x COLS piece of `m`, in the order in which that lies. */
+/* How the threads share a ROWS x COLS piece of `m`, in the order in which that lies. */
 template <int ROWS, int COLS>
-__device__ spot spot_in(const strided &m, int n) {
-    int index = threadIdx.x + n * GROUP_THREADS;
-    return m.row_step == 1 ? spot{index % ROWS, index / ROWS} : spot{index / COLS, index % COLS};
-}
+struct sharing {
+    static constexpr int EACH = ROWS * COLS / GROUP_THREADS;
+    spot first, step;
+
+    __device__ explicit sharing(const strided &m) {
+        int thread = threadIdx.x;
+        bool down = m.row_step == 1;
+        first = down ? spot{thread % ROWS, thread / ROWS} : spot{thread / COLS, thread % COLS};
+        step = down ? spot{0, GROUP_THREADS / ROWS} : spot{GROUP_THREADS / COLS, 0};
+    }
+
+    __device__ spot at(int n) const { return {first.row + n * step.row, first.col + n * step.col}; }
+};
 
 /* ROWS rows of a factor, a stage at a time. Each passes through registers, so that it is read from
  * memory while the one before is multiplied. */
 template <typename T, int ROWS>
 struct stager {
-    static constexpr int HELD = ROWS * STAGE_DEPTH / GROUP_THREADS;
-    using stage = T[STAGE_DEPTH][ROWS + 1];
-    T held[HELD];
+    static constexpr int WIDTH = PACK_BYTES / sizeof(T), THREADS = ROWS / PATCH_SIDE;
+    using stage = T[STAGE_DEPTH][ROWS + WIDTH];
+    sharing<ROWS, STAGE_DEPTH> own;
+    const T *next;
+    int64_t step;
+    int rows;
+    T held[decltype(own)::EACH];
 
-    __device__ void fetch(const strided &m, int64_t first_row, int64_t first_col, int64_t end_col) {
+    __device__ stager(const strided &m, int64_t row, int64_t col)
+        : own(m),
+          next(&element_of<T>(m, row + own.first.row, col + own.first.col)),
+          step(own.step.row * m.row_step + own.step.col * m.col_step),
+          rows(at_most(m.rows - row, ROWS)) {}
+
+    __device__ void fetch(const strided &m, int cols) {
 #pragma unroll
-        for (int n = 0; n < HELD; n++) {
-            spot at = spot_in<ROWS, STAGE_DEPTH>(m, n);
-            int64_t row = first_row + at.row, col = first_col + at.col;
-            held[n] = row < m.rows && col < end_col ? element_of<T>(m, row, col) : 0;
+        for (int n = 0; n < own.EACH; n++) {
+            held[n] = own.at(n).row < rows && own.at(n).col < cols ? next[n * step] : 0;
         }
+        next += STAGE_DEPTH * m.col_step;
     }
 
-    __device__ void publish(const strided &m, stage &shared) const {
+    __device__ void publish(stage &shared) const {
 #pragma unroll
-        for (int n = 0; n < HELD; n++) {
-            spot at = spot_in<ROWS, STAGE_DEPTH>(m, n);
-            shared[at.col][at.row] = held[n];
+        for (int n = 0; n < own.EACH; n++) shared[own.at(n).col][own.at(n).row] = held[n];
+    }
+
+    /* Where the nth row of a thread's patch is. Neighbouring threads have neighbouring packs. */
+    static __device__ int patch_row(int thread, int n) {
+        return (n / WIDTH * THREADS + thread) * WIDTH + n % WIDTH;
+    }
+
+    static __device__ void read_patch(const stage &shared, int k, int thread, T *patch) {
+#pragma unroll
+        for (int n = 0; n < PATCH_SIDE; n += WIDTH) {
+            auto read = *reinterpret_cast<const pack<T, WIDTH> *>(&shared[k][patch_row(thread, n)]);
+#pragma unroll
+            for (int i = 0; i < WIDTH; i++) patch[n + i] = read.at[i];
         }
     }
 };
@@ -80,43 +109,46 @@ template <typename T, int ROWS>
 __global__ __launch_bounds__(GROUP_THREADS,
                              GROUPS_A_MULTIPROCESSOR) void multiply_tiles(small_product job) {
     constexpr int COLS = TILE_ELEMENTS / ROWS;
-    constexpr int ROW_THREADS = ROWS / PATCH_SIDE, COL_THREADS = COLS / PATCH_SIDE;
-    __shared__ union {
+    using left = stager<T, ROWS>;
+    using right = stager<T, COLS>;
+    __shared__ union alignas(PACK_BYTES) {
         struct {
-            typename stager<T, ROWS>::stage a;
-            typename stager<T, COLS>::stage b;
+            typename left::stage a;
+            typename right::stage b;
         } factors;
         T sums[TEAMS][COLS][ROWS + 1];
     } shared;
     unsigned row_tiles = unsigned((job.a.rows + ROWS - 1) / ROWS);
     int64_t first_row = int64_t(blockIdx.x % row_tiles) * ROWS;
     int64_t first_col = int64_t(blockIdx.x / row_tiles) * COLS;
-    int64_t begin = blockIdx.y * job.part_depth, end = min(begin + job.part_depth, job.depth);
+    int begin = blockIdx.y * job.part_depth;
     int team = threadIdx.x / TEAM_THREADS, member = threadIdx.x % TEAM_THREADS;
-    spot own = {member % ROW_THREADS, member / ROW_THREADS};
+    spot patch = {member % left::THREADS, member / left::THREADS};
 
     /* 1. Each team sums its terms. */
     T sums[PATCH_SIDE][PATCH_SIDE] = {};
-    stager<T, ROWS> a;
-    stager<T, COLS> b;
-    a.fetch(job.a, first_row, begin, end);
-    b.fetch(job.b, first_col, begin, end);
-    for (int64_t next = begin + STAGE_DEPTH; begin < end; begin = next, next += STAGE_DEPTH) {
-        a.publish(job.a, shared.factors.a);
-        b.publish(job.b, shared.factors.b);
+    left a(job.a, first_row, begin);
+    right b(job.b, first_col, begin);
+    int depth = min(job.depth - begin, job.part_depth);
+    a.fetch(job.a, depth);
+    b.fetch(job.b, depth);
+    for (; depth > 0; depth -= STAGE_DEPTH) {
+        a.publish(shared.factors.a);
+        b.publish(shared.factors.b);
         __syncthreads();
-        if (next < end) {
-            a.fetch(job.a, first_row, next, end);
-            b.fetch(job.b, first_col, next, end);
+        if (depth > STAGE_DEPTH) {
+            a.fetch(job.a, depth - STAGE_DEPTH);
+            b.fetch(job.b, depth - STAGE_DEPTH);
         }
-        int depth = at_most(end - begin, STAGE_DEPTH);
-#pragma unroll 4
-        for (int k = team; k < depth; k += TEAMS) {
+#pragma unroll
+        for (int k = 0; k < STAGE_DEPTH; k += TEAMS) {
+            T down[PATCH_SIDE], across[PATCH_SIDE];
+            left::read_patch(shared.factors.a, k + team, patch.row, down);
+            right::read_patch(shared.factors.b, k + team, patch.col, across);
 #pragma unroll
             for (int i = 0; i < PATCH_SIDE * PATCH_SIDE; i++) {
-                int row = i % PATCH_SIDE, col = i / PATCH_SIDE;
-                sums[col][row] += shared.factors.a[k][own.row + row * ROW_THREADS] *
-                                  shared.factors.b[k][own.col + col * COL_THREADS];
+                sums[i / PATCH_SIDE][i % PATCH_SIDE] +=
+                    across[i / PATCH_SIDE] * down[i % PATCH_SIDE];
             }
         }
         __syncthreads();
@@ -126,12 +158,14 @@ __global__ __launch_bounds__(GROUP_THREADS,
 #pragma unroll
     for (int i = 0; i < PATCH_SIDE * PATCH_SIDE; i++) {
         int row = i % PATCH_SIDE, col = i / PATCH_SIDE;
-        shared.sums[team][own.col + col * COL_THREADS][own.row + row * ROW_THREADS] =
+        shared.sums[team][right::patch_row(patch.col, col)][left::patch_row(patch.row, row)] =
             sums[col][row];
     }
     __syncthreads();
-    for (int n = 0; n < TILE_ELEMENTS / GROUP_THREADS; n++) {
-        spot at = spot_in<ROWS, COLS>(job.out, n);
+    sharing<ROWS, COLS> own(job.out);
+#pragma unroll
+    for (int n = 0; n < own.EACH; n++) {
+        spot at = own.at(n);
         int64_t row = first_row + at.row, col = first_col + at.col;
         if (row >= job.a.rows || col >= job.b.rows) continue;
         T sum = 0;
@@ -172,7 +206,7 @@ berth_status multiply_in_tiles(device_lane *lane, small_product job) {
     int64_t most_parts = std::min({GROUPS_A_MULTIPROCESSOR * lane->gpu->multiprocessors / tiles,
                                    stages > MIN_SPLIT_STAGES ? stages / MIN_PART_STAGES : 1,
                                    PARTIALS_BYTES / int64_t(sizeof(T)) / count});
-    job.part_depth = ceil_div(stages, std::max<int64_t>(most_parts, 1)) * STAGE_DEPTH;
+    job.part_depth = int(ceil_div(stages, std::max<int64_t>(most_parts, 1)) * STAGE_DEPTH);
     int64_t parts = job.depth > job.part_depth ? ceil_div(job.depth, job.part_depth) : 1;
     job.partials = parts > 1 ? lane->scratch->partials : nullptr;
     TRY(launch(lane, "the product kernel", multiply_tiles<T, ROWS>, {tiles, parts}, job));
@@ -190,7 +224,7 @@ berth_status launch_small_gemm(device_lane *lane, const kernel_call &call) {
     block out = is_wide ? block_transposed(call.out) : call.out;
     block a = call.a, b = block_transposed(call.b);
     if (is_wide) std::swap(a, b);
-    small_product job = {strided_of(out), strided_of(a), strided_of(b), a.cols, 0,
+    small_product job = {strided_of(out), strided_of(a), strided_of(b), int(a.cols), 0,
                          call.alpha,      call.beta,     nullptr};
     return with_type(out.dtype, [&](auto zero) {
         using T = decltype(zero);

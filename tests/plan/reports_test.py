@@ -31,12 +31,16 @@ def run(*names, status=0, prepare=None, **options):
     return log
 
 
-def trace(*names):
-    """The spans, each with the names of its process and its row."""
+def events_of(*names):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "trace.json"
         run(*names, trace=path)
-        events = json.loads(path.read_text(encoding="utf-8"))
+        return json.loads(path.read_text(encoding="utf-8"))
+
+
+def trace(*names):
+    """The spans, each with the names of its process and its row."""
+    events = events_of(*names)
     labels = {
         (event["pid"], event.get("tid")): event["args"]["name"]
         for event in events
@@ -122,6 +126,29 @@ class Trace(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             log = run(prepare=limit_files, trace=Path(folder) / "trace.json")
         self.assertIn("the trace is incomplete", log)
+
+
+class Batches(unittest.TestCase):
+    """A pause may close a batch early, so these look for one run that has none."""
+
+    def test_the_log_tells_what_went_together_and_what_was_dropped(self):
+        lines = [
+            "berth: binary 64x64x1 was dropped from batch 1: nobody could read its result\n",
+            "berth: batch 1: 1 for the CPU, 2 for GPUs, 1 dropped\n",
+        ]
+        logs = (run(log="debug") for _ in range(50))
+        self.assertTrue(any(all(line in log for line in lines) for log in logs))
+
+    def test_the_trace_does_too(self):
+        def story(events):
+            marks = [(each["name"], each["args"]) for each in events if each["ph"] == "i"]
+            return marks, [each["args"]["batch"] for each in events if each["name"] == "matmul"]
+
+        marks = [
+            ("dropped", {"operation": "binary", "batch": 1}),
+            ("batch", {"batch": 1, "on_cpu": 1, "on_gpu": 2, "dropped": 1, "plans": ""}),
+        ]
+        self.assertIn((marks, [1, 1, 1]), (story(events_of()) for _ in range(50)))
 
 
 class Guide(unittest.TestCase):

@@ -190,6 +190,21 @@ class Plans(unittest.TestCase):
         self.assertRaisesRegex(berth.ArgumentError, "only planned", float, kept[0])
         self.assertEqual(float(kept[1]), 3)
 
+    def test_a_decision_tells_of_its_batch_and_a_plan_of_none(self):
+        a = berth.asmatrix(uniform(200, 200))
+
+        def chain():
+            result = (a.T + 1) * a.T
+            result - 1
+            return result
+
+        decisions = (berth.explain(chain()) for _ in range(1000))
+        together = next(d for d in decisions if (d.batch_size, d.batch_dropped) == (2, 1))
+        self.assertGreater(together.batch, 0)
+        self.assertGreater(together.cpu_plan_seconds, 0)
+        planned = berth.explain(chain)
+        self.assertEqual((planned.batch, planned.batch_size), (0, 0))
+
     def test_a_decision_is_read_by_name_and_cannot_change(self):
         with berth.on("cpu"):
             decision = berth.explain(berth.zeros(2) + 1)

@@ -1,4 +1,4 @@
-foreach(name order placement residency task)
+foreach(name batch order placement residency task)
   berth_test(${name} SOURCES ${name}_test.c LIBRARIES berth-test-harness berth BACKENDS sim cuda)
 endforeach()
 berth_test(backlog SOURCES backlog_test.c LIBRARIES berth-test-harness berth BACKENDS sim)

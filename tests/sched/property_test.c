@@ -13,10 +13,12 @@ enum { STEPS_A_ROUND = 400, MOST_THREADS = 16, ROUNDS_THAT_REACH_EVERYTHING = 8 
 static uint64_t first_seed = 1, round_count;
 
 /* A test that never reached the hard paths would prove little. */
-static const char *const PATHS[] = {"ops_gpu", "ops_split", "evictions", "fallbacks"};
+static const char *const PATHS[] = {"ops_gpu", "ops_split", "evictions", "fallbacks",
+                                    "ops_dropped"};
 
 static bool must_reach(const char *path, bool forced, fault_level faults) {
     if (strcmp(path, "fallbacks") == 0) return faults != NO_FAULTS;
+    if (strcmp(path, "ops_dropped") == 0) return !forced;
     /* Where no call is forced, work too large for its tiny GPU nearly always stays on the CPU. */
     return strcmp(path, "ops_split") != 0 || forced || faults != SURVIVABLE_FAULTS;
 }

@@ -230,6 +230,35 @@ static void step_elementwise(program *self) {
     commit(self, out, submit_formula(kind, out->matrix, a->matrix, s, b->matrix, draw_flags(self)));
 }
 
+/* out = a + 1 + 1 ..., by way of temporaries that are destroyed while their tasks are in the batch.
+ * Some also feed work that nobody reads, and some are overwritten after their last reader. */
+static void step_chain(program *self) {
+    int64_t rows = draw_side(self), cols = draw_side(self), length = random_below(&self->random, 6);
+    const window *a = pick_input(self, rows, cols), *out = pick_output(self, rows, cols);
+    berth_matrix *last = a->matrix;
+    int added = 0;
+    for (int i = 0; i < length; i++) {
+        berth_matrix *next;
+        if (!succeeded(self, berth_matrix_create(self->shared->runtime, self->shared->dtype,
+                                                 BERTH_ROW_MAJOR, rows, cols, &next)))
+            break;
+        bool is_used =
+            succeeded(self, berth_binary_scalar(next, last, BERTH_ADD, 1, draw_flags(self))) &&
+            random_below(&self->random, 4);
+        berth_matrix *spent = is_used ? last : next;
+        if (is_used) last = next;
+        added += is_used;
+        if (spent == a->matrix) continue;
+        if (draw_bool(self)) succeeded(self, berth_fill(spent, NAN, draw_flags(self)));
+        succeeded(self, berth_matrix_destroy(spent));
+    }
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t col = 0; col < cols; col++)
+            self->result[row][col] = *model_cell(a, row, col) + added;
+    commit(self, out, berth_unary(out->matrix, BERTH_COPY, last, draw_flags(self)));
+    if (last != a->matrix) succeeded(self, berth_matrix_destroy(last));
+}
+
 static void step_transpose(program *self) {
     int64_t rows = draw_side(self), cols = draw_side(self);
     const window *a = pick_input(self, cols, rows), *out = pick_output(self, rows, cols);
@@ -255,6 +284,8 @@ const step_kind *draw_operation(program *self) {
                                       {"elementwise", step_elementwise},
                                       {"elementwise", step_elementwise},
                                       {"elementwise", step_elementwise},
+                                      {"chain", step_chain},
+                                      {"chain", step_chain},
                                       {"gram or syrk", step_gram_or_syrk},
                                       {"reduce", step_reduce},
                                       {"transpose", step_transpose},

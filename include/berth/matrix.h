@@ -1,5 +1,10 @@
 /* Matrices. berth moves their contents between the host and the GPUs as operations need them.
- * A matrix and its views are ordered together, and share one failure mark. */
+ * A matrix and its views are ordered together, and share one failure mark.
+ *
+ * An operation that has not started is dropped once nobody can read its result: its output has no
+ * handle, and no operation left that reads it. These are never dropped: a call that is forced by a
+ * flag or by BERTH_FORCE, any call under the budget policy, a prefetch, a berth_submit, a solve
+ * that reports, and a write to a wrapped or imported buffer. */
 #ifndef BERTH_MATRIX_H
 #define BERTH_MATRIX_H
 
@@ -61,10 +66,10 @@ BERTH_API berth_status berth_matrix_prefetch(berth_matrix *matrix, berth_flags f
 /* The matrix's shape, and where it is now. Does not wait. */
 BERTH_API berth_status berth_matrix_describe(berth_matrix *matrix, berth_matrix_info *out);
 
-/* Frees the handle, whatever it returns, and ends its acquires; submitted work still finishes.
- * For a handle made by wrap, and for the last view of one, it waits and leaves the buffer current,
- * or says why it could not; after BERTH_ERR_DEADLOCK the buffer is in use until the runtime has
- * been waited for. Otherwise it never waits. NULL is allowed. */
+/* Frees the handle, whatever it returns, and ends its acquires; work that anyone can still read
+ * finishes. For a handle made by wrap, and for the last view of one, it waits and leaves the buffer
+ * current, or says why it could not; after BERTH_ERR_DEADLOCK the buffer is in use until the
+ * runtime has been waited for. Otherwise it never waits. NULL is allowed. */
 BERTH_API berth_status berth_matrix_destroy(berth_matrix *matrix);
 
 /* Frees the handle without waiting or writing back. Unless NULL, `done` is called once, on any

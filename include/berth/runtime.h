@@ -17,7 +17,8 @@ BERTH_API berth_status berth_runtime_destroy(berth_runtime *runtime);
 /* The runtime's pool, which lives as long as the runtime does. */
 BERTH_API berth_pool *berth_runtime_pool(berth_runtime *runtime);
 
-/* Reads a counter, such as "ops_gpu" or "bytes_to_device". */
+/* Reads a counter, such as "ops_gpu" or "bytes_to_device". It starts the calls that are in the
+ * batch, but does not wait for them. */
 BERTH_API berth_status berth_runtime_counter(berth_runtime *runtime, const char *name,
                                              uint64_t *out);
 

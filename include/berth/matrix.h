@@ -3,8 +3,8 @@
  *
  * An operation that has not started is dropped once nobody can read its result: its output has no
  * handle, and no operation left that reads it. These are never dropped: a call that is forced by a
- * flag or by BERTH_FORCE, any call under the budget policy, a prefetch, a berth_submit, a solve
- * that reports, and a write to a wrapped or imported buffer. */
+ * flag or by the FORCE option, any call under the budget policy, a prefetch, a berth_submit, a
+ * solve that reports, and a write to a wrapped or imported buffer. */
 #ifndef BERTH_MATRIX_H
 #define BERTH_MATRIX_H
 
@@ -69,7 +69,8 @@ BERTH_API berth_status berth_matrix_describe(berth_matrix *matrix, berth_matrix_
 /* Frees the handle, whatever it returns, and ends its acquires; work that anyone can still read
  * finishes. For a handle made by wrap, and for the last view of one, it waits and leaves the buffer
  * current, or says why it could not; after BERTH_ERR_DEADLOCK the buffer is in use until the
- * runtime has been waited for. Otherwise it never waits. NULL is allowed. */
+ * runtime has been waited for. Otherwise it never waits, though it may call the `done` of a
+ * discarded matrix that only dropped work needed. NULL is allowed. */
 BERTH_API berth_status berth_matrix_destroy(berth_matrix *matrix);
 
 /* Frees the handle without waiting or writing back. Unless NULL, `done` is called once, on any

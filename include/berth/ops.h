@@ -1,7 +1,8 @@
 /* Operations. Each joins a batch and returns at once; the batch starts when anything is waited for,
- * or when calls pause. Each gives the result it would give if all were run one by one in call
- * order. The output comes first and may be one of the inputs. Operands have one type and any mix of
- * layouts. A failure while running marks the output, and is returned by whoever waits for it. */
+ * or when calls pause. A call that starts it may run its brief operations itself. Each gives the
+ * result it would give if all were run one by one in call order. The output comes first and may be
+ * one of the inputs. Operands have one type and any mix of layouts. A failure while running marks
+ * the output, and is returned by whoever waits for it. */
 #ifndef BERTH_OPS_H
 #define BERTH_OPS_H
 

@@ -10,7 +10,7 @@ enum { MAX_REHEARSED = 8 };
  * last three. */
 typedef struct rehearsal {
     bool has_thread;
-    bool is_running;
+    atomic_bool is_running; /* may be read without the lock */
     pthread_t thread;
     context *context;
     int task_count;

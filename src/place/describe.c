@@ -85,7 +85,7 @@ static place_set places_at_turn(const claim *used) {
     place_set places = 0;
     for (int i = 0; ahead && i < CLAIMS_LOOKED_BACK; ahead = claim_before(ahead), i++) {
         places |= ahead->host_part && ahead->writes ? HOST_BIT : ahead->places;
-        if (ahead->writes) return places;
+        if (ahead->writes && places) return places; /* a lease's hold names none */
     }
     return stored->blank ? 0 : places | storage_places(stored);
 }
@@ -103,8 +103,9 @@ static plan_value describe_input(const placer *self, const claim *used, int64_t 
         .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]}};
 }
 
-/* It will if a thread is waiting to read most of it there. Otherwise the program's habit tells,
- * unless the batch has a reader that may be all there is to that habit. */
+/* It will if a thread is waiting to read most of it there, or to have its buffer back. Otherwise
+ * the program's habit tells, unless the batch has a reader that may be all there is to that habit.
+ */
 static bool will_be_read_on_host(const placer *self, const claim *used) {
     const storage *stored = &used->data->storage;
     if (!sees_timing(self)) return stored->wrapped;
@@ -112,8 +113,8 @@ static bool will_be_read_on_host(const placer *self, const claim *used) {
     const rect *part = last && last->needs_old ? last->host_part : NULL;
     if (part && SMALL_VIEW_SHARE * part->rows * part->cols >= stored->rows * stored->cols)
         return true;
-    return used->data->handles && used->data->history.read_on_host &&
-           (used->writes || stored->wrapped);
+    if (!used->data->handles) return stored->wrapped && !used->data->ending.discarded;
+    return used->data->history.read_on_host && (used->writes || stored->wrapped);
 }
 
 /* What becomes of a value is settled anew by each claim on it, so the batch's last one decides. */

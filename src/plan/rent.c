@@ -58,7 +58,8 @@ void rent_charge(planning *self, const course *chosen, const course *rival, doub
             const plan_operand *used = &planned->tasks[i].operands[j];
             const plan_value *left =
                 &values[used->written == NO_VALUE ? used->read : used->written];
-            if (!left->lives_on || !left->bytes) continue;
+            if (!left->lives_on || !left->bytes || (!left->is_input && used->written == NO_VALUE))
+                continue;
             verdicts[i].notes.rent_seconds[j] =
                 (float)(left->is_input
                             ? rate * self->values[used->read].move_seconds / left->reader_count

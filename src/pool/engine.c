@@ -68,11 +68,11 @@ berth_status berth_lease_acquire(berth_pool *pool, uint64_t bytes, int64_t timeo
     TRY(check_flags("lease_acquire", flags, BERTH_FORCE_GPU | BERTH_EXCLUSIVE | FLAG_ON,
                     &request.contexts));
     pool_start(pool);
-    if (pool->before_lease) pool->before_lease(pool->owner);
     watch_this_thread();
     bool may_wait =
         !thread_in_callback && !thread_in_interrupt_check && !pool_lease_of(pool, thread_id());
     if (may_wait && timeout_ms != 0) request.deadline_ns = deadline_after_ms(timeout_ms);
+    if (pool->before_lease) pool->before_lease(pool->owner, may_wait, timeout_ms);
 
     berth_lease *lease;
     berth_status status = lease_acquire(pool, &request, &lease);

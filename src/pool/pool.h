@@ -56,9 +56,10 @@ typedef reclaim_result (*reclaim_fn)(void *owner, int context, uint64_t bytes);
 struct berth_pool {
     berth_config config;
     counters counters;
-    timeline *timeline;                /* NULL unless TRACE is set */
-    reclaim_fn reclaim;                /* NULL in a pool with no runtime */
-    void (*before_lease)(void *owner); /* likewise; told when the engine asks for one */
+    timeline *timeline; /* NULL unless TRACE is set */
+    reclaim_fn reclaim; /* NULL in a pool with no runtime */
+    /* Likewise. It is told when the engine asks for one. */
+    void (*before_lease)(void *owner, bool may_wait, int64_t timeout_ms);
     void *owner;
     void (*after_loading)(
         void); /* told when the GPU's libraries may have set more of themselves up */

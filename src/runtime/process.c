@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "place/report.h"
 #include "runtime/runtime.h"
+#include "sched/catch_up.h"
 
 /* glibc runs what is registered here before any atexit handler. */
 extern int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library)
@@ -32,7 +33,7 @@ void process_remove_runtime(berth_runtime *runtime) {
 static void before_fork(void) {
     pthread_mutex_lock(&list_lock);
     for (berth_runtime *each = runtimes; each; each = each->next)
-        scheduler_end_brief_tasks(&each->scheduler);
+        catch_up_for_fork(&each->scheduler);
     pthread_mutex_unlock(&list_lock);
 
     gate_pause(GATE_CPU);

@@ -11,6 +11,7 @@
 #include "matrix/matrix.h"
 #include "ops/foreign.h"
 #include "place/report.h"
+#include "sched/catch_up.h"
 
 berth_status berth_pool_create(const berth_config *config, berth_pool **out) {
     if (!out) return fail(BERTH_ERR_ARGUMENT, "pool_create: out is NULL");
@@ -66,6 +67,7 @@ static berth_status check_unused(berth_runtime *self, bool *idle) {
     if (handles)
         return fail(BERTH_ERR_BUSY,
                     "runtime_destroy: %" PRId64 " of its matrices are not destroyed", handles);
+    if (*idle) catch_up_with_rehearsal(&self->scheduler);
     if (pool_lease_of(self->pool, *idle ? 0 : thread_id()))
         return fail(BERTH_ERR_BUSY, "runtime_destroy: a lease is still out");
     return BERTH_OK;
@@ -95,7 +97,7 @@ berth_status berth_runtime_counter(berth_runtime *self, const char *name, uint64
     TRY(check_runtime("runtime_counter", self, out));
     for (int i = 0; name && i < COUNTER_COUNT; i++) {
         if (strcmp(name, berth_counter_name(i)) != 0) continue;
-        scheduler_close_batch(&self->scheduler);
+        catch_up_with_batch(&self->scheduler);
         *out = self->pool->counters.values[i];
         return BERTH_OK;
     }

@@ -8,22 +8,11 @@
 #include "exec/rehearsal.h"
 #include "place/describe.h"
 #include "sched/batch.h"
+#include "sched/catch_up.h"
 #include "sched/in_flight.h"
 #include "sched/wait.h"
 #include "sched/watcher.h"
 #include "sched/workers.h"
-
-/* A brief task may be queued behind long ones, or behind a callback that waits for the forker. */
-enum { FORK_PATIENCE_NS = 100000000, FORK_CHECK_NS = 50000 };
-
-void scheduler_close_batch(scheduler *self) {
-    if (!self->batch.size) return;
-    store_lock(&self->store);
-    batch_close_unlocks(self);
-    store_unlock(&self->store);
-}
-
-static void close_batch_of(void *owner) { scheduler_close_batch(owner); }
 
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas) {
     self->store.pool = pool;
@@ -36,28 +25,8 @@ void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas) {
     workers_init(self);
     watcher_init(self);
     pool->reclaim = store_reclaim;
-    pool->before_lease = close_batch_of;
+    pool->before_lease = catch_up_for_lease;
     pool->owner = &self->store;
-}
-
-static bool has_brief_task(const scheduler *self) {
-    for (const pending_task *each = self->pending; each; each = each->next)
-        if (each->stage != STAGE_ENDED && !each->claimant.ungranted &&
-            each->run.placement.decision.place == HOST && task_is_brief(each))
-            return true;
-    return false;
-}
-
-void scheduler_end_brief_tasks(scheduler *self) {
-    store_lock(&self->store);
-    batch_hand_over_unlocks(self);
-    for (int64_t end_ns = clock_ns() + FORK_PATIENCE_NS;
-         has_brief_task(self) && clock_ns() < end_ns;) {
-        store_unlock(&self->store);
-        sleep_ns(FORK_CHECK_NS);
-        store_lock(&self->store);
-    }
-    store_unlock(&self->store);
 }
 
 berth_status scheduler_wait_for_all(scheduler *self) {

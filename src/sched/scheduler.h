@@ -39,10 +39,10 @@ typedef struct pending_task {
 
 /* The calls that have not been placed yet. */
 typedef struct open_batch {
-    pending_task *members; /* in call order */
-    atomic_int size;       /* may be read without the lock */
+    pending_task *members;         /* in call order */
+    atomic_int size;               /* may be read without the lock */
+    _Atomic uint64_t closed_count; /* likewise */
     int dropped;
-    uint64_t closed_count;
 } open_batch;
 
 /* The thread that closes the batch when calls pause. */
@@ -88,8 +88,8 @@ typedef struct scheduler {
     data_set data;
     open_batch batch;
     watcher watcher;
-    pending_task *pending; /* in call order */
-    int pending_count;
+    pending_task *pending;    /* in call order */
+    atomic_int pending_count; /* may be read without the lock */
     uint64_t last_sequence;
     hold *holds;
     struct waiter *waiters;
@@ -109,13 +109,6 @@ static inline scheduler *scheduler_of(const matrix_data *data) {
 }
 
 void scheduler_init(scheduler *self, berth_pool *pool, const blas_table *blas);
-
-/* For a call that looks at what the runtime has done. Takes the lock, if there is a batch. */
-void scheduler_close_batch(scheduler *self);
-
-/* Before a fork: lets the CPU end the brief tasks, whose results a child expects to find. Takes the
- * lock. */
-void scheduler_end_brief_tasks(scheduler *self);
 
 /* Waits for the tasks submitted so far to end. */
 berth_status scheduler_wait_for_all(scheduler *self);

@@ -9,6 +9,7 @@
 #include "place/place.h"
 #include "sched/backlog.h"
 #include "sched/batch.h"
+#include "sched/catch_up.h"
 #include "sched/wait.h"
 #include "sched/watcher.h"
 #include "sched/workers.h"
@@ -55,8 +56,9 @@ static berth_status accept_unlocks(scheduler *self, const task *given, const pla
         place_batch(&self->placer, &(batch_member){&added->run.task, &added->run.placement}, 1);
         place_commit(&self->placer, &added->run.task, &added->run.placement);
     }
-    if (awaiting || given->operation->foreign || self->batch.size == MAX_BATCH ||
-        has_worker != BERTH_OK || !watcher_notice(self))
+    /* A task's function may not wait, so its brief calls have to end before they return. */
+    if (awaiting || given->operation->foreign || thread_in_callback ||
+        self->batch.size == MAX_BATCH || has_worker != BERTH_OK || !watcher_notice(self))
         batch_close_unlocks(self);
     return BERTH_OK;
 }
@@ -78,7 +80,7 @@ berth_status submit_task(task *given, berth_solve_report *report) {
     task_prepare(given);
     TRY(check_size(given, &placed));
     if (given->flags & BERTH_EXPLAIN) {
-        scheduler_close_batch(self);
+        catch_up_with_batch(self);
         return explain_task(&self->placer, given, &placed);
     }
     if (!given->operation->run) return BERTH_OK;

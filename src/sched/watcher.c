@@ -9,10 +9,10 @@
 #include "sched/batch.h"
 
 enum {
-    PAUSE_NS = 30000,        /* ten calls from Python; the kernel adds its timers' slack */
-    BUSY_PAUSE_NS = 1000000, /* while launched work remains, a longer pause delays little */
-    LONGEST_PAUSE_NS = 5000000,
-    RECHECK_NS = 200000, /* whether that work has ended */
+    PAUSE_NS = 30000,          /* ten calls from Python; the kernel adds its timers' slack */
+    BUSY_PAUSE_NS = 1000000,   /* while launched work remains, a longer pause delays little */
+    LONGEST_OPEN_NS = 5000000, /* however steadily calls come */
+    RECHECK_NS = 200000,       /* whether that work has ended */
     LONGEST_NAP_NS = 1000000
 };
 #define PAUSE_SHARE 0.03 /* of the batch's own time */
@@ -39,18 +39,19 @@ static double batch_seconds(const scheduler *self) {
 }
 
 static int64_t patience_ns(const scheduler *self, int64_t now_ns) {
-    int64_t share_ns = (int64_t)smaller(1e9 * PAUSE_SHARE * batch_seconds(self), LONGEST_PAUSE_NS);
+    int64_t share_ns = (int64_t)smaller(1e9 * PAUSE_SHARE * batch_seconds(self), LONGEST_OPEN_NS);
     return max_i64(share_ns, launched_work_remains(self, now_ns) ? BUSY_PAUSE_NS : PAUSE_NS);
 }
 
-/* When no call has come since `quiet_ns`. Returns when to look again, or 0 if it closed the batch.
- * A process that is exiting abandons its batch. */
-static int64_t act_on_pause(scheduler *self, uint64_t calls, int64_t quiet_ns) {
+/* When no call has come since `quiet_ns`, or the batch is due to close at `latest_ns` anyway.
+ * Returns when to look again, or 0 if it closed the batch. A process that is exiting abandons its
+ * batch. */
+static int64_t act_on_pause(scheduler *self, uint64_t calls, int64_t quiet_ns, int64_t latest_ns) {
     store_lock(&self->store);
     int64_t now_ns = clock_ns(), next_ns = NO_DEADLINE;
     if (self->batch.members && !gate_is_shut(GATE_CPU)) {
-        int64_t due_ns =
-            (self->watcher.calls == calls ? quiet_ns : now_ns) + patience_ns(self, now_ns);
+        if (self->watcher.calls != calls) quiet_ns = now_ns;
+        int64_t due_ns = min_i64(quiet_ns + patience_ns(self, now_ns), latest_ns);
         next_ns = now_ns < due_ns ? min_i64(due_ns, now_ns + RECHECK_NS) : 0;
     }
     self->watcher.is_asleep = next_ns == NO_DEADLINE;
@@ -64,15 +65,18 @@ static int64_t act_on_pause(scheduler *self, uint64_t calls, int64_t quiet_ns) {
 static void *watch(void *argument) {
     scheduler *self = argument;
     watcher *own = &self->watcher;
-    uint64_t calls = 0;
-    for (int64_t quiet_ns = 0, nap_ns = PAUSE_NS; !own->ending;) {
-        int64_t next_ns;
-        if (own->calls != calls) {
+    uint64_t calls = 0, closed_count = 0;
+    for (int64_t quiet_ns = 0, latest_ns = NO_DEADLINE, nap_ns = PAUSE_NS; !own->ending;) {
+        int64_t next_ns, now_ns = clock_ns();
+        if (!self->batch.size || self->batch.closed_count != closed_count) latest_ns = NO_DEADLINE;
+        closed_count = self->batch.closed_count;
+        if (self->batch.size) latest_ns = min_i64(latest_ns, now_ns + LONGEST_OPEN_NS);
+        if (own->calls != calls && now_ns < latest_ns) {
             calls = own->calls;
-            quiet_ns = clock_ns();
+            quiet_ns = now_ns;
             if (!self->batch.size) nap_ns = min_i64(2 * nap_ns, LONGEST_NAP_NS);
             next_ns = quiet_ns + (self->batch.size ? PAUSE_NS : nap_ns);
-        } else if (!(next_ns = act_on_pause(self, calls, quiet_ns))) {
+        } else if (!(next_ns = act_on_pause(self, calls, quiet_ns, latest_ns))) {
             nap_ns = PAUSE_NS;
             next_ns = clock_ns() + nap_ns;
         }

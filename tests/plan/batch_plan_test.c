@@ -199,6 +199,26 @@ static void rent_is_charged_once_for_a_batch_and_then_buys_the_move(void **state
     assert_true(rent <= steps * decided(0)->plan_seconds[PLAN_CPU]);
 }
 
+/* Each step replaces the data, and sums the new data three times. */
+static void rent_that_is_handed_on_is_no_more_than_the_time_lost(void **state) {
+    (void)state;
+    set_link(SLOW_LINK);
+    float rent = 0, spent = 0;
+    for (int step = 0; step < 10; step++) {
+        begin_batch();
+        int data = add_input(GIB, HOST_BIT), next = add_chain(data, 1);
+        described.values[data].lives_on = false;
+        described.values[data].rent_seconds[TOWARDS_GPU] = rent;
+        for (int i = 0; i < 3; i++) add_sum(next);
+        plan_described();
+        assert_int_equal(count_on(HOST), 4);
+        rent = planned.verdicts[0].notes.rent_seconds[0];
+        for (int i = 1; i < 4; i++) rent += planned.verdicts[i].notes.rent_seconds[1];
+        spent += decided(0)->plan_seconds[PLAN_CPU];
+        assert_true(rent > 0.9 * spent && rent <= spent);
+    }
+}
+
 static void draw_batch(generator *random) {
     begin_batch();
     for (int i = 0; i < 4; i++)
@@ -272,6 +292,7 @@ int main(void) {
         machine_test(nothing_is_loaded_for_work_that_a_gpu_would_not_win),
         machine_test(a_batch_repays_the_start_that_none_of_its_calls_would),
         machine_test(rent_is_charged_once_for_a_batch_and_then_buys_the_move),
+        machine_test(rent_that_is_handed_on_is_no_more_than_the_time_lost),
         machine_test(any_batch_gets_allowed_places_and_no_worse_a_plan_than_one_side),
         machine_test(a_repeated_batch_is_found_again_until_it_expires_or_anything_changes),
     };

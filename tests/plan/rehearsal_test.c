@@ -5,18 +5,23 @@
 
 enum { SIDE = 400, PATIENCE_SECONDS = 60 };
 
-/* Repeats a product until it runs on the GPU. What a card has loaded outlasts its runtime, so each
- * call needs a type of its own. */
-static void multiply_until_on_gpu(berth_dtype dtype, const char *faults) {
-    berth_runtime *runtime = make_runtime("THREADS=1 SIM_FAULTS=%s", faults);
-    berth_matrix *a = make_matrix(runtime, dtype, BERTH_ROW_MAJOR, SIDE, SIDE, NULL);
-    berth_matrix *out = make_matrix(runtime, dtype, BERTH_COL_MAJOR, SIDE, SIDE, NULL);
+static berth_runtime *runtime;
+static berth_matrix *a, *out;
+
+static void set_up(berth_dtype dtype, int64_t side, const char *faults) {
+    runtime = make_runtime("THREADS=1 SIM_FAULTS=%s", faults);
+    a = make_matrix(runtime, dtype, BERTH_ROW_MAJOR, side, side, NULL);
+    out = make_matrix(runtime, dtype, BERTH_COL_MAJOR, side, side, NULL);
     fill_constant(a, 2);
     assert_ok(berth_gram(out, a, BERTH_TRANS, BERTH_EXPLAIN));
     store_lock(&runtime->scheduler.store);
     runtime->scheduler.placer.machine.gpus[0].first_use.routine_seconds = 1000;
     store_unlock(&runtime->scheduler.store);
+}
 
+/* What a card has loaded outlasts its runtime, so each test has a routine or a type of its own. */
+static void multiply_until_on_gpu(berth_dtype dtype, const char *faults) {
+    set_up(dtype, SIDE, faults);
     double give_up = clock_seconds(CLOCK_MONOTONIC) + PATIENCE_SECONDS;
     uint64_t calls = 0;
     berth_decision made;
@@ -47,10 +52,33 @@ static void a_rehearsal_that_fails_harms_nothing(void **state) {
     multiply_until_on_gpu(BERTH_F32, "kernel:2");
 }
 
+/* The product is dropped once its batch is planned, so nothing but the rehearsal runs. */
+static void start_long_rehearsal(berth_dtype dtype) {
+    set_up(dtype, 2 * (int64_t)SIDE, "none");
+    void *held;
+    assert_ok(berth_matrix_acquire(a, BERTH_READ_WRITE, &held, NULL));
+    assert_ok(berth_gram(out, a, BERTH_TRANS, BERTH_AUTO));
+    assert_int_equal(read_counter(runtime, "ops_cpu"), 0);
+    destroy_matrices(out, a);
+    while (read_counter(runtime, "peak_device_bytes") == 0) sched_yield();
+}
+
+static void a_rehearsal_stands_in_the_way_of_neither_a_lease_nor_the_end(void **state) {
+    (void)state;
+    start_long_rehearsal(BERTH_F64);
+    berth_lease *lease;
+    assert_ok(berth_lease_acquire(berth_runtime_pool(runtime), 0, 0, BERTH_EXCLUSIVE, &lease));
+    assert_ok(berth_lease_release(lease));
+    assert_ok(berth_runtime_destroy(runtime));
+    start_long_rehearsal(BERTH_F32);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cpu_does_the_work_until_the_gpu_has_loaded_its_routine),
         cmocka_unit_test(a_rehearsal_that_fails_harms_nothing),
+        cmocka_unit_test(a_rehearsal_stands_in_the_way_of_neither_a_lease_nor_the_end),
     };
     return run_on_backend(tests);
 }

@@ -162,6 +162,77 @@ static void a_program_that_only_polls_sees_its_work_done(void **state) {
     tear_down(runtime, a);
 }
 
+static void a_steady_stream_of_dropped_calls_does_not_keep_the_batch_open(void **state) {
+    (void)state;
+    runtime = make_runtime("BACKEND=none THREADS=1");
+    berth_matrix *a = filled(1), *large = constant_matrix(runtime, 1000, 1000, 1);
+    berth_matrix *out = make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, 1000, 1000, NULL);
+    assert_ok(berth_matmul(out, 1, large, BERTH_NO_TRANS, large, BERTH_NO_TRANS, 0, BERTH_AUTO));
+    double give_up = clock_seconds(CLOCK_MONOTONIC) + PATIENCE_SECONDS;
+    while (!describe_matrix(out).on_host) {
+        assert_true(clock_seconds(CLOCK_MONOTONIC) < give_up);
+        destroy_matrices(chain_from(a, 1, BERTH_AUTO));
+    }
+    tear_down(runtime, a, large, out);
+}
+
+static berth_status sum_and_read(const berth_block *blocks, void *workspace, void *user) {
+    (void)blocks, (void)workspace;
+    berth_matrix **own = user;
+    berth_status status = BERTH_OK;
+    for (int i = 0; i < 100 && status == BERTH_OK; i++) {
+        double sum;
+        status = berth_reduce(own[1], BERTH_SUM, BERTH_ALL, own[0], BERTH_FORCE_CPU);
+        if (i % 10 == 0) usleep(200);
+        if (status == BERTH_OK) status = berth_matrix_get(own[1], 0, 0, &sum);
+    }
+    return status;
+}
+
+static void a_tasks_function_can_read_the_result_of_its_own_brief_call(void **state) {
+    (void)state;
+    runtime = make_runtime("BACKEND=none DETERMINISTIC=1"); /* so that the sum is always brief */
+    berth_matrix *own[] = {filled(1), constant_matrix(runtime, 1, 1, 0)};
+    berth_task reading = {.size = sizeof reading, .cpu = sum_and_read, .user = own};
+    assert_ok(berth_submit(runtime, &reading, BERTH_AUTO));
+    assert_int_equal(settled_counter(runtime, "ops_failed"), 0);
+    assert_true(holds_constant(own[1], SIDE * SIDE));
+    tear_down(runtime, own[0], own[1]);
+}
+
+static void a_lease_does_not_overtake_brief_calls_that_a_pause_has_started(void **state) {
+    (void)state;
+    runtime = make_runtime("MAX_GPUS=1 DETERMINISTIC=1");
+    berth_matrix *a = constant_matrix(runtime, 8, 8, 0);
+    for (unsigned round = 0; round < 20; round++) {
+        for (int i = 0; i < 200; i++) add_one(a, a, BERTH_FORCE_GPU);
+        usleep(20 * round);
+        berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_EXCLUSIVE);
+        void *on_device;
+        assert_ok(berth_lease_matrix(lease, a, BERTH_READ, &on_device, NULL));
+        assert_ok(berth_lease_release(lease));
+    }
+    assert_true(holds_constant(a, 20 * 200));
+    tear_down(runtime, a);
+}
+
+static void a_result_that_returns_to_its_buffer_is_charged_for_the_way_back(void **state) {
+    (void)state;
+    enum { LONG_SIDE = 2000 };
+    runtime = make_runtime("THREADS=16");
+    berth_matrix *a = constant_matrix(runtime, LONG_SIDE, 2, 1), *out;
+    double *buffer = allocate_zeroed((int64_t)LONG_SIDE * LONG_SIDE, sizeof *buffer);
+    assert_ok(berth_matrix_wrap(runtime, BERTH_F64, BERTH_COL_MAJOR, LONG_SIDE, LONG_SIDE, buffer,
+                                LONG_SIDE, &out));
+    berth_pool_context_count(berth_runtime_pool(runtime));
+    assert_ok(berth_matmul(out, 1, a, BERTH_NO_TRANS, a, BERTH_TRANS, 0, BERTH_AUTO));
+    destroy_matrices(out);
+    assert_int_equal(settled_counter(runtime, "ops_cpu"), 1);
+    tear_down(runtime, a);
+    assert_close(buffer[LONG_SIDE], 2, 0);
+    free(buffer);
+}
+
 static void post(void *semaphore) { sem_post(semaphore); }
 
 static void a_program_that_only_awaits_a_callback_gets_it(void **state) {
@@ -233,10 +304,10 @@ static void a_long_loop_is_cut_into_batches(void **state) {
 static void a_forked_child_finds_the_brief_work_of_the_batch_done(void **state) {
     (void)state;
     if (under_thread_sanitizer()) skip();
-    runtime = make_runtime("BACKEND=none");
-    berth_matrix *a = filled(1), *end = chain_from(a, 3, BERTH_AUTO);
+    runtime = make_runtime("BACKEND=none DETERMINISTIC=1");
+    berth_matrix *a = filled(1), *end = chain_from(a, 3000, BERTH_AUTO);
     pid_t child = fork();
-    if (child == 0) _exit(holds_constant(end, 4) ? EXIT_SUCCESS : EXIT_FAILURE);
+    if (child == 0) _exit(holds_constant(end, 3001) ? EXIT_SUCCESS : EXIT_FAILURE);
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
@@ -291,6 +362,10 @@ int main(void) {
         cmocka_unit_test(a_view_a_buffer_or_a_task_keeps_work_from_being_dropped),
         cmocka_unit_test(readers_in_the_batch_see_an_input_as_it_was_at_their_call),
         cmocka_unit_test(a_program_that_only_polls_sees_its_work_done),
+        cmocka_unit_test(a_steady_stream_of_dropped_calls_does_not_keep_the_batch_open),
+        cmocka_unit_test(a_tasks_function_can_read_the_result_of_its_own_brief_call),
+        cmocka_unit_test(a_lease_does_not_overtake_brief_calls_that_a_pause_has_started),
+        cmocka_unit_test(a_result_that_returns_to_its_buffer_is_charged_for_the_way_back),
         cmocka_unit_test(a_program_that_only_awaits_a_callback_gets_it),
         cmocka_unit_test(calls_with_no_wait_between_them_are_placed_together),
         cmocka_unit_test(each_way_of_looking_at_the_runtime_closes_the_batch),

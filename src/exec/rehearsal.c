@@ -63,7 +63,7 @@ static void rehearse(executor *self, const task *played) {
     work.workspace_bytes = workspace_bytes;
     run_on_made_up_data(&work, held);
     fence done = lane_mark(lease->lane);
-    for (int i = 0; i < COUNT_OF(held); i++) {
+    for (int i = 0; i <= BERTH_MAX_OPERANDS; i++) {
         if (!held[i]) continue;
         buffer_note_use(held[i], done, true);
         buffer_give(held[i]);

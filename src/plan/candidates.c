@@ -184,9 +184,10 @@ static const candidate *earlier(const machine *hardware, const candidate *a, con
 }
 
 const candidate *weigh_places(const task_turn *now, place_set places, candidate *each, int *count) {
-    const candidate *on_cpu = places & HOST_BIT ? each : NULL, *best = NULL;
-    candidate *first = each + (on_cpu != NULL), *next = first;
-    if (on_cpu) weigh_cpu(now, each);
+    bool has_cpu = places & HOST_BIT;
+    candidate *first = each + has_cpu, *next = first;
+    const candidate *best = NULL;
+    if (has_cpu) weigh_cpu(now, each);
     place_set contexts = places & ALL_CONTEXTS;
     FOR_EACH_PLACE(index, contexts) {
         weigh_context(now, index, next);
@@ -199,5 +200,5 @@ const candidate *weigh_places(const task_turn *now, place_set places, candidate 
         next++;
     }
     *count = (int)(next - each);
-    return best && (!on_cpu || best->total_seconds < on_cpu->total_seconds) ? best : on_cpu;
+    return !has_cpu || (best && best->total_seconds < each->total_seconds) ? best : each;
 }

@@ -165,7 +165,8 @@ void course_follow(planning *self, const place_set *choices, course *out) {
     if (!free_places || (moves <= 0 && out->first_use_seconds <= 0)) return;
     walk second;
     walk_begin(&second, self, true);
-    out->settled_seconds = smaller(out->seconds, with_mixing(out, go_through(&second, NULL, out)));
+    out->settled_seconds =
+        smaller(out->seconds, with_mixing(out, go_through(&second, choices, out)));
 }
 
 int course_first_candidates(planning *self, candidate each[MAX_CANDIDATES]) {

@@ -70,6 +70,7 @@ static const course *enter_best_context(contest *self, place_set *choices) {
         best_index = index;
         spare = loser;
     }
+    if (!best) return NULL;
     self->next += 2;
     return self->all[self->count++] = best;
 }
@@ -83,7 +84,8 @@ static void enter_courses(contest *self, place_set *choices) {
     self->on_cpu = enter(self, choices);
     if (self->on_cpu->kind != PLAN_CPU) return; /* no task is free */
     self->on_gpu = enter_best_context(self, choices);
-    if (is_long && refine_choices(self->inputs, self->on_cpu, self->on_gpu, choices))
+    if (is_long && self->on_gpu &&
+        refine_choices(self->inputs, self->on_cpu, self->on_gpu, choices))
         enter(self, choices);
     choose_for_all(inputs, HOST_BIT | ALL_CONTEXTS, choices);
     if (is_long || contexts & (contexts - 1)) enter(self, choices);
@@ -184,7 +186,8 @@ static void set_subjects(const contest *self, int index, plan_notes *out) {
         out->end_to_end.formula_seconds = subject->formula_seconds;
         out->end_to_end.return_seconds = step->return_seconds;
     }
-    if (inputs->freedoms[index].reason || !inputs->hardware->started) return;
+    bool has_rival = self->on_gpu && self->runner_up && inputs->hardware->started;
+    if (inputs->freedoms[index].reason || !has_rival) return;
     const course *other_side = step->place == HOST ? self->on_gpu : self->on_cpu;
     out->rival_key = step_subject(inputs, &other_side->steps[index])->key;
     out->is_close = (step->place == HOST || subject == &step->end_to_end) &&

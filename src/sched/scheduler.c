@@ -68,7 +68,8 @@ void scheduler_reset_after_fork(scheduler *self) {
     self->pending = NULL;
     self->pending_count = 0;
     self->batch = (open_batch){.closed_count = self->batch.closed_count + 1};
-    self->executor.rehearsal.has_thread = self->executor.rehearsal.is_running = false;
+    self->executor.rehearsal.has_thread = false;
+    self->executor.rehearsal.is_running = false;
     self->waiters = NULL;
     self->placer.has_starter = false;
     self->placer.summary.logged = true; /* the parent tells of the run */

@@ -13,6 +13,7 @@ typedef struct processor {
     double unit_flops[2];  /* a second; float64, then float32 */
     double unit_bandwidth; /* bytes a second */
     double bandwidth;      /* of all the units together */
+    bool is_steady;        /* the same work always takes as long, and the rest of a time is noise */
 } processor;
 
 /* What changes as a context is given work. */

@@ -94,25 +94,25 @@ prediction model_predict_end_to_end(const cost_model *model, const processor *li
                         key, entry};
 }
 
-/* The lower median, since noise only ever adds time. */
-static float median(const float *samples, uint32_t count) {
+/* The least, or else the lower median, since noise only ever adds time. */
+static float typical(const float *samples, uint32_t count, bool takes_least) {
     float sorted[MODEL_SAMPLES] = {0};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t at = i;
         for (; at && sorted[at - 1] > samples[i]; at--) sorted[at] = sorted[at - 1];
         sorted[at] = samples[i];
     }
-    return sorted[(count - 1) / 2];
+    return sorted[takes_least ? 0 : (count - 1) / 2];
 }
 
-static void add_sample(model_entry *entry, double ratio, bool known_warm) {
+static void add_sample(model_entry *entry, double ratio, bool known_warm, bool is_steady) {
     entry->blind_trials = 0;
     if (entry->warm || known_warm) {
         entry->samples[entry->sample_count++ % MODEL_SAMPLES] = entry->news = (float)ratio;
         if (entry->sample_count == 2 * MODEL_SAMPLES) entry->sample_count = MODEL_SAMPLES;
-        entry->ratio =
-            median(entry->samples,
-                   entry->sample_count < MODEL_SAMPLES ? entry->sample_count : MODEL_SAMPLES);
+        entry->ratio = typical(
+            entry->samples,
+            entry->sample_count < MODEL_SAMPLES ? entry->sample_count : MODEL_SAMPLES, is_steady);
     }
     entry->warm = true;
 }
@@ -134,7 +134,7 @@ uint32_t model_count_run(model_entry *entry, bool is_trial) {
 
 void model_learn_end_to_end(cost_model *model, uint64_t key, double formula, double seconds) {
     model_entry *entry = seconds > 0 && formula > 0 ? find_or_add(model, key) : NULL;
-    if (entry) add_sample(entry, seconds / formula, false);
+    if (entry) add_sample(entry, seconds / formula, false, false);
 }
 
 void model_learn(cost_model *model, const processor *who, const estimate *work, double seconds,
@@ -147,9 +147,9 @@ void model_learn(cost_model *model, const processor *who, const estimate *work, 
     /* A shape's cold run may load kernels, which takes far longer than the family ever does. */
     bool shape_is_cold = shape && !shape->warm && !known_warm;
     if (broad && !(shape_is_cold && (broad->sample_count || seconds > 8 * formula)))
-        add_sample(broad, seconds / formula, known_warm || !shape_is_cold);
+        add_sample(broad, seconds / formula, known_warm || !shape_is_cold, false);
     if (!shape) return;
-    add_sample(shape, seconds / formula, known_warm);
+    add_sample(shape, seconds / formula, known_warm, who->is_steady);
     if (!shape->family[0]) snprintf(shape->family, sizeof shape->family, "%s", work->family);
     shape->processor_id = who->id;
     shape->work = *work;

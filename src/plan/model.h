@@ -2,7 +2,8 @@
  *
  * A correction is the median of the last few ratios of measured to formula time. It is kept for
  * each shape, and more broadly for each family and order of magnitude, which serves shapes not yet
- * seen.
+ * seen. A GPU's kernels are steady, but their timing takes in any stall of the thread that launches
+ * them, so for one shape there it is the least.
  *
  * A run on a GPU and its copies from and to the host overlap and wait for each other in ways that
  * no formula has. So each shape is also timed from end to end, copies included.

@@ -18,7 +18,7 @@ typedef struct contest {
 
     const course *chosen;
     const course *passed_over; /* in a trial, the one that would have been chosen */
-    const course *runner_up;   /* NULL if there is no other */
+    const course *runner_up;   /* the best other that keeps to one side; or NULL */
     plan_reason reason;
 } contest;
 
@@ -106,7 +106,7 @@ static double choose_course(contest *self) {
     }
     self->reason = self->chosen == earliest ? REASON_EARLIEST : REASON_MOVE_PAYS;
     for (int i = 0; i < self->count; i++)
-        if (self->all[i]->kind != self->chosen->kind &&
+        if (self->all[i]->kind != self->chosen->kind && self->all[i]->kind != PLAN_MIXED &&
             (!self->runner_up || self->all[i]->seconds < self->runner_up->seconds))
             self->runner_up = self->all[i];
     return least_seconds;

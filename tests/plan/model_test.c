@@ -69,6 +69,18 @@ static void outliers_in_either_direction_are_resisted(void **state) {
     }
 }
 
+static void on_steady_hardware_one_clean_sample_outweighs_stalls(void **state) {
+    (void)state;
+    estimate work = product(256, 256, 256);
+    processor steady = chip;
+    steady.is_steady = true;
+    const double ratios[] = {40, 2, 30, 9, 7, 6, 6, 6, 6, 6};
+    for (size_t i = 0; i < COUNT_OF(ratios); i++) {
+        model_learn(&model, &steady, &work, ratios[i] * formula_seconds(&steady, &work), true);
+        if (i > 0) assert_ratio(work, i <= MODEL_SAMPLES ? 2 : 6);
+    }
+}
+
 static void a_lasting_change_is_followed(void **state) {
     (void)state;
     estimate work = product(256, 256, 256);
@@ -125,6 +137,7 @@ int main(void) {
         model_test(the_cold_sample_is_skipped),
         model_test(the_cold_sample_of_a_new_shape_does_not_spoil_its_family),
         model_test(outliers_in_either_direction_are_resisted),
+        model_test(on_steady_hardware_one_clean_sample_outweighs_stalls),
         model_test(a_lasting_change_is_followed),
         model_test(work_far_longer_than_any_measured_runs_at_the_rate_of_the_longest),
 

@@ -70,7 +70,7 @@ static void apply(const verdict *given, batch_member to) {
 }
 
 const plan *place_batch(placer *self, const batch_member *members, int count) {
-    int64_t now_ns = clock_ns(), expires_ns = now_ns + (int64_t)count * PLAN_LIFE_NS;
+    int64_t now_ns = clock_ns(), life_ns = (int64_t)count * PLAN_LIFE_NS;
     place_set open = open_contexts(self);
     describe_batch(self, members, count, now_ns);
     uint64_t key = memo_key(&self->machine, &self->described);
@@ -80,11 +80,11 @@ const plan *place_batch(placer *self, const batch_member *members, int count) {
         plan_batch(&self->planner, &self->machine, &self->model, &self->described, &self->plan);
         verdicts = made->verdicts;
         if (!made->is_trial && !self->calibrating)
-            memo_keep(&self->memo, key, verdicts, count, expires_ns);
+            memo_keep(&self->memo, key, verdicts, count, now_ns, life_ns);
     }
     for (int i = 0; i < count; i++) {
         apply(&verdicts[i], members[i]);
-        members[i].placement->expires_ns = expires_ns;
+        members[i].placement->expires_ns = now_ns + life_ns;
         members[i].placement->open_contexts = open;
     }
     return made && made->cold_context != HOST ? made : NULL;

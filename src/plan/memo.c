@@ -7,6 +7,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
+enum { MOST_LIVES = 8 };
+
 /* Times that drift as work goes on count as the same until they double. */
 static uint64_t coarse(double seconds) {
     const double least_seconds = 20e-6;
@@ -66,17 +68,27 @@ const verdict *memo_find(const plan_memo *self, uint64_t key, int64_t now_ns) {
     return NULL;
 }
 
-void memo_keep(plan_memo *self, uint64_t key, const verdict *verdicts, int count,
-               int64_t expires_ns) {
+static bool has_same_places(const verdict *a, const verdict *b, int count) {
+    for (int i = 0; i < count; i++)
+        if (a[i].decision.places != b[i].decision.places) return false;
+    return true;
+}
+
+void memo_keep(plan_memo *self, uint64_t key, const verdict *verdicts, int count, int64_t now_ns,
+               int64_t life_ns) {
     struct memo_slot *taken = self->slots;
     for (struct memo_slot *each = taken; each < self->slots + MEMO_SLOTS && taken->key != key;
          each++)
         if (each->key == key || each->expires_ns < taken->expires_ns) taken = each;
+    if (taken->key == key && count <= taken->capacity &&
+        has_same_places(taken->verdicts, verdicts, count))
+        life_ns = min_i64(2 * taken->life_ns, MOST_LIVES * life_ns);
     size_t bytes = (size_t)count * sizeof *verdicts;
     verdict *room = count > taken->capacity ? realloc(taken->verdicts, bytes) : taken->verdicts;
     if (!room) return;
-    *taken = (struct memo_slot){key, expires_ns, (int)max_i64(count, taken->capacity),
-                                memcpy(room, verdicts, bytes)};
+    *taken =
+        (struct memo_slot){key, now_ns + life_ns, life_ns, (int)max_i64(count, taken->capacity),
+                           memcpy(room, verdicts, bytes)};
 }
 
 void memo_clear(plan_memo *self) {

@@ -136,7 +136,7 @@ static double weigh_starting(contest *self) {
 
 static void consider_trial(contest *self) {
     const course *rival = self->runner_up;
-    if (self->reason != REASON_EARLIEST || !self->inputs->batch->may_experiment || !rival ||
+    if (!self->inputs->batch->may_experiment || !rival ||
         !trial_is_due(self->inputs, self->chosen, rival))
         return;
     self->passed_over = self->runner_up = self->chosen;
@@ -264,11 +264,15 @@ void plan_batch(planner *scratch, const machine *hardware, const cost_model *mod
     out->is_trial = self.reason == REASON_TRIAL;
     give_verdicts(&self, start_rent_seconds, out->verdicts);
 
-    if (staying != self.chosen && !out->is_trial) { /* the move is not made before the start */
+    if (out->is_trial) {
+        rent_prepay_return(inputs, staying, out->verdicts);
+        return;
+    }
+    if (staying != self.chosen) { /* the move is not made before the start */
         moving = staying;
         net_seconds = self.chosen->seconds;
     }
-    if (moving && !out->is_trial && moving->settled_seconds < net_seconds)
+    if (moving && moving->settled_seconds < net_seconds)
         rent_charge(inputs, self.chosen, moving, net_seconds - moving->settled_seconds,
                     out->verdicts);
 }

@@ -67,3 +67,14 @@ void rent_charge(planning *self, const course *chosen, const course *rival, doub
         }
     }
 }
+
+void rent_prepay_return(planning *self, const course *passed_over, verdict *verdicts) {
+    const float ample_seconds = 1e3F; /* a credit never exceeds the price of its move */
+    for (int i = 0; i < self->batch->task_count; i++) {
+        const plan_task *task = &self->batch->tasks[i];
+        verdicts[i].notes.rent_direction = direction_of(passed_over);
+        for (int j = 0; j < task->operand_count; j++)
+            if (task->operands[j].written != NO_VALUE)
+                verdicts[i].notes.rent_seconds[j] = ample_seconds;
+    }
+}

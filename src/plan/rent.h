@@ -8,6 +8,9 @@
 /* How much of a course's moves the rent of its inputs has paid for. */
 double rent_credit(planning *self, const course *moving);
 
+/* A trial pays for its results' way back, or a loop would stay with it while rent added up. */
+void rent_prepay_return(planning *self, const course *passed_over, verdict *verdicts);
+
 /* Adds to the verdicts what it costs to take `chosen`, when `rival` would settle `loss_seconds`
  * sooner. */
 void rent_charge(planning *self, const course *chosen, const course *rival, double loss_seconds,

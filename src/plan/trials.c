@@ -2,6 +2,9 @@
 
 #define FAR_RATIO 8.0
 #define TRIALS_SHARE 0.025 /* of the time, at most, is lost to trials of a known rival */
+#define TRIAL_SECONDS                                                          \
+    100e-6 /* besides its runs: to time them, plan anew and bring results back \
+            */
 enum {
     RUNS_TO_KNOW = 3,
     RUNS_A_TRIAL = 2, /* one to wake its threads and fill its caches, and one to measure */
@@ -54,7 +57,8 @@ bool trial_is_due(const planning *self, const course *chosen, const course *riva
     bool has_won = other->news > 0 && other->news < other->ratio &&
                    total_at(rival, subject, repeats, other->news) < chosen->seconds;
     double trial_runs = larger(RUNS_A_TRIAL, repeats);
+    double lost_runs = trial_runs * (ratio - 1) +
+                       repeats * TRIAL_SECONDS / (chosen->seconds - chosen->queue_seconds);
     return other->warming || has_won ||
-           other->passed_over >=
-               LEAST_RUNS_BETWEEN * repeats + trial_runs * (ratio - 1) / TRIALS_SHARE;
+           other->passed_over >= LEAST_RUNS_BETWEEN * repeats + lost_runs / TRIALS_SHARE;
 }

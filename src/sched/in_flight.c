@@ -74,10 +74,27 @@ void in_flight_add_unlocks(scheduler *self, pending_task *launched) {
     retire_on_unlocks(self, end.lane->context->index);
 }
 
+/* Nothing else asks about a lane that has fallen out of use, whose last tasks would then keep the
+ * context looking busy. */
+static void poll_lanes_unlocks(scheduler *self, int place) {
+    for (int i = 0; i < self->config->lanes; i++) {
+        const pending_task *first = self->in_flight[place][i];
+        if (!first) continue;
+        fence last = first->prev->run.launched;
+        if (fence_known_passed(last)) continue;
+        store_unlock(&self->store);
+        fence_poll(last);
+        store_lock(&self->store);
+    }
+}
+
 void in_flight_retire_unlocks(scheduler *self) {
     assert_locked();
     place_set alive = self->store.pool->alive;
-    FOR_EACH_PLACE(place, alive) retire_on_unlocks(self, place);
+    FOR_EACH_PLACE(place, alive) {
+        if (self->placer.booked.busy_until_ns[place]) poll_lanes_unlocks(self, place);
+        retire_on_unlocks(self, place);
+    }
 }
 
 berth_status in_flight_await_unlocks(scheduler *self) {

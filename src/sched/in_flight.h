@@ -14,7 +14,7 @@ void in_flight_prepare(scheduler *self, pending_task *launched);
 /* Once it is no longer pending. */
 void in_flight_add_unlocks(scheduler *self, pending_task *launched);
 
-/* Retires the tasks that are known to have ended. */
+/* Retires the tasks that have ended, without waiting for any. */
 void in_flight_retire_unlocks(scheduler *self);
 
 /* Waits for those now in flight, then retires them. */

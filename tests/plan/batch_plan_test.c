@@ -219,6 +219,29 @@ static void rent_that_is_handed_on_is_no_more_than_the_time_lost(void **state) {
     }
 }
 
+/* A loop of short steps, each on the last one's result, which the GPU is a little faster at. */
+static void a_loop_returns_from_a_trial_at_once(void **state) {
+    (void)state;
+    plan_value last = {.places = place_bit(0) | HOST_BIT};
+    int steps_on_cpu = 0;
+    for (int step = 0; step < 20; step++) {
+        begin_batch();
+        described.may_experiment = step == 0;
+        int data = add_input(KIB, last.places);
+        described.values[data].lives_on = false;
+        described.values[data].rent_seconds[TOWARDS_GPU] = last.rent_seconds[TOWARDS_GPU];
+        described.values[add_call(6e5, KIB, data, NO_VALUE)].lives_on = true;
+        prediction usual = model_predict(&model, &hardware.gpus[0].chip, &described.tasks->work);
+        model_entry_for(&model, usual.key)->runs = 100;
+        plan_described();
+        assert_int_equal(decided(0)->reason == REASON_TRIAL, step == 0);
+        steps_on_cpu += count_on(HOST);
+        last.places = decided(0)->places;
+        last.rent_seconds[TOWARDS_GPU] = planned.verdicts[0].notes.rent_seconds[0];
+    }
+    assert_int_equal(steps_on_cpu, 1);
+}
+
 static void draw_batch(generator *random) {
     begin_batch();
     for (int i = 0; i < 4; i++)
@@ -258,11 +281,16 @@ static void a_repeated_batch_is_found_again_until_it_expires_or_anything_changes
     (void)state;
     plan_memo memo = {0};
     plan_sums_of_host_data(50);
-    memo_keep(&memo, memo_key(&hardware, &described), planned.verdicts, 50, 1000);
+    memo_keep(&memo, memo_key(&hardware, &described), planned.verdicts, 50, 0, 1000);
     plan_sums_of_host_data(50);
     uint64_t key = memo_key(&hardware, &described);
     assert_memory_equal(memo_find(&memo, key, 999), planned.verdicts, 50 * sizeof(verdict));
     assert_null(memo_find(&memo, key, 1000));
+    memo_keep(&memo, key, planned.verdicts, 50, 1000, 1000);
+    assert_non_null(memo_find(&memo, key, 2999));
+    planned.verdicts[3].decision.places = HOST_BIT;
+    memo_keep(&memo, key, planned.verdicts, 50, 3000, 1000);
+    assert_null(memo_find(&memo, key, 4000));
 
     for (int change = 0; change < 6; change++) {
         if (change == 0) described.values[0].places = place_bit(0);
@@ -293,6 +321,7 @@ int main(void) {
         machine_test(a_batch_repays_the_start_that_none_of_its_calls_would),
         machine_test(rent_is_charged_once_for_a_batch_and_then_buys_the_move),
         machine_test(rent_that_is_handed_on_is_no_more_than_the_time_lost),
+        machine_test(a_loop_returns_from_a_trial_at_once),
         machine_test(any_batch_gets_allowed_places_and_no_worse_a_plan_than_one_side),
         machine_test(a_repeated_batch_is_found_again_until_it_expires_or_anything_changes),
     };

@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "place/describe.h"
 #include "place/feedback.h"
+#include "plan/rent.h"
 
 /* A plan is kept for this long for each of its tasks, which is about 100 times what it took to
  * make. So making plans again takes a percent of the time, whether they wait or are repeated. */
@@ -58,15 +59,17 @@ static place_set open_contexts(const placer *self) {
     return self->pool->alive & ~self->pool->engaged;
 }
 
-static void apply(const verdict *given, batch_member to) {
+static void apply(const verdict *given, float bequeathed_seconds, batch_member to) {
     placement *placed = to.placement;
     batch_facts facts = placed->decision.batch;
     assert(!placed->is_committed);
     placed->decision = given->decision;
     placed->decision.batch = facts;
     placed->notes = given->notes;
-    for (int i = 0; i < to.task->claim_count; i++)
+    for (int i = 0; i < to.task->claim_count; i++) {
         to.task->claims[i].places = given->notes.streams ? HOST_BIT : given->decision.places;
+        placed->notes.rent_seconds[i] += given->notes.rent_shares[i] * bequeathed_seconds;
+    }
 }
 
 const plan *place_batch(placer *self, const batch_member *members, int count) {
@@ -82,8 +85,9 @@ const plan *place_batch(placer *self, const batch_member *members, int count) {
         if (!made->is_trial && !self->calibrating)
             memo_keep(&self->memo, key, verdicts, count, now_ns, life_ns);
     }
+    float bequeathed_seconds = rent_bequeathed(&self->described, verdicts->notes.rent_direction);
     for (int i = 0; i < count; i++) {
-        apply(&verdicts[i], members[i]);
+        apply(&verdicts[i], bequeathed_seconds, members[i]);
         members[i].placement->expires_ns = now_ns + life_ns;
         members[i].placement->open_contexts = open;
     }

@@ -4,9 +4,10 @@
 
 #include "base/sizes.h"
 
-#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and empties */
-#define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
-#define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
+#define UNHIDDEN_SHARE 0.3      /* of a pipeline's shorter side, as it fills and empties */
+#define SHARING_SECONDS 300e-6  /* threads and leases for the other contexts */
+#define CPU_TASK_SECONDS 1.5e-6 /* berth's own, which on a GPU is part of the launch */
+#define DIRTY_SHARE 0.5         /* of evicted bytes, which have to be written back */
 
 /* Smaller copies take one thread and overlap with nothing, and their many shapes would fill the
  * model. */
@@ -56,7 +57,7 @@ static void weigh_cpu(const task_turn *now, candidate *out) {
     *out = (candidate){HOST, HOST_BIT, .transfer_seconds = total_moves(now, HOST),
                        .queue_seconds = larger(now->ready_seconds, free_seconds),
                        .compute = times->on_cpu};
-    out->total_seconds = out->queue_seconds + out->transfer_seconds + seconds;
+    out->total_seconds = out->queue_seconds + out->transfer_seconds + seconds + CPU_TASK_SECONDS;
 }
 
 /* Streams every operand from the host and back. Work that reuses its inputs reads them again. */

@@ -50,6 +50,8 @@ static uint64_t add_task(uint64_t key, const plan_task *task) {
 static uint64_t add_value(uint64_t key, const plan_value *value) {
     uint64_t rents;
     memcpy(&rents, value->rent_seconds, sizeof rents);
+    rents &=
+        UINT64_C(0x7fc000007fc00000); /* each float's first two bits: two steps to a doubling */
     key = hash_mix(key, value->bytes << 2 | value->lives_on << 1 | value->wanted_on_host);
     if (!value->is_input) return key;
     return hash_mix(hash_mix(key, rents), value->places << 8 | coarse(value->ready_seconds));

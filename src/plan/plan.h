@@ -19,7 +19,8 @@ typedef struct plan_notes {
     } end_to_end;
     int rent_direction;
     float rent_seconds[BERTH_MAX_OPERANDS]; /* to add to the account of each operand */
-    float start_rent_seconds;               /* and to that of starting the GPUs */
+    float rent_shares[BERTH_MAX_OPERANDS];  /* with this part of what the batch bequeaths */
+    float start_rent_seconds;               /* to add to that of starting the GPUs */
 } plan_notes;
 
 typedef struct verdict {

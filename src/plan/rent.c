@@ -48,8 +48,7 @@ void rent_charge(planning *self, const course *chosen, const course *rival, doub
     double rate = loss_seconds / all_seconds;
     for (int i = 0; i < planned->value_count; i++) {
         double moving = self->values[i].move_seconds;
-        if (moving > 0 && !values[i].lives_on)
-            handed_on += values[i].rent_seconds[direction] + rate * moving;
+        if (!values[i].lives_on) handed_on += rate * moving;
         if (!values[i].is_input && values[i].lives_on) heirs_bytes += (double)values[i].bytes;
     }
     for (int i = 0; i < planned->task_count; i++) {
@@ -58,12 +57,15 @@ void rent_charge(planning *self, const course *chosen, const course *rival, doub
             const plan_operand *used = &planned->tasks[i].operands[j];
             const plan_value *left =
                 &values[used->written == NO_VALUE ? used->read : used->written];
-            if (!left->lives_on || !left->bytes || (!left->is_input && used->written == NO_VALUE))
-                continue;
-            verdicts[i].notes.rent_seconds[j] =
-                (float)(left->is_input
-                            ? rate * self->values[used->read].move_seconds / left->reader_count
-                            : handed_on * (double)left->bytes / heirs_bytes);
+            if (!left->lives_on || !left->bytes) continue;
+            plan_notes *notes = &verdicts[i].notes;
+            if (left->is_input) {
+                notes->rent_seconds[j] =
+                    (float)(rate * self->values[used->read].move_seconds / left->reader_count);
+            } else if (used->written != NO_VALUE && handed_on > 0) {
+                notes->rent_shares[j] = (float)((double)left->bytes / heirs_bytes);
+                notes->rent_seconds[j] = (float)handed_on * notes->rent_shares[j];
+            }
         }
     }
 }
@@ -77,4 +79,11 @@ void rent_prepay_return(planning *self, const course *passed_over, verdict *verd
             if (task->operands[j].written != NO_VALUE)
                 verdicts[i].notes.rent_seconds[j] = ample_seconds;
     }
+}
+
+float rent_bequeathed(const batch *planned, int direction) {
+    float seconds = 0;
+    for (int i = 0; i < planned->value_count; i++)
+        if (!planned->values[i].lives_on) seconds += planned->values[i].rent_seconds[direction];
+    return seconds;
 }

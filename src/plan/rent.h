@@ -15,3 +15,7 @@ void rent_prepay_return(planning *self, const course *passed_over, verdict *verd
  * sooner. */
 void rent_charge(planning *self, const course *chosen, const course *rival, double loss_seconds,
                  verdict *verdicts);
+
+/* The accounts of the inputs that end with the batch. Verdicts give only shares of this, so that
+ * they still hold when it has grown. */
+float rent_bequeathed(const batch *planned, int direction);

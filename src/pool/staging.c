@@ -1,8 +1,10 @@
 #include "pool/staging.h"
 
+#include <string.h>
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
 #include "base/sizes.h"
 #include "base/spin.h"
 #include "base/status.h"
@@ -24,23 +26,29 @@ void staging_init(context *self) {
     }
 }
 
-static void add_pinned_slots(staging_ring *ring, int64_t count) {
+static void pin_slot(void *shared, int64_t index) {
+    staging_ring *ring = shared;
     const context *owner = ring->context;
-    while (ring->count < count) {
-        staging_slot *slot = &ring->slots[ring->count];
-        if (owner->table->event_create(owner->gpu, false, &slot->event) != BERTH_OK) return;
-        ring->count++;
-        DL_APPEND(ring->idle, slot);
-        if (owner->table->allocate_pinned(owner->gpu, ring->slot_bytes, &slot->memory) != BERTH_OK)
-            slot->memory = NULL;
-    }
+    staging_slot *slot = &ring->slots[index];
+    if (owner->table->event_create(owner->gpu, false, &slot->event) != BERTH_OK)
+        slot->event = NULL;
+    else if (owner->table->allocate_pinned(owner->gpu, ring->slot_bytes, &slot->memory) != BERTH_OK)
+        slot->memory = NULL;
+    if (slot->memory) memset(slot->memory, 0, ring->slot_bytes);
+}
+
+/* The threads that will copy do this, since a thread's first call into the driver is slow too. */
+static void add_pinned_slots(staging_ring *ring, int count, int threads) {
+    parallel_for(threads, count, pin_slot, ring);
+    for (; ring->count < count; ring->count++) DL_APPEND(ring->idle, &ring->slots[ring->count]);
 }
 
 void staging_prepare(context *self) {
     for (int down = 0; down < 2; down++) {
-        int most_threads = down ? MAX_DOWNLOAD_THREADS : MAX_COPY_THREADS;
-        add_pinned_slots(&self->rings[down][0], 2);
-        add_pinned_slots(&self->rings[down][1], min_i64(self->pool->config.threads, most_threads));
+        int threads = (int)min_i64(self->pool->config.threads,
+                                   down ? MAX_DOWNLOAD_THREADS : MAX_COPY_THREADS);
+        add_pinned_slots(&self->rings[down][0], 2, 1);
+        add_pinned_slots(&self->rings[down][1], threads, threads);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The planner's choices for whole batches on described machines. */
 #include "plan/described.h"
 #include "plan/memo.h"
+#include "plan/rent.h"
 
 static const decision *decided(int index) { return &planned.verdicts[index].decision; }
 
@@ -212,7 +213,9 @@ static void rent_that_is_handed_on_is_no_more_than_the_time_lost(void **state) {
         for (int i = 0; i < 3; i++) add_sum(next);
         plan_described();
         assert_int_equal(count_on(HOST), 4);
-        rent = planned.verdicts[0].notes.rent_seconds[0];
+        const plan_notes *heir = &planned.verdicts[0].notes;
+        rent =
+            heir->rent_seconds[0] + heir->rent_shares[0] * rent_bequeathed(&described, TOWARDS_GPU);
         for (int i = 1; i < 4; i++) rent += planned.verdicts[i].notes.rent_seconds[1];
         spent += decided(0)->plan_seconds[PLAN_CPU];
         assert_true(rent > 0.9 * spent && rent <= spent);
@@ -230,7 +233,7 @@ static void a_loop_returns_from_a_trial_at_once(void **state) {
         int data = add_input(KIB, last.places);
         described.values[data].lives_on = false;
         described.values[data].rent_seconds[TOWARDS_GPU] = last.rent_seconds[TOWARDS_GPU];
-        described.values[add_call(6e5, KIB, data, NO_VALUE)].lives_on = true;
+        described.values[add_call(4.5e5, KIB, data, NO_VALUE)].lives_on = true;
         prediction usual = model_predict(&model, &hardware.gpus[0].chip, &described.tasks->work);
         model_entry_for(&model, usual.key)->runs = 100;
         plan_described();

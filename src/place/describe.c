@@ -133,7 +133,9 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
     if (used->writes && history->value != NO_VALUE)
         out->values[history->value].lives_on = out->values[history->value].wanted_on_host = false;
     if (used->writes)
-        added.written = history->value = batch_add_value(out, (plan_value){.bytes = whole_bytes});
+        added.written = history->value =
+            batch_add_value(out, (plan_value){whole_bytes, .replaces = history->value != NO_VALUE,
+                                              .earlier = history->value});
     batch_add_operand(out, added);
 
     plan_value *left = &out->values[history->value];

@@ -91,7 +91,11 @@ const plan *place_batch(placer *self, const batch_member *members, int count) {
         members[i].placement->expires_ns = now_ns + life_ns;
         members[i].placement->open_contexts = open;
     }
-    return made && made->cold_context != HOST ? made : NULL;
+    if (!made || made->cold_context == HOST ||
+        self->start_rent_seconds < made->loading_rent_seconds)
+        return NULL;
+    self->start_rent_seconds = 0;
+    return made;
 }
 
 bool place_is_current(const placer *self, const placement *placed) {

@@ -44,7 +44,7 @@ typedef struct placer {
     machine machine;
     cost_model model;
     bookings booked;
-    double start_rent_seconds; /* lost so far by not starting the GPUs */
+    double start_rent_seconds; /* lost so far by not starting the GPUs, or not loading routines */
     bool has_starter;
     pthread_t starter;
 

@@ -14,6 +14,8 @@ typedef struct plan_value {
     bool is_input;       /* it exists before the batch */
     bool lives_on;       /* something may use it after the batch */
     bool wanted_on_host; /* the batch writes it, and the host is expected to read it */
+    bool replaces;       /* `earlier`, a value of the same matrix, whose users it has to follow */
+    int earlier;
     int reader_count, last_reader;
     /* These are for an input. */
     place_set places;      /* none if it is blank, and so costs nothing anywhere */

@@ -4,10 +4,9 @@
 
 #include "base/sizes.h"
 
-#define UNHIDDEN_SHARE 0.3      /* of a pipeline's shorter side, as it fills and empties */
-#define SHARING_SECONDS 300e-6  /* threads and leases for the other contexts */
-#define CPU_TASK_SECONDS 1.5e-6 /* berth's own, which on a GPU is part of the launch */
-#define DIRTY_SHARE 0.5         /* of evicted bytes, which have to be written back */
+#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and empties */
+#define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
+#define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 
 /* Smaller copies take one thread and overlap with nothing, and their many shapes would fill the
  * model. */

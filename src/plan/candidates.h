@@ -12,6 +12,8 @@
  * worker and back. */
 #define BRIEF_TASK_SECONDS 150e-6
 
+#define CPU_TASK_SECONDS 1.5e-6 /* berth's own, which on a GPU is part of the launch */
+
 enum { MAX_CANDIDATES = MAX_CONTEXTS + 2 };
 
 typedef struct candidate {

@@ -27,7 +27,8 @@ static void walk_begin(walk *self, planning *inputs, bool settled) {
     }
     for (int i = 0; i < planned->value_count; i++) {
         inputs->values[i].places = planned->values[i].places;
-        inputs->values[i].ready_seconds = planned->values[i].ready_seconds;
+        inputs->values[i].ready_seconds = inputs->values[i].free_seconds =
+            planned->values[i].ready_seconds;
     }
 }
 
@@ -43,6 +44,10 @@ static void begin_turn(walk *self, int index, place_set given) {
         bool writes = used->written != NO_VALUE;
         now->operands[i] = (operand_state){used->bytes, 0, writes,
                                            writes && planned->values[used->written].wanted_on_host};
+        if (writes && planned->values[used->written].replaces)
+            now->ready_seconds =
+                larger(now->ready_seconds,
+                       self->inputs->values[planned->values[used->written].earlier].free_seconds);
         if (used->read == NO_VALUE) continue;
         const struct value_state *read = &self->inputs->values[used->read];
         now->operands[i].places =
@@ -84,13 +89,16 @@ static void move_values(walk *self, int index, const candidate *taken) {
             if (stays_on_host || !is_here)
                 states[used->read].places |=
                     stays_on_host ? HOST_BIT : bring(self, taken->place, value->bytes);
+            states[used->read].free_seconds =
+                larger(states[used->read].free_seconds, taken->total_seconds);
             if (value->last_reader == index && !value->lives_on) forget(self, used->read);
         }
         if (used->written == NO_VALUE) continue;
         states[used->written].places =
             (stays_on_host ? HOST_BIT : bring(self, taken->place, value->bytes)) |
             (values[used->written].wanted_on_host ? HOST_BIT : 0);
-        states[used->written].ready_seconds = taken->total_seconds;
+        states[used->written].ready_seconds = states[used->written].free_seconds =
+            taken->total_seconds;
     }
 }
 
@@ -111,7 +119,7 @@ static void end_turn(walk *self, int index, candidate *taken) {
         if (awaits_gpu(self)) taken->total_seconds += HANDOVER_SECONDS;
         now->cpu_free_seconds = taken->total_seconds;
         if (taken->compute.seconds <= BRIEF_TASK_SECONDS)
-            now->caller_free_seconds += taken->compute.seconds;
+            now->caller_free_seconds += taken->compute.seconds + CPU_TASK_SECONDS;
     } else {
         now->caller_free_seconds += now->hardware->gpus[taken->place].chip.launch_seconds;
         FOR_EACH_PLACE(place, taken->places) {

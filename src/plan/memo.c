@@ -7,7 +7,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
-enum { MOST_LIVES = 8 };
+enum { LIFE_GROWTH = 4, MOST_LIVES = 16 };
 
 /* Times that drift as work goes on count as the same until they double. */
 static uint64_t coarse(double seconds) {
@@ -53,7 +53,7 @@ static uint64_t add_value(uint64_t key, const plan_value *value) {
     rents &=
         UINT64_C(0x7fc000007fc00000); /* each float's first two bits: two steps to a doubling */
     key = hash_mix(key, value->bytes << 2 | value->lives_on << 1 | value->wanted_on_host);
-    if (!value->is_input) return key;
+    if (!value->is_input) return value->replaces ? hash_mix(key, (uint64_t)value->earlier) : key;
     return hash_mix(hash_mix(key, rents), value->places << 8 | coarse(value->ready_seconds));
 }
 
@@ -84,7 +84,7 @@ void memo_keep(plan_memo *self, uint64_t key, const verdict *verdicts, int count
         if (each->key == key || each->expires_ns < taken->expires_ns) taken = each;
     if (taken->key == key && count <= taken->capacity &&
         has_same_places(taken->verdicts, verdicts, count))
-        life_ns = min_i64(2 * taken->life_ns, MOST_LIVES * life_ns);
+        life_ns = min_i64(LIFE_GROWTH * taken->life_ns, MOST_LIVES * life_ns);
     size_t bytes = (size_t)count * sizeof *verdicts;
     verdict *room = count > taken->capacity ? realloc(taken->verdicts, bytes) : taken->verdicts;
     if (!room) return;

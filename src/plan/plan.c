@@ -9,6 +9,11 @@
 /* Before anything is measured, a course that is thought this much slower may be the faster. */
 #define WORTH_LOADING_RATIO 1.25
 
+/* Loading takes a core, and can hold up a threaded BLAS until it ends. So unless it promises this
+ * ratio, it waits until the time lost, or this share of the time spent, has reached its price. */
+#define URGENT_LOADING_RATIO 0.6
+#define LEAST_LOADING_SHARE 0.05
+
 typedef struct contest {
     planning *inputs;
     course *next; /* the first of the scratch courses that is free */
@@ -144,17 +149,25 @@ static void consider_trial(contest *self) {
     self->reason = REASON_TRIAL;
 }
 
-static void consider_loading(contest *self, plan *out) {
+/* Returns the time that is lost by not having loaded. */
+static double consider_loading(contest *self, plan *out) {
     const course *cold = best_once_settled(self);
-    if (!cold || cold->first_use_seconds <= 0 || self->chosen->first_use_seconds > 0 ||
-        cold->settled_seconds >= WORTH_LOADING_RATIO * self->chosen->seconds)
-        return;
+    if (!cold || cold->first_use_seconds <= 0 || self->chosen->first_use_seconds > 0) return 0;
+    double warm_seconds = self->chosen->seconds;
+    for (int i = 0; i < self->count; i++)
+        if (self->all[i]->first_use_seconds <= 0)
+            warm_seconds = smaller(warm_seconds, self->all[i]->settled_seconds);
+    if (cold->settled_seconds >= WORTH_LOADING_RATIO * warm_seconds) return 0;
+
+    routine_set loaded = self->inputs->hardware->gpus[cold->context].state.loaded;
+    bool is_urgent = cold->settled_seconds < URGENT_LOADING_RATIO * warm_seconds;
     out->cold_context = cold->context;
-    out->missing_routines =
-        cold->routines & ~self->inputs->hardware->gpus[cold->context].state.loaded;
+    out->missing_routines = cold->routines & ~loaded;
+    out->loading_rent_seconds = is_urgent ? 0 : cold->first_use_seconds;
     if (self->reason == REASON_EARLIEST &&
         cold->seconds - cold->first_use_seconds < self->chosen->seconds)
         self->reason = REASON_NOT_LOADED;
+    return larger(warm_seconds - cold->settled_seconds, LEAST_LOADING_SHARE * warm_seconds);
 }
 
 static plan_reason reason_for(const contest *self, int index) {
@@ -259,7 +272,7 @@ void plan_batch(planner *scratch, const machine *hardware, const cost_model *mod
     out->cold_context = HOST;
     if (hardware->started) {
         consider_trial(&self);
-        consider_loading(&self, out);
+        start_rent_seconds = consider_loading(&self, out);
     }
     out->is_trial = self.reason == REASON_TRIAL;
     give_verdicts(&self, start_rent_seconds, out->verdicts);

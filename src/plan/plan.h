@@ -20,7 +20,7 @@ typedef struct plan_notes {
     int rent_direction;
     float rent_seconds[BERTH_MAX_OPERANDS]; /* to add to the account of each operand */
     float rent_shares[BERTH_MAX_OPERANDS];  /* with this part of what the batch bequeaths */
-    float start_rent_seconds;               /* to add to that of starting the GPUs */
+    float start_rent_seconds; /* to add to that of starting the GPUs, or of loading routines */
 } plan_notes;
 
 typedef struct verdict {
@@ -32,6 +32,7 @@ typedef struct plan {
     bool is_trial;
     int cold_context; /* HOST, or one that would be worth using if it had `missing_routines` */
     routine_set missing_routines;
+    double loading_rent_seconds; /* what the account of starting must hold before they are loaded */
     verdict verdicts[MAX_BATCH];
 } plan;
 

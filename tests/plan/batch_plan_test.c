@@ -148,6 +148,7 @@ static void a_first_use_is_left_to_the_background_unless_the_batch_repays_it(voi
     assert_int_equal(count_on(HOST), 2);
     assert_int_equal(decided(0)->reason, REASON_NOT_LOADED);
     assert_int_equal(planned.cold_context, 0);
+    assert_true(planned.loading_rent_seconds == 0);
     routine_set wanted = planned.missing_routines;
     assert_int_equal(wanted, routine_bit_of(ROUTINE_GEMM, BERTH_F64));
 
@@ -159,6 +160,44 @@ static void a_first_use_is_left_to_the_background_unless_the_batch_repays_it(voi
     plan_products(2);
     assert_int_equal(count_on(0), 2);
     assert_int_equal(planned.cold_context, HOST);
+}
+
+static void a_routine_that_would_gain_little_is_loaded_only_by_rent(void **state) {
+    (void)state;
+    hardware.gpus[0].first_use = (first_use_prices){.routine_seconds = 0.1};
+    hardware.gpus[0].chip = single_unit(1, 5e-6, 1.25 * hardware.cpu.unit_flops[0], 2e12);
+    plan_products(1);
+    assert_int_equal(planned.cold_context, 0);
+    assert_close(planned.loading_rent_seconds, 0.1, 1e-9);
+    assert_close(planned.verdicts[0].notes.start_rent_seconds, 2e-3, 1e-4);
+}
+
+static void plan_sums_into(bool one_output) {
+    begin_batch();
+    int data = add_input(160 * KIB, HOST_BIT | place_bit(0)); /* 8 us on the CPU */
+    for (int i = 0; i < 32; i++) {
+        int sum = add_sum(data);
+        described.values[sum].replaces = one_output && i > 0;
+        described.values[sum].earlier = sum - 1;
+    }
+    plan_described();
+}
+
+static void calls_that_overwrite_one_output_are_not_taken_to_overlap(void **state) {
+    (void)state;
+    hardware.gpus[0].chip = single_unit(1, 1e-6, 10e12, 20e9);
+    plan_sums_into(false);
+    assert_int_equal(decided(0)->kind, PLAN_MIXED);
+    plan_sums_into(true);
+    assert_int_not_equal(decided(0)->kind, PLAN_MIXED);
+}
+
+static void tiny_calls_stay_on_the_cpu_though_their_data_is_on_a_gpu_too(void **state) {
+    (void)state;
+    int data = add_input(8 * KIB, HOST_BIT | place_bit(0));
+    for (int i = 0; i < 32; i++) add_sum(data);
+    plan_described();
+    assert_int_equal(count_on(HOST), 32);
 }
 
 static void nothing_is_loaded_for_work_that_a_gpu_would_not_win(void **state) {
@@ -290,10 +329,10 @@ static void a_repeated_batch_is_found_again_until_it_expires_or_anything_changes
     assert_memory_equal(memo_find(&memo, key, 999), planned.verdicts, 50 * sizeof(verdict));
     assert_null(memo_find(&memo, key, 1000));
     memo_keep(&memo, key, planned.verdicts, 50, 1000, 1000);
-    assert_non_null(memo_find(&memo, key, 2999));
+    assert_non_null(memo_find(&memo, key, 4999));
     planned.verdicts[3].decision.places = HOST_BIT;
-    memo_keep(&memo, key, planned.verdicts, 50, 3000, 1000);
-    assert_null(memo_find(&memo, key, 4000));
+    memo_keep(&memo, key, planned.verdicts, 50, 5000, 1000);
+    assert_null(memo_find(&memo, key, 6000));
 
     for (int change = 0; change < 6; change++) {
         if (change == 0) described.values[0].places = place_bit(0);
@@ -320,6 +359,9 @@ int main(void) {
         machine_test(independent_chains_each_stay_on_the_card_that_has_their_data),
         machine_test(temporaries_that_together_exceed_the_card_still_stay_on_it),
         machine_test(a_first_use_is_left_to_the_background_unless_the_batch_repays_it),
+        machine_test(a_routine_that_would_gain_little_is_loaded_only_by_rent),
+        machine_test(calls_that_overwrite_one_output_are_not_taken_to_overlap),
+        machine_test(tiny_calls_stay_on_the_cpu_though_their_data_is_on_a_gpu_too),
         machine_test(nothing_is_loaded_for_work_that_a_gpu_would_not_win),
         machine_test(a_batch_repays_the_start_that_none_of_its_calls_would),
         machine_test(rent_is_charged_once_for_a_batch_and_then_buys_the_move),

@@ -255,7 +255,8 @@ static void calls_with_no_wait_between_them_are_placed_together(void **state) {
     berth_pool_context_count(berth_runtime_pool(runtime));
     berth_matrix *a = filled(1);
     berth_decision made = {0};
-    for (int i = 0; i < TRIES && (made.batch_size != 3 || made.batch_dropped != 1); i++) {
+    for (int i = 0;
+         i < TRIES && !(strstr(made.reason, "its batch of 3") && made.batch_dropped == 1); i++) {
         berth_matrix *end = chain_from(a, 3, BERTH_AUTO);
         describe_matrix(end);
         destroy_matrices(chain_from(end, 1, BERTH_AUTO));

@@ -57,18 +57,25 @@ static int most_temporaries(source from) {
     if (from == BEHIND_A_HOLD) assert_ok(berth_matrix_acquire(total, BERTH_READ, &held, NULL));
     for (int step = 0; step < STEPS; step++) {
         berth_matrix *term = blank_matrix(runtime);
+        /* Work that starts before its output's handle has gone makes no temporary. Behind a hold
+         * nothing stops the submitter either, so there a gate keeps it from starting that early. */
+        berth_matrix *gate = constant_matrix(runtime, 1, 1, 0);
+        void *shut;
+        if (held) assert_ok(berth_matrix_acquire(gate, BERTH_WRITE, &shut, NULL));
         if (from == FILLED_BY_THE_CALLER) {
             berth_block first = {0};
             assert_ok(berth_matrix_acquire(term, BERTH_READ_WRITE, &first.data, NULL));
             assert_ok(make_two(&first, NULL, &temporaries));
             assert_ok(berth_matrix_release(term));
         } else {
-            submit(runtime, make_two, &temporaries, &(berth_operand){term, BERTH_READ_WRITE}, 1);
+            submit(runtime, make_two, &temporaries,
+                   (berth_operand[]){{term, BERTH_READ_WRITE}, {gate, BERTH_READ}}, 2);
         }
         if (from == AWAITED_FIRST) assert_ok(berth_matrix_wait(term, -1));
         submit(runtime, add_slowly, NULL,
                (berth_operand[]){{total, BERTH_READ_WRITE}, {term, BERTH_READ}}, 2);
         assert_ok(berth_matrix_discard(term, count_freed, &temporaries));
+        destroy_matrices(gate);
     }
     if (held) {
         usleep(200000); /* in which every term could be made */

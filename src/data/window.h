@@ -50,3 +50,10 @@ static inline block window_block(window w, int place) {
     part.transposed = w.transposed;
     return part;
 }
+
+/* The window by itself, packed in memory of its own. */
+static inline block window_packed_block(window w, void *memory) {
+    rect stored = window_rect(w);
+    block packed = block_packed(memory, window_dtype(w), stored.rows, stored.cols);
+    return w.transposed ? block_transposed(packed) : packed;
+}

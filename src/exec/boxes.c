@@ -36,15 +36,7 @@ static block locate(const void *user, int index, const box *part, int slot) {
     const operand *used = &self->run->task->operands[index];
     window view = operand_part(used, part);
     if (mode_of(self, used) != FEED_SCRATCH) return window_block(view, self->lane->context->index);
-    rect stored = window_rect(view);
-    block packed = block_packed(self->feeds[index].slots[slot]->memory, window_dtype(view),
-                                stored.rows, stored.cols);
-    return view.transposed ? block_transposed(packed) : packed;
-}
-
-static berth_status take_buffer(streaming *self, uint64_t bytes, buffer **out) {
-    TRY(buffer_take(self->run->lease, bytes, out));
-    return lane_follow_all(self->lane, self->lane->stream, (*out)->used);
+    return window_packed_block(view, self->feeds[index].slots[slot]->memory);
 }
 
 static berth_status prepare(streaming *self) {
@@ -59,11 +51,11 @@ static berth_status prepare(streaming *self) {
         const operand *used = &owner->operands[i];
         if (mode_of(self, used) != FEED_SCRATCH) continue;
         for (int slot = 0; slot < tiling_slot_count(self->tiling, used); slot++)
-            TRY(take_buffer(self, tiling_slot_bytes(self->tiling, used),
-                            &self->feeds[i].slots[slot]));
+            TRY(buffer_take_in_order(self->run->lease, tiling_slot_bytes(self->tiling, used),
+                                     &self->feeds[i].slots[slot]));
     }
     if (!self->tiling->workspace_bytes) return BERTH_OK;
-    TRY(take_buffer(self, self->tiling->workspace_bytes, &self->workspace));
+    TRY(buffer_take_in_order(self->run->lease, self->tiling->workspace_bytes, &self->workspace));
     self->job.workspace = self->workspace->memory;
     self->job.workspace_bytes = self->tiling->workspace_bytes;
     return BERTH_OK;
@@ -160,12 +152,6 @@ static berth_status run_and_write_back(streaming *self) {
     return written != BERTH_OK ? written : status;
 }
 
-static void give_buffer(buffer *spent, fence done) {
-    if (!spent) return;
-    buffer_note_use(spent, done, true);
-    buffer_give(spent);
-}
-
 berth_status run_boxes(box_run *run) {
     assert_unlocked();
     const task *owner = run->task;
@@ -187,9 +173,10 @@ berth_status run_boxes(box_run *run) {
     }
     if (status != BERTH_OK) run->progress->failed = true;
     run->done = run->brief ? lane_promise(self.lane) : lane_mark(self.lane);
-    give_buffer(self.workspace, run->done);
+    buffer_give_after(self.workspace, run->done);
     for (int i = 0; i < owner->operand_count; i++)
-        for (int slot = 0; slot < 2; slot++) give_buffer(self.feeds[i].slots[slot], run->done);
+        for (int slot = 0; slot < 2; slot++)
+            buffer_give_after(self.feeds[i].slots[slot], run->done);
     /* Tiles that reached the host are good, whatever has become of the device since. */
     if (status != BERTH_OK || run->progress->committed) return status;
     return context_check_alive(self.lane->context);

@@ -12,35 +12,22 @@
  */
 static matrix_data stand_ins[] = {{.storage.dtype = BERTH_F64}, {.storage.dtype = BERTH_F32}};
 
-static berth_status fill(const job *work, block out, double value) {
-    return job_launch(work, &(kernel_call){KERNEL_MAP, out, .a.dtype = out.dtype, .alpha = value,
-                                           .map = MAP_COPY});
-}
-
-static berth_status take_buffer(const job *work, uint64_t bytes, buffer **out) {
-    lane *own = work->lease->lane;
-    TRY(buffer_take(work->lease, bytes, out));
-    return lane_follow_all(own, own->stream, (*out)->used);
-}
-
 /* Ones on the diagonal make a problem that every method solves by its usual path. */
 static berth_status make_operand(job *work, int index, buffer **held) {
     window view = work->task->operands[index].window;
-    rect stored = window_rect(view);
-    TRY(take_buffer(work, window_bytes(view), held));
-    block whole = block_packed((*held)->memory, window_dtype(view), stored.rows, stored.cols);
+    TRY(buffer_take_in_order(work->lease, window_bytes(view), held));
+    block whole = work->blocks[index] = window_packed_block(view, (*held)->memory);
     block diagonal = {whole.data,   1,           min_i64(whole.rows, whole.cols),
                       whole.ld + 1, whole.dtype, false};
-    work->blocks[index] = view.transposed ? block_transposed(whole) : whole;
-    TRY(fill(work, whole, 0));
-    return fill(work, diagonal, 1);
+    TRY(launch_fill(work, whole, 0));
+    return launch_fill(work, diagonal, 1);
 }
 
 static berth_status run_on_made_up_data(job *work, buffer **held) {
     const task *played = work->task;
     for (int i = 0; i < played->operand_count; i++) TRY(make_operand(work, i, &held[i]));
     if (work->workspace_bytes) {
-        TRY(take_buffer(work, work->workspace_bytes, &held[BERTH_MAX_OPERANDS]));
+        TRY(buffer_take_in_order(work->lease, work->workspace_bytes, &held[BERTH_MAX_OPERANDS]));
         work->workspace = held[BERTH_MAX_OPERANDS]->memory;
     }
     return played->operation->run(work);
@@ -63,11 +50,7 @@ static void rehearse(executor *self, const task *played) {
     work.workspace_bytes = workspace_bytes;
     run_on_made_up_data(&work, held);
     fence done = lane_mark(lease->lane);
-    for (int i = 0; i <= BERTH_MAX_OPERANDS; i++) {
-        if (!held[i]) continue;
-        buffer_note_use(held[i], done, true);
-        buffer_give(held[i]);
-    }
+    for (int i = 0; i <= BERTH_MAX_OPERANDS; i++) buffer_give_after(held[i], done);
     lease_release(lease);
 }
 

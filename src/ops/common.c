@@ -33,29 +33,6 @@ berth_status blame_shape_on(const char *name, window view) {
                 SHAPE_OF(view));
 }
 
-berth_status launch_map(const job *work, map_kind map, block out, block a, block b, double scalar) {
-    if (out.transposed)
-        return launch_map(work, map, block_transposed(out), block_transposed(a),
-                          block_transposed(b), scalar);
-    return job_launch(work, &(kernel_call){KERNEL_MAP, out, a, b, .alpha = scalar, .map = map});
-}
-
-berth_status launch_copy(const job *work, block out, block in) {
-    return launch_map(work, MAP_COPY, out, in, (block){0}, 0);
-}
-
-berth_status launch_fill(const job *work, block out, double value) {
-    return launch_map(work, MAP_COPY, out, block_packed(NULL, out.dtype, 1, 1), (block){0}, value);
-}
-
-berth_status launch_product(const job *work, block out, double alpha, block a, block b,
-                            double beta) {
-    if (out.transposed)
-        return launch_product(work, block_transposed(out), alpha, block_transposed(b),
-                              block_transposed(a), beta);
-    return job_launch(work, &(kernel_call){KERNEL_GEMM, out, a, b, .alpha = alpha, .beta = beta});
-}
-
 berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
                            block in) {
     return job_launch(work,

@@ -52,13 +52,6 @@ berth_status submit_nothing(const char *call, window out, berth_flags flags);
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
 
-/* These take an output of either orientation. A block with no data is `scalar`. */
-berth_status launch_map(const job *work, map_kind map, block out, block a, block b, double scalar);
-berth_status launch_copy(const job *work, block out, block in);
-berth_status launch_fill(const job *work, block out, double value);
-berth_status launch_product(const job *work, block out, double alpha, block a, block b,
-                            double beta);
-
 berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
                            block in);
 

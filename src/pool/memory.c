@@ -173,7 +173,18 @@ berth_status buffer_take(berth_lease *lease, uint64_t bytes, buffer **out) {
     return *out ? BERTH_OK : allocate_fresh(self, most_bytes, out);
 }
 
+berth_status buffer_take_in_order(berth_lease *lease, uint64_t bytes, buffer **out) {
+    TRY(buffer_take(lease, bytes, out));
+    return lane_follow_all(lease->lane, lease->lane->stream, (*out)->used);
+}
+
 void buffer_give(buffer *self) { buffer_give_to_lease(self, NULL); }
+
+void buffer_give_after(buffer *self, fence done) {
+    if (!self) return;
+    buffer_note_use(self, done, true);
+    buffer_give(self);
+}
 
 void buffer_give_to_lease(buffer *self, berth_lease *lease) {
     context *owner = self->context;

@@ -41,6 +41,9 @@ berth_status memory_refuse(const context *self, uint64_t bytes);
  * `used`, may still be at work: follow them before writing. */
 berth_status buffer_take(berth_lease *lease, uint64_t bytes, buffer **out);
 
+/* The same, and the lease's stream follows those users. `*out` is set even if that fails. */
+berth_status buffer_take_in_order(berth_lease *lease, uint64_t bytes, buffer **out);
+
 /* Returns it to the cache. Makes no device call. */
 void buffer_give(buffer *self);
 
@@ -51,6 +54,9 @@ static inline void buffer_note_use(buffer *self, fence after, bool wrote) {
     self->used[after.lane->index] = after.tick;
     if (wrote) self->written = after;
 }
+
+/* Returns one that is written until `done`. NULL is allowed. */
+void buffer_give_after(buffer *self, fence done);
 
 /* Gives the whole cache back to the driver. */
 void memory_trim(context *self);

@@ -37,6 +37,29 @@ berth_status job_launch(const job *self, const kernel_call *call) {
     return self->lease ? lane_launch(self->lease->lane, call) : cpu_kernels.launch(self->cpu, call);
 }
 
+berth_status launch_map(const job *work, map_kind map, block out, block a, block b, double scalar) {
+    if (out.transposed)
+        return launch_map(work, map, block_transposed(out), block_transposed(a),
+                          block_transposed(b), scalar);
+    return job_launch(work, &(kernel_call){KERNEL_MAP, out, a, b, .alpha = scalar, .map = map});
+}
+
+berth_status launch_copy(const job *work, block out, block in) {
+    return launch_map(work, MAP_COPY, out, in, (block){0}, 0);
+}
+
+berth_status launch_fill(const job *work, block out, double value) {
+    return launch_map(work, MAP_COPY, out, block_packed(NULL, out.dtype, 1, 1), (block){0}, value);
+}
+
+berth_status launch_product(const job *work, block out, double alpha, block a, block b,
+                            double beta) {
+    if (out.transposed)
+        return launch_product(work, block_transposed(out), alpha, block_transposed(b),
+                              block_transposed(a), beta);
+    return job_launch(work, &(kernel_call){KERNEL_GEMM, out, a, b, .alpha = alpha, .beta = beta});
+}
+
 berth_status job_read(const job *self, block host, block from) {
     copy_shape shape = block_copy(host, from);
     if (!self->lease) {

@@ -30,6 +30,13 @@ sizer context_sizer(context *place);
 
 berth_status job_launch(const job *self, const kernel_call *call);
 
+/* These take an output of either orientation. A block with no data is `scalar`. */
+berth_status launch_map(const job *work, map_kind map, block out, block a, block b, double scalar);
+berth_status launch_copy(const job *work, block out, block in);
+berth_status launch_fill(const job *work, block out, double value);
+berth_status launch_product(const job *work, block out, double alpha, block a, block b,
+                            double beta);
+
 /* Copy between the job's place and host memory. Reading waits for the kernels launched so far. */
 berth_status job_read(const job *self, block host, block from);
 berth_status job_write(const job *self, block to, block host);

@@ -21,17 +21,17 @@ const char *stage_name(stage when) {
     return (const char *const[]){"steps 1-10", "steps 31-40", "settled"}[when];
 }
 
-typedef struct session {
+typedef struct program_run {
     const iterative *program;
     engine engine;
     array data[MAX_INPUTS];
     value inputs[MAX_INPUTS];
     state start, now;
     int windows;
-} session;
+} program_run;
 
-static session start_session(scope *s, const trial *asked) {
-    session made = {.program = iterative_programs[asked->program]};
+static program_run start_program(scope *s, const trial *asked) {
+    program_run made = {.program = iterative_programs[asked->program]};
     snapshot start = {0};
     made.program->make_data(s, asked->size, made.data, &start);
     made.engine = (engine){s, lone_runtime(s, asked->place, NULL), placement_flags(asked->place)};
@@ -43,13 +43,13 @@ static session start_session(scope *s, const trial *asked) {
     return made;
 }
 
-static void restart(session *run) {
+static void restart(program_run *run) {
     for (int i = 0; i < MAX_PARTS; i++) consume(run->now.parts[i]);
     run->now = run->start;
 }
 
 static void run_window(void *shared) {
-    session *run = shared;
+    program_run *run = shared;
     for (int i = 0; i < WINDOW_STEPS; i++) run->program->step(&run->engine, run->inputs, &run->now);
     for (int i = 0; i < MAX_PARTS && run->now.parts[i].rows > 0; i++) {
         fetch(&run->engine, keep(run->now.parts[i]), NULL);
@@ -57,7 +57,7 @@ static void run_window(void *shared) {
 }
 
 /* Gives the median of the next `count` windows. */
-static void time_windows(session *run, int count, stage when, trial *out) {
+static void time_windows(program_run *run, int count, stage when, trial *out) {
     double seconds[SETTLED_WINDOWS];
     double on_gpu = 0, all = 0;
     for (int i = 0; i < count; i++) {
@@ -79,7 +79,7 @@ static array copy_to_host(const engine *e, value part) {
     return copy;
 }
 
-static snapshot take_snapshot(const session *run) {
+static snapshot take_snapshot(const program_run *run) {
     snapshot taken = {.loss = run->now.loss};
     for (int i = 0; i < MAX_PARTS; i++) {
         taken.parts[i] = copy_to_host(&run->engine, run->now.parts[i]);
@@ -88,7 +88,7 @@ static snapshot take_snapshot(const session *run) {
 }
 
 /* The first part is small in every program, so this hardly interrupts it. */
-static double fingerprint(const session *run) {
+static double fingerprint(const program_run *run) {
     array part = copy_to_host(&run->engine, run->now.parts[0]);
     double squares = 0;
     for (int64_t i = 0; i < array_count(&part) && scope_ok(run->engine.scope); i++) {
@@ -97,7 +97,7 @@ static double fingerprint(const session *run) {
     return squares;
 }
 
-static void check_next_step(session *run) {
+static void check_next_step(program_run *run) {
     scope *s = run->engine.scope;
     snapshot before = take_snapshot(run);
     if (scope_ok(s)) run->program->step(&run->engine, run->inputs, &run->now);
@@ -108,7 +108,7 @@ static void check_next_step(session *run) {
 static void run_trial(scope *s, void *sheet) {
     trial *out = sheet;
     bool quick = s->run->options.quick;
-    session run = start_session(s, out);
+    program_run run = start_program(s, out);
     if (!quick) settle();
 
     double settled_at = now_seconds() + (quick ? 0 : SETTLED_AFTER_SECONDS);

@@ -2,9 +2,10 @@
 
 #define FAR_RATIO 8.0
 #define TRIALS_SHARE 0.025 /* of the time, at most, is lost to trials of a known rival */
-#define TRIAL_SECONDS                                                          \
-    100e-6 /* besides its runs: to time them, plan anew and bring results back \
-            */
+
+/* What a trial costs besides its runs: to time them, plan anew and bring results back. */
+#define TRIAL_SECONDS 100e-6
+
 enum {
     RUNS_TO_KNOW = 3,
     RUNS_A_TRIAL = 2, /* one to wake its threads and fill its caches, and one to measure */

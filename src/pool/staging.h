@@ -35,8 +35,8 @@ typedef struct staging_ring {
 
 void staging_init(context *self);
 
-/* Pins a slot for each thread of a copy, as the context opens. That adds 4% to a GPU's start, and
- * spares a program's first copy 30 times its own time. A failure is left for the copy to meet. */
+/* Pins a slot for each thread of a copy as the context opens, so that a program's first copy does
+ * not wait for that. A failure is left for the copy to meet. */
 void staging_prepare(context *self);
 
 void staging_close(context *self);

@@ -3,8 +3,8 @@
 
 #include "task/task.h"
 
-/* Checks the flags, then adds a copy of the task to the batch. Unless
- * `report` is NULL, it waits until the task is launched or has failed, and fills that in. */
+/* Checks the flags, then adds a copy of the task to the batch. Unless `report` is NULL, it waits
+ * until the task is launched or has failed, and fills that in. */
 berth_status submit_task(task *given, berth_solve_report *report);
 
 /* The short cut, for one tiny kernel whose operands are on the host and free. It makes no task,

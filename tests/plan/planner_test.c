@@ -1,5 +1,6 @@
 /* The planner's choices for one call on described machines. Each case is clear-cut, so that it
  * holds however the planner's constants are tuned. */
+#include "place/place.h"
 #include "plan/described.h"
 
 /* A call that reads each of its inputs once and writes one result, which is kept. */
@@ -180,6 +181,10 @@ static void no_amount_of_use_moves_a_matrix_to_a_slower_place(void **state) {
 static void the_gpus_start_at_once_only_for_work_that_repays_the_start(void **state) {
     (void)state;
     hardware.started = false;
+    assert_int_equal(place_of(product(16)), HOST);
+    assert_int_equal(made->reason, REASON_TOO_SMALL);
+    assert_true(notes->start_rent_seconds == 0);
+
     assert_int_equal(place_of(product(64)), HOST);
     assert_int_equal(made->reason, REASON_NOT_WORTH_STARTING);
     assert_true(notes->start_rent_seconds == 0);
@@ -392,6 +397,10 @@ static void work_that_cannot_be_split_goes_where_it_fits_or_is_refused(void **st
     request.restriction = REASON_FORCED_BY_FLAG;
     place_of(request);
     assert_int_equal(made->reason, REASON_NONE);
+    static placer refusing;
+    refusing.machine = hardware;
+    placement refused = {.allowed = ALL_CONTEXTS, .least_bytes = request.least_bytes};
+    assert_error(place_refuse(&refusing, &refused), BERTH_ERR_NO_MEMORY, "24.0 GiB");
     add_second_card();
     hardware.gpus[1].capacity_bytes = hardware.gpus[1].state.room_bytes = request.least_bytes;
     assert_int_equal(place_of(request), 1);

@@ -117,8 +117,9 @@ class Numbers(unittest.TestCase):
         for number in (1j, np.complex64(1j), np.complex128(1j), *times):
             for pair in [(m, number), (number, m)]:
                 self.assertRaises(TypeError, operator.mul, *pair)
-                # NumPy 1 makes an array of a number that it compares, and refuses its buffer.
-                self.assertRaises((TypeError, ValueError), operator.lt, *pair)
+                # NumPy 1 makes an array of a time that it compares, and refuses its buffer.
+                as_array = np.__version__.startswith("1.") and any(pair[0] is t for t in times)
+                self.assertRaises(ValueError if as_array else TypeError, operator.lt, *pair)
 
     def test_real_numbers_of_any_type_are_taken(self):
         for number in (True, np.True_, np.int8(1), np.uint64(1), np.float16(1), np.longdouble(1)):

@@ -4,6 +4,8 @@
 #include <berth/berth.h>
 #include <stdbool.h>
 
+#include "backend/expression.h"
+
 /* A rows x cols matrix on column-major memory. Element (i, j) is data[i + j * ld], or
  * data[j + i * ld] if the block is transposed. Data is aligned to its element and no more. */
 typedef struct block {
@@ -42,6 +44,21 @@ typedef enum kernel_kind {
     /* out = inverse(R) out, where R is the upper triangle of a, which is not transposed. A singular
      * R gives infinities or NaN, not an error. */
     KERNEL_TRSM,
+    /* Evaluates `formula` at each of rows x cols elements, and writes `stores`. An input of one row
+     * or one column is broadcast. Any input may be transposed, and a store if it is a vector. A
+     * store may be the very same block as an input that no later step reads. A lone MAP_COPY with
+     * no reduction may have an input of the other type.
+     *
+     * Unless `reduction` is 0, out = that reduction of the result along `axis`. out is 1 x 1,
+     * rows x 1 or 1 x cols, of either type, may be transposed, and overlaps nothing. See `fold`.
+     * The order of its arithmetic follows from rows, cols, the type, the reduction, the axis and
+     * the hardware, and from nothing else. */
+    KERNEL_EXPRESSION,
+    /* out = alpha a' f(a b) + beta out, reading a once. a is rows x n, where n is at most
+     * MAX_CHAIN_COLS, and b and out are n x 1. f is `formula`, as above with cols = 1. Its input 0
+     * is a b, so inputs[0] is not looked at. Any block may be transposed. out overlaps nothing, and
+     * with beta 0 is not read; no store overlaps a or b. */
+    KERNEL_PRODUCT_CHAIN,
     KERNEL_COUNT
 } kernel_kind;
 
@@ -53,33 +70,7 @@ typedef enum kernel_triangle {
     TRIANGLE_BELOW  /* without the diagonal; KERNEL_SCALE_TRIANGLE only */
 } kernel_triangle;
 
-/* The first two groups follow berth_function and berth_operator, in order. Calibration files store
- * a kind's place in its group, so add only at the end of a group. */
-typedef enum map_kind {
-    MAP_COPY, /* f(a) */
-    MAP_ABS,
-    MAP_SQRT,
-    MAP_EXP,
-    MAP_LOG,
-    MAP_ADD, /* a op b */
-    MAP_SUB,
-    MAP_MUL,
-    MAP_DIV,
-    MAP_POW,
-    MAP_MINIMUM,
-    MAP_MAXIMUM,
-    MAP_LT,
-    MAP_LE,
-    MAP_GT,
-    MAP_GE,
-    MAP_EQ,
-    MAP_NE,
-    MAP_ADD_SCALED,  /* a + alpha b; no input is a scalar */
-    MAP_ADD_PRODUCT, /* a + alpha b c; no input is a scalar */
-    MAP_COUNT
-} map_kind;
-
-enum { FOLD_STATE_DOUBLES = 3 };
+enum { FOLD_STATE_DOUBLES = 3, MAX_CHAIN_COLS = 2048 };
 
 /* Carries a reduction across several calls. All zeros means that one call does it all. */
 typedef struct reduce_fold {
@@ -97,14 +88,17 @@ typedef struct kernel_call {
     berth_reduction reduction;
     berth_axis axis;
     reduce_fold fold;
+    const expression *formula; /* this and the two arrays need last only until `launch` returns */
+    const block *inputs, *stores;
+    int64_t rows, cols;
     bool is_finite;  /* for a QR: out is known to hold no NaN or infinity, which saves a search */
     void *workspace; /* aligned to 256 bytes */
     uint64_t workspace_bytes;
 } kernel_call;
 
 typedef struct kernel_table {
-    /* Queues the kernel on a lane; the CPU runs it there and then. If GEMM or MAP returns an error
-     * and the device is not lost, out is as it was. */
+    /* Queues the kernel on a lane; the CPU runs it there and then. If a GEMM, an EXPRESSION or a
+     * PRODUCT_CHAIN returns an error and the device is not lost, it has written nothing. */
     berth_status (*launch)(void *lane, const kernel_call *call);
     /* The workspace that the call needs on `device`, judged by shapes and types alone; UINT64_MAX
      * if the call is too large for the library. A call no larger in any dimension needs no more. */

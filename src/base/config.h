@@ -4,7 +4,7 @@
 #include <berth/config.h>
 #include <stdbool.h>
 
-enum { MAX_CONTEXTS = 32, MAX_LANES = 8, OPTION_COUNT = 21, OPTION_TEXT_CAPACITY = 1024 };
+enum { MAX_CONTEXTS = 32, MAX_LANES = 8, OPTION_COUNT = 22, OPTION_TEXT_CAPACITY = 1024 };
 
 /* Each follows the order of the words that its option accepts. */
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_SIM, BACKEND_NONE };
@@ -12,6 +12,7 @@ enum { POLICY_COST, POLICY_BUDGET };
 enum { FORCE_NONE, FORCE_GPU, FORCE_CPU };
 enum { LOG_OFF, LOG_WARN, LOG_INFO, LOG_DEBUG };
 enum { SOLVE_AUTO, SOLVE_QR };
+enum { FUSE_AUTO, FUSE_INTERPRET, FUSE_OFF };
 
 typedef enum fault_kind {
     FAULT_ALLOC,
@@ -44,7 +45,7 @@ typedef struct device_list {
 } device_list;
 
 struct berth_config {
-    int backend, policy, force, log, solve;
+    int backend, policy, force, log, solve, fuse;
     bool stats, peer, deterministic;
     int max_gpus, threads, workers, lanes, max_pending; /* -1 where left to berth */
     double memory_fraction;

@@ -21,6 +21,8 @@ static const struct {
     [CONTEXTS_STARTED] = {"contexts_started", "Contexts made; 0 until a GPU is first wanted."},
     [OPS_DROPPED] = {"ops_dropped",
                      "Operations that never ran, since nobody could read their result."},
+    [OPS_FUSED] = {"ops_fused", "Operations that ran inside another's kernel."},
+    [KERNELS_COMPILED] = {"kernels_compiled", "Expressions that were compiled for a GPU."},
 };
 
 static int row_at(int index) { return index >= 0 && index < COUNTER_COUNT ? index : COUNTER_COUNT; }

@@ -20,6 +20,8 @@ typedef enum counter {
     PEAK_DEVICE_BYTES,
     CONTEXTS_STARTED,
     OPS_DROPPED,
+    OPS_FUSED,
+    KERNELS_COMPILED,
     COUNTER_COUNT
 } counter;
 

@@ -184,6 +184,9 @@ static const option options[] = {
      parse_path, FIELD(cache_dir)},
     {"BLAS_LIBRARY", "", "a shared library", "The CPU's BLAS and LAPACK, if not OpenBLAS.",
      parse_path, FIELD(blas_library)},
+    {"FUSE", "auto", "auto, interpret, off",
+     "Whether calls are fused into fewer kernels; with interpret, none is compiled for a GPU.",
+     parse_word, FIELD(fuse)},
 };
 _Static_assert(COUNT_OF(options) == OPTION_COUNT, "OPTION_COUNT is the number of rows");
 

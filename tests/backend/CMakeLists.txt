@@ -2,6 +2,6 @@ add_library(cpu-fixture OBJECT cpu_fixture.c)
 target_include_directories(cpu-fixture SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(cpu-fixture PUBLIC berth-internal)
 
-foreach(part blas product map reduce factor shortest)
+foreach(part blas product expression functions reduce fused chain factor shortest)
   berth_test(cpu-${part} SOURCES cpu_${part}.c LIBRARIES cpu-fixture berth-cpu berth-base)
 endforeach()

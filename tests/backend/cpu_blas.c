@@ -68,7 +68,7 @@ static void nothing_runs_once_another_thread_has_shut_the_gate(void **unused) {
     assert_int_equal(pthread_create(&thread, NULL, shut_the_gate, NULL), 0);
     pthread_join(thread, NULL);
     block one = block_of(BERTH_F64, 1, 1, (double[]){-1});
-    kernel_call call = {KERNEL_MAP, one, one, .map = MAP_ABS};
+    kernel_call call = {KERNEL_SCALE_TRIANGLE, one, .beta = 2};
     cpu_shortest problem = {one, one, .x = one};
     assert_int_equal(cpu_kernels.launch(&one_thread, &call), BERTH_ERR_SYSTEM);
     assert_int_equal(cpu_solve_shortest(&one_thread, &problem), BERTH_ERR_SYSTEM);

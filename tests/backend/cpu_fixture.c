@@ -3,10 +3,11 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/parallel.h"
 
-enum { MAX_BLOCKS = 32, MAX_MARGIN = 7 };
+enum { MAX_BLOCKS = 64, MAX_MARGIN = 7 };
 
 /* So large that reading it by mistake spoils any result. */
 static const double guard = -0x1p100;
@@ -44,6 +45,8 @@ static double next_random(void) {
     state = state * 6364136223846793005U + 1442695040888963407U;
     return (double)(state >> 11) * 0x1p-52 - 1;
 }
+
+int random_below(int count) { return (int)((next_random() + 1) / 2 * count); }
 
 static void *address_of(block b, int64_t row, int64_t col) {
     int64_t index = b.transposed ? col + row * b.ld : row + col * b.ld;
@@ -107,6 +110,14 @@ void release_blocks(void) {
     }
 }
 
+block random_input(block_form form, berth_dtype dtype, int64_t rows, int64_t cols) {
+    bool is_vector = form == COLUMN || form == ROW;
+    return random_block(dtype, form == ROW || form == SINGLE ? 1 : rows,
+                        form == COLUMN || form == SINGLE ? 1 : cols,
+                        form == TRANSPOSED || (is_vector && random_below(2)),
+                        form == PACKED ? 0 : 2);
+}
+
 block copy_of(block b) {
     int64_t padding = b.ld - (b.transposed ? b.cols : b.rows);
     block copy = random_block(b.dtype, b.rows, b.cols, b.transposed, padding);
@@ -127,6 +138,32 @@ long double product_element(block a, block b, int64_t row, int64_t col) {
     return sum;
 }
 
+long double plain_step(map_kind map, long double a, long double b, long double scalar) {
+    /* clang-format off */
+    switch (map) {
+    case MAP_COPY:    return a;
+    case MAP_ABS:     return fabsl(a);
+    case MAP_SQRT:    return sqrtl(a);
+    case MAP_EXP:     return expl(a);
+    case MAP_LOG:     return logl(a);
+    case MAP_ADD:     return a + b;
+    case MAP_SUB:     return a - b;
+    case MAP_MUL:     return a * b;
+    case MAP_DIV:     return a / b;
+    case MAP_POW:     return powl(a, b);
+    case MAP_MINIMUM: return isunordered(a, b) ? NAN : fminl(a, b);
+    case MAP_MAXIMUM: return isunordered(a, b) ? NAN : fmaxl(a, b);
+    case MAP_LT:      return a < b;
+    case MAP_LE:      return a <= b;
+    case MAP_GT:      return a > b;
+    case MAP_GE:      return a >= b;
+    case MAP_EQ:      return a == b;
+    case MAP_NE:      return a != b;
+    default:          return a + scalar * b;
+    }
+    /* clang-format on */
+}
+
 void run(cpu_lane *lane, kernel_call call) {
     if (cpu_kernels.launch(lane, &call) != BERTH_OK) fail_msg("%s", berth_last_error());
 }
@@ -141,4 +178,25 @@ void check_near(long double got, long double wanted, long double tolerance, cons
 void assert_same_elements(block a, block b) {
     for (int64_t j = 0; j < a.cols; j++)
         for (int64_t i = 0; i < a.rows; i++) assert_near(get(a, i, j), get(b, i, j), 0);
+}
+
+void assert_same_bits(block a, block b) {
+    for (int64_t j = 0; j < a.cols; j++)
+        for (int64_t i = 0; i < a.rows; i++)
+            if (memcmp(address_of(a, i, j), address_of(b, i, j), (size_t)dtype_bytes(a.dtype)) != 0)
+                fail_msg("element (%d, %d) of %d x %d is %La and %La", (int)i, (int)j, (int)a.rows,
+                         (int)a.cols, get(a, i, j), get(b, i, j));
+}
+
+void run_step(cpu_lane *lane, block out, map_kind map, block a, block b, double scalar) {
+    expression formula = {0, 1, 1, {{map, SCALAR_VALUE, SCALAR_VALUE, 0, scalar}}};
+    expression_step *step = &formula.steps[0];
+    block inputs[2];
+    if (a.data) inputs[step->a = (uint8_t)formula.input_count++] = a;
+    if (map < MAP_ADD)
+        step->b = step->a;
+    else if (b.data)
+        inputs[step->b = (uint8_t)formula.input_count++] = b;
+    run(lane, (kernel_call){KERNEL_EXPRESSION, .formula = &formula, .inputs = inputs,
+                            .stores = &out, .rows = out.rows, .cols = out.cols});
 }

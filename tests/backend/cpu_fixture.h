@@ -36,6 +36,17 @@ long double epsilon(berth_dtype dtype);
 /* Element (row, col) of a b. */
 long double product_element(block a, block b, int64_t row, int64_t col);
 
+/* A number below `count`, from the same seeded stream as the blocks. */
+int random_below(int count);
+
+typedef enum block_form { PACKED, PADDED, TRANSPOSED, COLUMN, ROW, SINGLE, FORM_COUNT } block_form;
+
+/* A random block that can be broadcast to rows x cols. */
+block random_input(block_form form, berth_dtype dtype, int64_t rows, int64_t cols);
+
+/* A step's value, in long double. */
+long double plain_step(map_kind map, long double a, long double b, long double scalar);
+
 /* Launches the kernel, which must succeed. */
 void run(cpu_lane *lane, kernel_call call);
 
@@ -44,5 +55,10 @@ void run(cpu_lane *lane, kernel_call call);
 void check_near(long double got, long double wanted, long double tolerance, const char *file,
                 int line);
 void assert_same_elements(block a, block b);
+void assert_same_bits(block a, block b);
+
+/* out = one step, whose scalar stands in for a block with no data. A function of one value does not
+ * look at b. */
+void run_step(cpu_lane *lane, block out, map_kind map, block a, block b, double scalar);
 
 #endif

@@ -33,7 +33,16 @@ static kernel_call reduce_call(berth_reduction reduction, berth_axis axis, block
                                berth_dtype dtype) {
     block out = random_block(dtype, axis == BERTH_EACH_ROW ? a.rows : 1,
                              axis == BERTH_EACH_COL ? a.cols : 1, false, a.ld - a.rows);
-    return (kernel_call){KERNEL_REDUCE, out, a, .reduction = reduction, .axis = axis};
+    return (kernel_call){KERNEL_EXPRESSION, out, a, .reduction = reduction, .axis = axis};
+}
+
+/* These tests keep the one input in the call's `a`, which the kernel does not look at. */
+static void run_reduction(cpu_lane *lane, kernel_call call) {
+    call.formula = &(expression){.input_count = 1};
+    call.inputs = &call.a;
+    call.rows = call.a.rows;
+    call.cols = call.a.cols;
+    run(lane, call);
 }
 
 /* Gives the input to the kernel `step` rows or columns at a time. */
@@ -48,7 +57,7 @@ static void run_folded(kernel_call call, int64_t step) {
                          : block_part(a, 0, first, a.rows, count);
         call.fold.more = first + count < length;
         assert_same_elements(call.out, untouched);
-        run(&many_threads, call);
+        run_reduction(&many_threads, call);
         call.fold.before += call.a.rows * call.a.cols / results;
     }
 }
@@ -76,7 +85,7 @@ static void check_all(berth_dtype dtype, int64_t rows, int64_t cols, int64_t pad
             if (fold_step)
                 run_folded(call, fold_step);
             else
-                run(&many_threads, call);
+                run_reduction(&many_threads, call);
             assert_reduced(&call);
         }
         release_blocks();
@@ -119,8 +128,9 @@ static void a_minimum_or_maximum_is_the_very_nan_that_it_met(void **unused) {
         block out = random_block(BERTH_F64, axis == BERTH_EACH_ROW ? ROWS : 1,
                                  axis == BERTH_EACH_COL ? COLS : 1, false, 0);
         memcpy((double *)a.data + row + col * a.ld, &missing, sizeof missing);
-        run(&one_thread, (kernel_call){KERNEL_REDUCE, out, a,
-                                       .reduction = v % 2 ? BERTH_MIN : BERTH_MAX, .axis = axis});
+        run_reduction(&one_thread,
+                      (kernel_call){KERNEL_EXPRESSION, out, a,
+                                    .reduction = v % 2 ? BERTH_MIN : BERTH_MAX, .axis = axis});
         assert_memory_equal((double *)out.data + row % out.rows + col % out.cols * out.ld, &missing,
                             sizeof missing);
         release_blocks();
@@ -145,8 +155,8 @@ static void the_bits_depend_on_neither_threads_nor_alignment(void **unused) {
             berth_reduction reduction = v & 1 ? BERTH_VAR : BERTH_SUM;
             kernel_call first = reduce_call(reduction, BERTH_ALL + v / 2, a, BERTH_F64);
             kernel_call second = reduce_call(reduction, first.axis, moved, BERTH_F64);
-            run(&one_thread, first);
-            run(&many_threads, second);
+            run_reduction(&one_thread, first);
+            run_reduction(&many_threads, second);
             assert_same_elements(first.out, second.out);
         }
         release_blocks();
@@ -174,12 +184,27 @@ static void a_variance_survives_an_outlier_and_is_zero_for_equal_elements(void *
         berth_axis along = v & 1 ? BERTH_EACH_ROW : BERTH_EACH_COL;
         kernel_call call = reduce_call(BERTH_VAR, v & 2 ? BERTH_ALL : along, a, BERTH_F64);
         set(a, 0, 0, 1e12);
-        run(&many_threads, call);
+        run_reduction(&many_threads, call);
         long double wanted = reference(BERTH_VAR, part_for(call.axis, a, 0, 0));
         assert_near(get(call.out, 0, 0), wanted, 1e-13L * wanted);
         fill(a, 0.1);
-        run(&many_threads, call);
+        run_reduction(&many_threads, call);
         assert_near(get(call.out, 0, 0), 0, 0);
+        release_blocks();
+    }
+}
+
+static void a_mean_of_finite_elements_is_finite_wherever_its_sum_overflows(void **unused) {
+    (void)unused;
+    const int64_t shapes[][2] = {{3, 5}, {45, 37}, {6, 9001}, {9001, 6}};
+    for (int v = 0; v < 6 * COUNT_OF(shapes); v++) {
+        block a = random_block(BERTH_F64, shapes[v / 6][0], shapes[v / 6][1], false, 1);
+        for (int64_t j = 0; j < a.cols; j++)
+            for (int64_t i = 0; i < a.rows; i++)
+                set(a, i, j, (2 + get(a, i, j)) * (i % 3 == 1 ? 1 : j % 4 == 1 ? 1e305 : 5e307));
+        kernel_call call = reduce_call(BERTH_MEAN, BERTH_ALL + v % 3, a, BERTH_F64);
+        run_folded(call, v & 1 ? 20 : INT32_MAX);
+        assert_reduced(&call);
         release_blocks();
     }
 }
@@ -191,7 +216,7 @@ static void float32_is_summed_in_double(void **unused) {
         fill(a, 1);
         set(a, 0, 0, 0x1p30);
         kernel_call call = reduce_call(BERTH_SUM, axis, a, BERTH_F64);
-        run(&one_thread, call);
+        run_reduction(&one_thread, call);
         assert_near(get(call.out, 0, 0), 0x1p30 + (axis == BERTH_ALL ? 101 * 101 - 1 : 100), 0);
         release_blocks();
     }
@@ -202,8 +227,8 @@ static void check_portable_loops(berth_reduction reduction, block a, double tole
     const tally_kind kinds[] = {TALLY_SUM,  TALLY_SQUARES, TALLY_MIN,    TALLY_MAX,
                                 TALLY_MEAN, TALLY_MOMENTS, TALLY_PRODUCT};
     strip s;
-    row_tallies job = {
-        kinds[reduction - BERTH_SUM], strided_of(&a), a.rows, a.cols, NULL, s.numbers};
+    row_tallies job = {kinds[reduction - BERTH_SUM], strided_of(&a), a.rows, a.cols,
+                       .tallies = s.numbers};
     (a.transposed ? portable_loops.tally_along : portable_loops.tally_abreast)(&job);
     portable_loops.conclude(job.kind, &s, a.rows, (double)(a.cols - (reduction == BERTH_VAR)));
     for (int64_t i = 0; i < a.rows; i++)
@@ -248,6 +273,7 @@ int main(void) {
         cmocka_unit_test(the_bits_depend_on_neither_threads_nor_alignment),
         cmocka_unit_test(the_variance_of_a_shifted_sample_is_exact_however_it_is_folded),
         cmocka_unit_test(a_variance_survives_an_outlier_and_is_zero_for_equal_elements),
+        cmocka_unit_test(a_mean_of_finite_elements_is_finite_wherever_its_sum_overflows),
         cmocka_unit_test(float32_is_summed_in_double),
         cmocka_unit_test(the_portable_loops_match_plain_loops),
         cmocka_unit_test(the_portable_loops_keep_digits_and_range),

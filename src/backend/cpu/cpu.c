@@ -11,10 +11,16 @@
 #include "base/status.h"
 
 static berth_status (*const kernels[KERNEL_COUNT])(const cpu_lane *, const kernel_call *) = {
-    [KERNEL_GEMM] = cpu_gemm,         [KERNEL_SYRK] = cpu_syrk,
-    [KERNEL_MAP] = cpu_map,           [KERNEL_SCALE_TRIANGLE] = cpu_scale_triangle,
-    [KERNEL_REDUCE] = cpu_reduce,     [KERNEL_QR] = cpu_qr,
-    [KERNEL_CHOLESKY] = cpu_cholesky, [KERNEL_TRSM] = cpu_trsm,
+    [KERNEL_GEMM] = cpu_gemm,
+    [KERNEL_SYRK] = cpu_syrk,
+    [KERNEL_MAP] = cpu_map,
+    [KERNEL_SCALE_TRIANGLE] = cpu_scale_triangle,
+    [KERNEL_REDUCE] = cpu_reduce,
+    [KERNEL_QR] = cpu_qr,
+    [KERNEL_CHOLESKY] = cpu_cholesky,
+    [KERNEL_TRSM] = cpu_trsm,
+    [KERNEL_EXPRESSION] = cpu_expression,
+    [KERNEL_PRODUCT_CHAIN] = cpu_product_chain,
 };
 
 static berth_status launch(void *lane, const kernel_call *call) {

@@ -1,6 +1,7 @@
 /* Defines the vector_loops named LOOPS, in the instructions that the including file is built for.
  */
 #include <string.h>
+#include <tgmath.h>
 
 #include "backend/cpu/loops.h"
 #include "base/sizes.h"
@@ -62,13 +63,17 @@ ALWAYS_INLINE vector multiply_add(vector a, vector b, vector sum) {
 }
 
 #include "backend/cpu/loops_tally.inc"
+/* This uses the helpers of the last. */
+#include "backend/cpu/loops_merge.inc"
 
 #define REAL double
-#define MAP_LOOP map_f64
-#include "backend/cpu/loops_map.inc"
+#define TYPED(name) name##_f64
+#define LIBRARY_NAME(arguments, name) _ZGVdN4##arguments##_##name
+#include "backend/cpu/loops_typed.inc"
 #define REAL float
-#define MAP_LOOP map_f32
-#include "backend/cpu/loops_map.inc"
+#define TYPED(name) name##_f32
+#define LIBRARY_NAME(arguments, name) _ZGVdN8##arguments##_##name##f
+#include "backend/cpu/loops_typed.inc"
 
 ALWAYS_INLINE void copy_line(void *to, berth_dtype to_type, int64_t to_step, const void *from,
                              berth_dtype from_type, int64_t from_step, int64_t count) {
@@ -91,15 +96,14 @@ ALWAYS_INLINE void copy_typed(strided to, berth_dtype to_type, strided from, ber
     }
 }
 
-static strided flipped(strided s) { return (strided){s.data, s.col_step, s.row_step, s.dtype}; }
-
 static void copy(const strided *target, const strided *source, int64_t rows, int64_t cols) {
     /* The inner loop follows the source's memory, unless that would make it very short. */
     enum { SHORT_LINE = 4 };
     bool by_rows = rows < SHORT_LINE
                        ? cols > rows
                        : source->col_step == 1 && source->row_step > 1 && cols >= SHORT_LINE;
-    strided to = by_rows ? flipped(*target) : *target, from = by_rows ? flipped(*source) : *source;
+    strided to = by_rows ? strided_flipped(*target) : *target,
+            from = by_rows ? strided_flipped(*source) : *source;
     int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
     if (to.dtype == BERTH_F64 && from.dtype == BERTH_F64)
         copy_typed(to, BERTH_F64, from, BERTH_F64, length, lines);
@@ -126,4 +130,11 @@ static void add_dots(double *sums, int64_t ld, const double *a, const double *b,
     }
 }
 
-const vector_loops LOOPS = {map_f64, map_f32, copy, tally_along, tally_abreast, conclude, add_dots};
+const vector_loops LOOPS = {{step_f64, spread_f64, dots_f64, combination_f64, accumulate_f64},
+                            {step_f32, spread_f32, dots_f32, combination_f32, accumulate_f32},
+                            copy,
+                            tally_along,
+                            tally_abreast,
+                            merge,
+                            conclude,
+                            add_dots};

@@ -3,11 +3,9 @@
  * the cache or in registers, and merges the outcome, so memory is read once. */
 
 enum {
-    CHAINS = 4,         /* independent sums, to hide an addition's latency */
-    CACHED_RUN = 512,   /* elements that stay in the first-level cache for a second pass */
-    LONG_RUN = 16384,   /* elements; summing run by run also bounds the rounding error */
-    AHEAD_BYTES = 4096, /* the hardware's own prefetching stops at the end of a page */
-    GROUP_COLS = 8      /* columns read abreast: few enough for registers and the prefetcher */
+    CHAINS = 4,        /* independent sums, to hide an addition's latency */
+    CACHED_RUN = 512,  /* elements that stay in the first-level cache for a second pass */
+    AHEAD_BYTES = 4096 /* the hardware's own prefetching stops at the end of a page */
 };
 
 ALWAYS_INLINE double neutral(tally_kind kind) {
@@ -89,19 +87,23 @@ ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *ru
     /* The hardware follows the streams by itself once each has a page of its own. */
     if (count * dtype_bytes(dtype) >= (int64_t)CHAINS * AHEAD_BYTES) ahead = NULL;
     if (kind == TALLY_PRODUCT) return multiply_run(dtype, run, count, ahead);
-    return (tally){.value = reduce_run(kind, dtype, run, weights, count, 0, ahead, 1)};
+    tally all = {.value = reduce_run(kind, dtype, run, weights, count, 0, ahead, 1)};
+    if (kind == TALLY_MEAN && !isfinite(all.value))
+        all.shrunk = reduce_run(TALLY_SHRUNK, dtype, run, run, count, 0, NULL, 1);
+    return all;
 }
 
 ALWAYS_INLINE void along(tally_kind kind, berth_dtype dtype, const row_tallies *job) {
-    const int64_t longest = kind == TALLY_MOMENTS ? CACHED_RUN : LONG_RUN;
+    const int64_t longest = kind == TALLY_MOMENTS ? CACHED_RUN : elements_in(RUN_BYTES, dtype);
     for (int64_t row = 0; row < job->rows; row++) {
-        tally all = {0};
+        tally all = job->before ? tally_load(kind, job->tallies + row, STRIP_ROWS) : (tally){0};
         for (int64_t col = 0; col < job->cols; col += longest) {
             int64_t count = min_i64(longest, job->cols - col);
             const void *run = element_at(job->a.data, dtype, row * job->a.row_step + col);
             const void *weights =
                 kind == TALLY_WEIGHTED ? element_at(job->weights, dtype, col) : run;
-            all = tally_merge(kind, all, col, tally_run(kind, dtype, run, weights, count), count);
+            all = tally_merge(kind, all, job->before + col,
+                              tally_run(kind, dtype, run, weights, count), count);
         }
         tally_store(kind, job->tallies + row, STRIP_ROWS, all);
     }
@@ -136,9 +138,31 @@ ALWAYS_INLINE void take_in_moments(double *tallies, int64_t before, const vector
     store(rests, rest);
 }
 
+ALWAYS_INLINE bool all_finite(vector x) {
+#if defined(__AVX2__)
+    return !_mm256_movemask_pd(_mm256_cmp_pd(x * 0, x, _CMP_UNORD_Q));
+#else
+    return isfinite(x[0]) && isfinite(x[1]);
+#endif
+}
+
+/* Adds `group`, the sum of `count` vectors, to the means of WIDTH rows, or starts them. */
+ALWAYS_INLINE void take_in_means(double *sums, bool starts, vector group, const vector *x,
+                                 int count) {
+    vector old = starts ? splat(0) : load(sums, BERTH_F64, 0), sum = starts ? group : old + group;
+    store(sums, sum);
+    if (__builtin_expect(all_finite(sum), 1)) return;
+    double *shrunk = sums + STRIP_ROWS;
+    vector part = {0};
+    UNROLLED for (int j = 0; j < count; j++) part = take_in(TALLY_SHRUNK, part, x[j], part);
+#pragma omp simd
+    for (int i = 0; i < WIDTH; i++)
+        shrunk[i] = shrunk_sum((tally){old[i], {shrunk[i]}, 0}) + part[i];
+}
+
 /* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. `count` is a
- * constant, so that the patch stays in registers. */
-ALWAYS_INLINE void take_in_patch(tally_kind kind, berth_dtype dtype, const row_tallies *job,
+ * constant, so that the vectors stay in registers. */
+ALWAYS_INLINE void take_in_lanes(tally_kind kind, berth_dtype dtype, const row_tallies *job,
                                  int64_t row, int64_t lanes, bool adjacent, int64_t col,
                                  int count) {
     vector x[GROUP_COLS], group = splat(neutral(kind));
@@ -149,12 +173,15 @@ ALWAYS_INLINE void take_in_patch(tally_kind kind, berth_dtype dtype, const row_t
         group = take_in(kind, group, x[j], splat(weight));
     }
     double *tallies = job->tallies + row;
+    int64_t before = job->before + col;
     if (kind == TALLY_MOMENTS)
-        take_in_moments(tallies, col, x, count);
+        take_in_moments(tallies, before, x, count);
+    else if (kind == TALLY_MEAN)
+        take_in_means(tallies, before == 0, group, x, count);
     else if (kind == TALLY_PRODUCT)
-        multiply_patch(tallies, col == 0, x, count);
+        multiply_patch(tallies, before == 0, x, count);
     else
-        store(tallies, col > 0 ? combine(kind, load(tallies, BERTH_F64, 0), group) : group);
+        store(tallies, before > 0 ? combine(kind, load(tallies, BERTH_F64, 0), group) : group);
 }
 
 ALWAYS_INLINE void take_in_group(tally_kind kind, berth_dtype dtype, const row_tallies *job,
@@ -166,13 +193,13 @@ ALWAYS_INLINE void take_in_group(tally_kind kind, berth_dtype dtype, const row_t
         int64_t group_bytes = count * job->a.col_step * dtype_bytes(dtype);
         if (group_bytes <= AHEAD_BYTES) prefetch(ahead, group_bytes);
         for (; row + WIDTH <= job->rows; row += WIDTH)
-            take_in_patch(kind, dtype, job, row, WIDTH, true, col, count);
+            take_in_lanes(kind, dtype, job, row, WIDTH, true, col, count);
     }
     for (; row < job->rows; row += WIDTH) {
         if (job->a.row_step > 1) {
             UNROLLED for (int i = 0; i < WIDTH; i++) prefetch(ahead + (row + i) * row_bytes, 1);
         }
-        take_in_patch(kind, dtype, job, row, min_i64(WIDTH, job->rows - row), false, col, count);
+        take_in_lanes(kind, dtype, job, row, min_i64(WIDTH, job->rows - row), false, col, count);
     }
 }
 
@@ -192,21 +219,6 @@ ALWAYS_INLINE void tally_of_kind(bool is_along, tally_kind kind, const row_talli
     if (!is_along && job.a.dtype == BERTH_F32) abreast(kind, BERTH_F32, &job);
 }
 
-/* The shrunk sums follow from the plain ones, so the elements are read again only if one of those
- * is not finite. */
-ALWAYS_INLINE void tally_means(bool is_along, const row_tallies *job) {
-    tally_of_kind(is_along, TALLY_SUM, job);
-    row_tallies shrunk = *job;
-    shrunk.tallies += STRIP_ROWS;
-    double total = 0;
-#pragma omp simd reduction(+ : total)
-    for (int64_t i = 0; i < shrunk.rows; i++) {
-        shrunk.tallies[i] = shrunk.tallies[i - STRIP_ROWS] * MEAN_SHRINK;
-        total += shrunk.tallies[i];
-    }
-    if (!isfinite(total)) tally_of_kind(is_along, TALLY_SHRUNK, &shrunk);
-}
-
 ALWAYS_INLINE void tally_rows(bool is_along, const row_tallies *job) {
     /* clang-format off */
     switch (job->kind) {
@@ -216,7 +228,7 @@ ALWAYS_INLINE void tally_rows(bool is_along, const row_tallies *job) {
     case TALLY_MIN:      tally_of_kind(is_along, TALLY_MIN, job); break;
     case TALLY_MAX:      tally_of_kind(is_along, TALLY_MAX, job); break;
     case TALLY_SHRUNK:   /* is a part of the next */
-    case TALLY_MEAN:     tally_means(is_along, job); break;
+    case TALLY_MEAN:     tally_of_kind(is_along, TALLY_MEAN, job); break;
     case TALLY_PRODUCT:  tally_of_kind(is_along, TALLY_PRODUCT, job); break;
     case TALLY_MOMENTS:  tally_of_kind(is_along, TALLY_MOMENTS, job); break;
     }
@@ -225,24 +237,3 @@ ALWAYS_INLINE void tally_rows(bool is_along, const row_tallies *job) {
 
 static void tally_along(const row_tallies *job) { tally_rows(true, job); }
 static void tally_abreast(const row_tallies *job) { tally_rows(false, job); }
-
-/* `extra` is the tally's second number: an exponent, a spread or a shrunk sum. */
-ALWAYS_INLINE double result_of(tally_kind kind, double value, double extra, double divisor) {
-    if (kind == TALLY_PRODUCT) return product_result(value, extra);
-    if (kind == TALLY_MOMENTS) return extra / divisor;
-    bool in_range = fabs(value) < INFINITY;
-    return (in_range ? value : extra) / (in_range ? divisor : divisor * MEAN_SHRINK);
-}
-
-ALWAYS_INLINE void conclude_kind(tally_kind kind, double *tallies, int64_t count, double divisor) {
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        tallies[i] = result_of(kind, tallies[i], tallies[i + STRIP_ROWS], divisor);
-}
-
-static void conclude(tally_kind kind, strip *tallies, int64_t count, double divisor) {
-    if (kind == TALLY_MEAN) conclude_kind(TALLY_MEAN, tallies->numbers, count, divisor);
-    if (kind == TALLY_PRODUCT && any_exponent(tallies->numbers, count))
-        conclude_kind(TALLY_PRODUCT, tallies->numbers, count, divisor);
-    if (kind == TALLY_MOMENTS) conclude_kind(TALLY_MOMENTS, tallies->numbers, count, divisor);
-}

@@ -12,6 +12,15 @@ ALWAYS_INLINE void *element_at(const void *data, berth_dtype dtype, int64_t inde
     return (char *)data + index * dtype_bytes(dtype);
 }
 
+static inline int64_t elements_in(int64_t bytes, berth_dtype dtype) {
+    return dtype == BERTH_F64 ? bytes / 8 : bytes / 4;
+}
+
+/* The least multiple of `unit` that cuts `count` into no more than `parts`. */
+static inline int64_t share_of(int64_t count, int64_t parts, int64_t unit) {
+    return divide_up(divide_up(count, unit), parts) * unit;
+}
+
 /* element = value + beta element, where a beta of 0 does not read it. */
 ALWAYS_INLINE void element_update(void *data, berth_dtype dtype, int64_t index, double value,
                                   double beta) {
@@ -25,6 +34,8 @@ berth_status cpu_syrk(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_map(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_scale_triangle(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_reduce(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_expression(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_product_chain(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_qr(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_cholesky(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_trsm(const cpu_lane *lane, const kernel_call *call);

@@ -14,7 +14,7 @@ typedef enum tally_kind {
     TALLY_MIN,
     TALLY_MAX,
     TALLY_SHRUNK,  /* the sum of the elements times MEAN_SHRINK */
-    TALLY_MEAN,    /* the sum is `value`, and the shrunk sum stands in for it if it overflows */
+    TALLY_MEAN,    /* the sum is `value`; only if that is not finite is the shrunk sum kept too */
     TALLY_PRODUCT, /* value 2^exponent, where value is 0, not finite, or from 2^-255 to 2^257 */
     /* The mean is value + rest, since one double would round away the last digits of data that lies
      * far from 0. `spread` sums the squared distances from the mean. */
@@ -58,6 +58,10 @@ ALWAYS_INLINE tally product_tally(double value, double exponent) {
     return (tally){value * scale.value, {exponent - scale_exponent}, 0};
 }
 
+ALWAYS_INLINE double shrunk_sum(tally t) {
+    return fabs(t.value) < INFINITY ? t.value * MEAN_SHRINK : t.shrunk;
+}
+
 /* The update of Chan, Golub and LeVeque. Dividing last keeps small whole numbers exact. */
 ALWAYS_INLINE tally merge_moments(tally a, double a_count, tally b, double b_count) {
     double gap = (b.value - a.value) + (b.rest - a.rest);
@@ -76,7 +80,7 @@ ALWAYS_INLINE tally tally_merge(tally_kind kind, tally a, int64_t a_count, tally
     case TALLY_MAX:
         return a.value > b.value || isnan(a.value) ? a : b;
     case TALLY_MEAN:
-        return (tally){a.value + b.value, {a.shrunk + b.shrunk}, 0};
+        return (tally){a.value + b.value, {shrunk_sum(a) + shrunk_sum(b)}, 0};
     case TALLY_PRODUCT:
         return product_tally(a.value * b.value, a.exponent + b.exponent);
     case TALLY_MOMENTS:

@@ -22,6 +22,9 @@ typedef struct queued_copy {
 typedef struct queued_kernel {
     cpu_lane cpu;
     kernel_call call;
+    /* Copies of what the call points to, which is gone by the time it runs. */
+    expression formula;
+    block blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */
 } queued_kernel;
 
 static berth_status refuse_pointer(const char *what) {
@@ -62,8 +65,15 @@ berth_status sim_copy(device *gpu, device_stream *stream, copy_kind kind, const 
     return sim_enqueue(stream, run_copy, &copy, sizeof copy);
 }
 
+static bool has_formula(const kernel_call *call) {
+    return call->kind == KERNEL_EXPRESSION || call->kind == KERNEL_PRODUCT_CHAIN;
+}
+
 static berth_status run_kernel(void *arguments) {
     queued_kernel *kernel = arguments;
+    kernel->call.formula = &kernel->formula;
+    kernel->call.inputs = kernel->blocks;
+    kernel->call.stores = kernel->blocks + kernel->formula.input_count;
     uint64_t scribbled = sim_workspace(NULL, &kernel->call);
     if (scribbled) memset(kernel->call.workspace, POISON, scribbled);
     return cpu_kernels.launch(&kernel->cpu, &kernel->call);
@@ -76,6 +86,29 @@ static bool owns_block(sim_card *card, block b) {
     return sim_card_owns(card, b.data, (uint64_t)(elements * dtype_bytes(b.dtype)));
 }
 
+static bool owns_fold_state(sim_card *card, const kernel_call *call) {
+    if (!call->fold.before && !call->fold.more) return true;
+    int64_t doubles = call->out.rows * call->out.cols * FOLD_STATE_DOUBLES;
+    return sim_card_owns(card, call->fold.state, (uint64_t)doubles * sizeof(double));
+}
+
+/* Checks the formula's blocks, and copies them and it to `kernel`. */
+static berth_status keep_formula(sim_card *card, const kernel_call *call, queued_kernel *kernel) {
+    const expression *formula = call->formula;
+    int inputs = formula->input_count, count = inputs + formula->store_count;
+    if (count > MAX_EXPRESSION_BLOCKS || formula->step_count > MAX_STEPS)
+        return fail(BERTH_ERR_DEVICE, "an expression of %d blocks and %d steps is too large", count,
+                    formula->step_count);
+    memcpy(&kernel->formula, formula,
+           offsetof(expression, steps) + (size_t)formula->step_count * sizeof *formula->steps);
+    for (int i = call->kind == KERNEL_PRODUCT_CHAIN ? 1 : 0; i < count; i++) {
+        block b = kernel->blocks[i] = i < inputs ? call->inputs[i] : call->stores[i - inputs];
+        if (!b.data || !owns_block(card, b))
+            return refuse_pointer(i < inputs ? "an expression's input" : "an expression's store");
+    }
+    return BERTH_OK;
+}
+
 berth_status sim_launch(void *lane, const kernel_call *call) {
     device_lane *self = lane;
     sim_card *card = self->gpu->card;
@@ -85,8 +118,10 @@ berth_status sim_launch(void *lane, const kernel_call *call) {
     uint64_t needed = sim_workspace(self->gpu, call);
     if (needed && (call->workspace_bytes < needed || !sim_card_owns(card, call->workspace, needed)))
         return refuse_pointer("a kernel's workspace");
+    if (!owns_fold_state(card, call)) return refuse_pointer("a reduction's state");
+    queued_kernel kernel = {{self->gpu->owner->blas, 1}, .call = *call};
+    if (has_formula(call)) TRY(keep_formula(card, call, &kernel));
     TRY(sim_admit(self->gpu, FAULT_KERNEL));
-    queued_kernel kernel = {{self->gpu->owner->blas, 1}, *call};
     return sim_enqueue(self->stream, run_kernel, &kernel, sizeof kernel);
 }
 

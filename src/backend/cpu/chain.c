@@ -10,13 +10,14 @@
 
 enum {
     MAX_PANEL_ROWS = 1024,
-    ROW_PANEL_BYTES = 64 << 10,
-    COLUMN_PANEL_BYTES = 256 << 10,
-    MIN_COLUMN_BYTES = 512,
-    PIECE_ELEMENTS = 1 << 13,
-    PIECE_UNIT_ROWS = 64, /* repays clearing and adding the piece's own sums */
-    MAX_PIECES = 128,
-    ELEMENT_COST = 4,
+    ROW_PANEL_BYTES = 32 << 10,     /* where rows have no gaps: the first-level cache */
+    COLUMN_PANEL_BYTES = 512 << 10, /* where columns have none: the second-level cache */
+    LONG_LINE_BYTES = 2048,         /* the hardware does not prefetch shorter lines well */
+    PIECE_ELEMENTS = 1 << 13,       /* take a few times as long as handing out a piece */
+    PIECE_UNIT_ROWS = 64,           /* repay clearing and adding the piece's own sums */
+    FEW_PIECES = 16,                /* to have this many, it is worth cutting panels short */
+    MAX_PIECES = 128,               /* enough to keep many threads evenly busy to the end */
+    ELEMENT_COST = 4,               /* of both products, in a program's units */
     LINE_DOUBLES = CACHE_LINE_BYTES / sizeof(double)
 };
 
@@ -40,11 +41,19 @@ static void skip_rows(program *code, int64_t rows) {
         code->blocks[i] = strided_from(code->blocks[i], rows, 0);
 }
 
+/* Short rows are read several abreast, which the hardware's prefetching cannot follow. So each of
+ * the two products asks for half of the next panel, and memory is never idle. */
 static void run_panel(const chain *c, evaluator *worker, block a, workspace *space) {
     const typed_loops *loops = loops_of_type(c->code.loops, a.dtype);
-    panel_lines p = {a.data, a.transposed ? a.cols : a.rows, a.transposed ? a.rows : a.cols, a.ld};
+    panel_lines p = {a.data, a.transposed ? a.cols : a.rows, a.transposed ? a.rows : a.cols,
+                     .stride = a.ld};
+    if (a.transposed && a.ld < elements_in(LONG_LINE_BYTES, a.dtype) && a.ld < 2 * a.cols) {
+        p.ahead = element_at(a.data, a.dtype, a.rows * a.ld);
+        p.gap_bytes = a.rows * a.ld * dtype_bytes(a.dtype) / 4;
+    }
     (a.transposed ? loops->dots : loops->combination)(space->products, &p, c->b);
     evaluate(worker, &(region){0, 0, a.rows, 1}, space->weights);
+    if (p.ahead) p.ahead += 2 * p.gap_bytes;
     (a.transposed ? loops->combination : loops->dots)(space->sums, &p, space->weights);
 }
 
@@ -70,8 +79,14 @@ static void run_piece(void *shared, int64_t piece) {
 static int64_t rows_in_panel(const block *a) {
     int64_t rows =
         elements_in(a->transposed ? ROW_PANEL_BYTES : COLUMN_PANEL_BYTES, a->dtype) / a->cols;
-    int64_t unit = a->transposed ? PANEL_GROUP : elements_in(MIN_COLUMN_BYTES, a->dtype);
+    int64_t unit = a->transposed ? PANEL_GROUP : elements_in(LONG_LINE_BYTES, a->dtype);
     return min_i64(max_i64(rows / unit, 1) * unit, MAX_PANEL_ROWS);
+}
+
+static int64_t rows_in_piece(const block *a, int64_t panel_rows) {
+    int64_t pieces = max_i64(1, min_i64(a->rows * a->cols / PIECE_ELEMENTS, MAX_PIECES));
+    return max_i64(share_of(a->rows, pieces, PIECE_UNIT_ROWS),
+                   min_i64(panel_rows, share_of(a->rows, FEW_PIECES, PIECE_UNIT_ROWS)));
 }
 
 /* The program's input 0 is a panel's products, whose address each piece fills in. */
@@ -96,9 +111,8 @@ berth_status cpu_product_chain(const cpu_lane *lane, const kernel_call *call) {
     chain c = {*a, .panel_rows = rows_in_panel(a),
                .sums_stride = share_of(a->cols, 1, LINE_DOUBLES)};
     init_program(&c.code, call);
-    int64_t pieces = max_i64(1, min_i64(a->rows * a->cols / PIECE_ELEMENTS, MAX_PIECES));
-    c.piece_rows = share_of(a->rows, pieces, PIECE_UNIT_ROWS);
-    pieces = divide_up(a->rows, c.piece_rows);
+    c.piece_rows = rows_in_piece(a, c.panel_rows);
+    int64_t pieces = divide_up(a->rows, c.piece_rows);
 
     c.sums =
         aligned_alloc(CACHE_LINE_BYTES, (size_t)((pieces + 1) * c.sums_stride) * sizeof(double));

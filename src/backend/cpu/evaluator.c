@@ -66,7 +66,7 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
                         : buffer_at(self, code->buffer_of_step[s]);
         int wanted = code->prefetched_by_step[s];
         const void *ahead = wanted == NO_BLOCK
-                                ? out
+                                ? NULL
                                 : strided_from(code->blocks[wanted], next->row, next->col).data;
         loops->step(step, tile->rows * tile->cols, out, &values[step->a], &values[step->b], ahead);
         values[FIRST_STEP_VALUE + s] = (operand){out, false};
@@ -98,13 +98,13 @@ ALWAYS_INLINE bool copy_tile(evaluator *self, const region *tile, strided result
 /* Whether copying the blocks that have gaps between columns costs more than a call for each. */
 static bool goes_by_columns(const program *code, int64_t rows) {
     const expression *formula = code->formula;
-    if (rows < CALL_ELEMENTS) return false;
+    if (rows < CALL_ELEMENTS || formula->step_count == 0) return false;
     int copied = 0;
     for (int i = 0; i < formula->input_count + formula->store_count; i++) {
         const strided *s = &code->blocks[i];
         copied += s->col_step != 0 && (s->row_step != 1 || s->col_step != rows);
     }
-    return copied * rows >= (int64_t)CALL_ELEMENTS * max_i64(formula->step_count, 1);
+    return copied * rows >= (int64_t)CALL_ELEMENTS * formula->step_count;
 }
 
 static region first_tile(const program *code, const region *part) {

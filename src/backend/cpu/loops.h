@@ -76,11 +76,15 @@ typedef struct operand {
 typedef struct panel_lines {
     const void *data;
     int64_t length, count, stride;
+    /* Unless `ahead` is NULL, reading the lines prefetches a quarter as much from there on, and
+     * another quarter from `gap_bytes` further. */
+    const char *ahead;
+    int64_t gap_bytes;
 } panel_lines;
 
 /* The loops whose arrays all have one type, and that compute in it. */
 typedef struct typed_loops {
-    /* An operand may be `out` itself. It prefetches `count` elements from `ahead` on. */
+    /* An operand may be `out` itself. It prefetches `count` elements from `ahead` on, unless that is NULL. */
     void (*step)(const expression_step *step, int64_t count, void *out, const operand *a,
                  const operand *b, const void *ahead);
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */

@@ -1,5 +1,5 @@
 /* A panel times a vector, either way round, for elements of type REAL. Both loops take a few lines
- * at a time, and prefetch the same lines of the next panel. */
+ * at a time. */
 
 /* Lane i is the sum of the lanes of x[i], for four of them. */
 ALWAYS_INLINE void TYPED(store_four_sums)(REAL *out, const REALS *x) {
@@ -22,13 +22,22 @@ ALWAYS_INLINE void TYPED(store_four_sums)(REAL *out, const REALS *x) {
 #endif
 }
 
+/* Goes with reading one vector of each line of a group. */
+ALWAYS_INLINE void TYPED(prefetch_lines)(panel_lines *p, int count) {
+    if (count < PANEL_GROUP || !p->ahead) return;
+    prefetch(p->ahead, 1);
+    prefetch(p->ahead + p->gap_bytes, 1);
+    p->ahead += PANEL_GROUP * sizeof(vector) / 4;
+}
+
 /* `count` is a constant, here and in add_lines, so that the sums stay in registers. */
-ALWAYS_INLINE void TYPED(dot_lines)(REAL *out, const panel_lines *p, int64_t first, int count,
+ALWAYS_INLINE void TYPED(dot_lines)(REAL *out, panel_lines *p, int64_t first, int count,
                                     const REAL *x) {
     const REAL *lines = (const REAL *)p->data + first * p->stride;
     REALS sums[PANEL_GROUP] = {0};
     int64_t i = 0;
     for (; i + LANES <= p->length; i += LANES) {
+        TYPED(prefetch_lines)(p, count);
         REALS factor = *(const REALS *)(x + i);
         UNROLLED for (int k = 0; k < count; k++) {
             const REAL *at = lines + k * p->stride + i;
@@ -36,6 +45,7 @@ ALWAYS_INLINE void TYPED(dot_lines)(REAL *out, const panel_lines *p, int64_t fir
         }
     }
     if (i < p->length) {
+        TYPED(prefetch_lines)(p, count);
         REALS factor = TYPED(load_some)(x + i, p->length - i, 0);
         UNROLLED for (int k = 0; k < count; k++) {
             REALS some = TYPED(load_some)(lines + k * p->stride + i, p->length - i, 0);
@@ -46,7 +56,7 @@ ALWAYS_INLINE void TYPED(dot_lines)(REAL *out, const panel_lines *p, int64_t fir
 }
 
 static void TYPED(dots)(void *out, const panel_lines *shared, const void *x) {
-    const panel_lines p = *shared;
+    panel_lines p = *shared;
     int64_t k = 0;
     for (; k + PANEL_GROUP <= p.count; k += PANEL_GROUP)
         TYPED(dot_lines)(out, &p, k, PANEL_GROUP, x);
@@ -65,20 +75,24 @@ ALWAYS_INLINE void TYPED(add_vectors)(REAL *out, const REAL *lines, int64_t stri
     *(REALS *)out += sum;
 }
 
-ALWAYS_INLINE void TYPED(add_lines)(REAL *out, const panel_lines *p, int64_t first, int count,
+ALWAYS_INLINE void TYPED(add_lines)(REAL *out, panel_lines *p, int64_t first, int count,
                                     const REAL *x) {
     const REAL *lines = (const REAL *)p->data + first * p->stride;
     REALS weights[PANEL_GROUP];
     UNROLLED for (int k = 0; k < count; k++) weights[k] = TYPED(splat)(x[first + k]);
     int64_t i = 0;
-    for (; i + LANES <= p->length; i += LANES)
+    for (; i + LANES <= p->length; i += LANES) {
+        TYPED(prefetch_lines)(p, count);
         TYPED(add_vectors)(out + i, lines + i, p->stride, count, weights, LANES);
-    if (i < p->length)
+    }
+    if (i < p->length) {
+        TYPED(prefetch_lines)(p, count);
         TYPED(add_vectors)(out + i, lines + i, p->stride, count, weights, p->length - i);
+    }
 }
 
 static void TYPED(combination)(void *out, const panel_lines *shared, const void *x) {
-    const panel_lines p = *shared;
+    panel_lines p = *shared;
     memset(out, 0, (size_t)(p.length + LANES) * sizeof(REAL));
     int64_t k = 0;
     for (; k + PANEL_GROUP <= p.count; k += PANEL_GROUP)

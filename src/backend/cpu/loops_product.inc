@@ -100,8 +100,8 @@ ALWAYS_INLINE vector_bits strays(vector x) {
 }
 
 /* Multiplies `count` vectors into the tallies of WIDTH rows, or starts them. The exponents are left
- * alone until a value strays, since a patch is too small to pay for a scale each time. */
-ALWAYS_INLINE void multiply_patch(double *values, bool starts, const vector *x, int count) {
+ * alone until a value strays, since a few vectors are too few to pay for a scale each time. */
+ALWAYS_INLINE void multiply_lanes(double *values, bool starts, const vector *x, int count) {
     double *exponents = values + STRIP_ROWS;
     vector_bits doubts = {0};
     vector before = starts ? splat(1) : load(values, BERTH_F64, 0);

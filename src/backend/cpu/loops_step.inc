@@ -4,7 +4,7 @@
 
 /* No element depends on another, even where an operand is the output. */
 #define EACH_VECTOR                                                         \
-    for (; out < end; a += a_step, b += b_step, out += LINE, ahead += LINE) \
+    for (; out < end; a += a_step, b += b_step, out += LINE, ahead += ahead_step) \
     UNROLLED for (int v = (prefetch(ahead, 1), 0); v < LINE; v += LANES)
 #define EACH(value) \
     EACH_VECTOR _Pragma("omp simd") for (int i = v; i < v + LANES; i++) out[i] = (value)
@@ -38,6 +38,8 @@ __attribute__((noinline)) static void TYPED(map_lines)(map_kind map, int64_t cou
                                                        int64_t b_step, REAL scale,
                                                        const REAL *ahead) {
     const REAL *end = out + count;
+    const int64_t ahead_step = ahead ? LINE : 0;
+    if (!ahead) ahead = a;
     /* NOLINTBEGIN(bugprone-branch-clone): the check cannot see into an OpenMP loop */
     /* clang-format off */
     switch (map) {
@@ -109,17 +111,21 @@ static void TYPED(step)(const expression_step *step, int64_t count, void *result
         TYPED(fill_line)(b_line, 1 / b[0]);
     }
 
-    /* A ragged end is covered by a line that overlaps the one before. It is computed first, since
-     * the others may overwrite its operands. */
+    /* A ragged end is covered by a line that overlaps the one before. If the others will overwrite
+     * its operands, it is computed first. */
     int64_t whole = count & -LINE, rest = count - LINE;
-    if (whole < count) TYPED(map_lines)
-    (map, LINE, last, a + (a_step ? rest : 0), 0, b + (b_step ? rest : 0), 0, scalar, last);
+    const REAL *a_end = a_step ? a + rest : a, *b_end = b_step ? b + rest : b;
+    bool end_is_first = whole < count && (whole == 0 || out == a || out == b);
+    if (end_is_first) TYPED(map_lines)(map, LINE, last, a_end, 0, b_end, 0, scalar, NULL);
     if (whole == 0) {
         UNROLLED for (int i = 0; i < LINE - 1; i++) if (i < count) out[i] = last[i];
         return;
     }
     TYPED(map_lines)(map, whole, out, a, a_step, b, b_step, scalar, ahead);
-    if (whole < count) memcpy(out + rest, last, sizeof last);
+    if (end_is_first)
+        memcpy(out + rest, last, sizeof last);
+    else if (whole < count)
+        TYPED(map_lines)(map, LINE, out + rest, a_end, 0, b_end, 0, scalar, NULL);
 }
 
 static void TYPED(spread)(void *buffer, const strided *row, int64_t rows, int64_t cols) {

@@ -5,6 +5,7 @@
 enum {
     CHAINS = 4,        /* independent sums, to hide an addition's latency */
     CACHED_RUN = 512,  /* elements that stay in the first-level cache for a second pass */
+    STREAM_START_BYTES = 512, /* are read before the hardware has noticed a stream */
     AHEAD_BYTES = 4096 /* the hardware's own prefetching stops at the end of a page */
 };
 
@@ -86,6 +87,10 @@ ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *ru
     if (kind == TALLY_MOMENTS) return moments_of_run(dtype, run, count, ahead);
     /* The hardware follows the streams by itself once each has a page of its own. */
     if (count * dtype_bytes(dtype) >= (int64_t)CHAINS * AHEAD_BYTES) ahead = NULL;
+    if (count * dtype_bytes(dtype) == RUN_BYTES) { /* another run is likely to follow */
+        UNROLLED for (int c = 0; c < CHAINS; c++)
+            prefetch((const char *)run + RUN_BYTES + c * (RUN_BYTES / CHAINS), STREAM_START_BYTES);
+    }
     if (kind == TALLY_PRODUCT) return multiply_run(dtype, run, count, ahead);
     tally all = {.value = reduce_run(kind, dtype, run, weights, count, 0, ahead, 1)};
     if (kind == TALLY_MEAN && !isfinite(all.value))
@@ -146,18 +151,14 @@ ALWAYS_INLINE bool all_finite(vector x) {
 #endif
 }
 
-/* Adds `group`, the sum of `count` vectors, to the means of WIDTH rows, or starts them. */
-ALWAYS_INLINE void take_in_means(double *sums, bool starts, vector group, const vector *x,
-                                 int count) {
-    vector old = starts ? splat(0) : load(sums, BERTH_F64, 0), sum = starts ? group : old + group;
-    store(sums, sum);
-    if (__builtin_expect(all_finite(sum), 1)) return;
-    double *shrunk = sums + STRIP_ROWS;
-    vector part = {0};
-    UNROLLED for (int j = 0; j < count; j++) part = take_in(TALLY_SHRUNK, part, x[j], part);
-#pragma omp simd
-    for (int i = 0; i < WIDTH; i++)
-        shrunk[i] = shrunk_sum((tally){old[i], {shrunk[i]}, 0}) + part[i];
+/* Keeps the shrunk sums of `lanes` rows, whose sums were `old` before these `count` columns. */
+__attribute__((noinline)) static void take_in_shrunk(double *shrunk, strided a, int64_t lanes, int count, vector old) {
+    vector group = {0};
+    for (int j = 0; j < count; j++) {
+        strided top = strided_from(a, 0, j);
+        group = take_in(TALLY_SHRUNK, group, gather(top.data, top.dtype, top.row_step, lanes), group);
+    }
+    for (int i = 0; i < WIDTH; i++) shrunk[i] = shrunk_sum((tally){old[i], {shrunk[i]}, 0}) + group[i];
 }
 
 /* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. `count` is a
@@ -174,14 +175,17 @@ ALWAYS_INLINE void take_in_lanes(tally_kind kind, berth_dtype dtype, const row_t
     }
     double *tallies = job->tallies + row;
     int64_t before = job->before + col;
-    if (kind == TALLY_MOMENTS)
+    if (kind == TALLY_MOMENTS) {
         take_in_moments(tallies, before, x, count);
-    else if (kind == TALLY_MEAN)
-        take_in_means(tallies, before == 0, group, x, count);
-    else if (kind == TALLY_PRODUCT)
-        multiply_patch(tallies, before == 0, x, count);
-    else
-        store(tallies, before > 0 ? combine(kind, load(tallies, BERTH_F64, 0), group) : group);
+    } else if (kind == TALLY_PRODUCT) {
+        multiply_lanes(tallies, before == 0, x, count);
+    } else {
+        vector old = before > 0 ? load(tallies, BERTH_F64, 0) : splat(neutral(kind));
+        vector all = combine(kind, old, group);
+        store(tallies, all);
+        if (kind == TALLY_MEAN && __builtin_expect(!all_finite(all), 0))
+            take_in_shrunk(job->tallies + STRIP_ROWS + row, strided_from(job->a, row, col), lanes, count, old);
+    }
 }
 
 ALWAYS_INLINE void take_in_group(tally_kind kind, berth_dtype dtype, const row_tallies *job,

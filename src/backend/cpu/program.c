@@ -84,7 +84,8 @@ void program_init(program *self, const kernel_call *call, berth_dtype dtype, int
         self->cost += step_cost(&formula->steps[s]);
         self->prefetched_by_step[s] = NO_BLOCK;
     }
-    if (rows * cols >= PREFETCH_MIN_ELEMENTS) assign_prefetches(self);
+    bool only_streams = !call->reduction && self->cost <= MEMORY_COST + DIVISION_COST;
+    if (rows * cols >= PREFETCH_MIN_ELEMENTS && !only_streams) assign_prefetches(self);
 
     /* Each buffer ends in a spare cache line, for `spread` to overrun. */
     int buffers = assign_buffers(self), lines = MAX_BUFFER_BYTES / CACHE_LINE_BYTES + 1;

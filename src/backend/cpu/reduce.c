@@ -15,7 +15,7 @@ enum {
     ALONG_STRIP_ROWS = 16,      /* rows that share a segment of weights while it is cached */
     ALONG_MIN_COLS = 32,        /* shorter rows spend their time merging lanes */
     SEGMENT_MIN_COLS = 256,     /* keeps the segments' tallies small beside the matrix */
-    BANDS_IN_STRIP = 8,         /* the most, for an expression */
+    COSTLY_BAND_ROWS = 128, /* repay the calls of an expression's steps */
     STRETCH_COLS = 2048         /* the most that a variance takes in abreast before a merge */
 };
 
@@ -35,14 +35,22 @@ typedef struct reduction {
     double *of_segments; /* unless a row is one stretch: a tally for each segment and row */
 } reduction;
 
+/* The fewest rows that make a band. An expression costs so much more than reading that it is worth
+ * sharing out less than a strip. */
+static int64_t band_unit(const reduction *r, bool is_costly) {
+    if (r->source.is_along) return r->weights ? ALONG_STRIP_ROWS : 1;
+    return is_costly ? COSTLY_BAND_ROWS : STRIP_ROWS;
+}
+
 static void plan_segments(reduction *r) {
     r->strip_rows = r->source.is_along ? ALONG_STRIP_ROWS : STRIP_ROWS;
     r->segment_cols = r->cols;
     r->segments = 1;
     int64_t pieces = r->rows * r->cols / (r->weights ? PIECE_ELEMENTS : SEGMENT_ELEMENTS);
     if (pieces > 1) {
-        int64_t wanted = min_i64(pieces, MAX_PIECES) / divide_up(r->rows, r->strip_rows);
-        if (wanted > 1) r->segment_cols = share_of(r->cols, wanted, SEGMENT_MIN_COLS);
+        int64_t wanted = min_i64(pieces, MAX_PIECES) / divide_up(r->rows, band_unit(r, false));
+        int64_t unit = r->source.is_along && !r->weights ? SEGMENT_ELEMENTS : SEGMENT_MIN_COLS;
+        if (wanted > 1) r->segment_cols = share_of(r->cols, wanted, unit);
         r->segments = divide_up(r->cols, r->segment_cols);
     }
     /* Read abreast, a variance adds to its spread every few columns. Over a long row the roundings
@@ -61,9 +69,7 @@ static void plan_bands(reduction *r, int threads) {
     r->band_rows = r->rows;
     r->bands = 1;
     if (r->threads <= 1) return;
-    r->band_rows =
-        share_of(r->rows, divide_up(pieces, r->segments),
-                 code && r->segments < r->threads ? r->strip_rows / BANDS_IN_STRIP : r->strip_rows);
+    r->band_rows = share_of(r->rows, divide_up(pieces, r->segments), band_unit(r, code && r->segments < r->threads));
     r->bands = divide_up(r->rows, r->band_rows);
 }
 

@@ -29,7 +29,7 @@ typedef struct chain {
     double *sums; /* for each piece, one for each column */
 } chain;
 
-/* The loops of a panel may overrun their results by a vector. */
+/* The loops of a panel may overrun their results by a cache line. */
 typedef struct workspace {
     _Alignas(CACHE_LINE_BYTES) double products[MAX_PANEL_ROWS + LINE_DOUBLES];
     double weights[MAX_PANEL_ROWS], sums[MAX_CHAIN_COLS + LINE_DOUBLES];

@@ -2,8 +2,10 @@
  * gaps or repeats passes through a buffer, so one flat loop for each map serves every layout. */
 #include "backend/cpu/evaluator.h"
 
-/* Calling a step's loop takes as long as copying this many elements. */
-enum { CALL_ELEMENTS = 64 };
+enum {
+    CALL_ELEMENTS = 64,    /* take as long to copy as a step's loop takes to call */
+    OWN_AHEAD_BYTES = 1024 /* a step with no tile to prefetch asks for its own output, this early */
+};
 
 static bool is_flat(const strided *s, const region *tile) {
     return s->row_step == 1 && (tile->cols == 1 || s->col_step == tile->rows);
@@ -66,7 +68,7 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
                         : buffer_at(self, code->buffer_of_step[s]);
         int wanted = code->prefetched_by_step[s];
         const void *ahead = wanted == NO_BLOCK
-                                ? NULL
+                                ? (char *)out + OWN_AHEAD_BYTES
                                 : strided_from(code->blocks[wanted], next->row, next->col).data;
         loops->step(step, tile->rows * tile->cols, out, &values[step->a], &values[step->b], ahead);
         values[FIRST_STEP_VALUE + s] = (operand){out, false};

@@ -84,13 +84,13 @@ typedef struct panel_lines {
 
 /* The loops whose arrays all have one type, and that compute in it. */
 typedef struct typed_loops {
-    /* An operand may be `out` itself. It prefetches `count` elements from `ahead` on, unless that is NULL. */
+    /* An operand may be `out` itself. It prefetches `count` elements from `ahead` on. */
     void (*step)(const expression_step *step, int64_t count, void *out, const operand *a,
                  const operand *b, const void *ahead);
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */
     void (*spread)(void *out, const strided *row, int64_t rows, int64_t cols);
     /* The dot product of each line with x, and the sum of each line times its element of x. Both
-     * may overrun by a vector. */
+     * may overrun by a cache line. */
     void (*dots)(void *out, const panel_lines *lines, const void *x);
     void (*combination)(void *out, const panel_lines *lines, const void *x);
     /* sums += terms. */

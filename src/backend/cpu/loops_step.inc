@@ -4,7 +4,7 @@
 
 /* No element depends on another, even where an operand is the output. */
 #define EACH_VECTOR                                                         \
-    for (; out < end; a += a_step, b += b_step, out += LINE, ahead += ahead_step) \
+    for (; out < end; a += a_step, b += b_step, out += LINE, ahead += LINE) \
     UNROLLED for (int v = (prefetch(ahead, 1), 0); v < LINE; v += LANES)
 #define EACH(value) \
     EACH_VECTOR _Pragma("omp simd") for (int i = v; i < v + LANES; i++) out[i] = (value)
@@ -20,17 +20,30 @@
 #define EACH_FROM_LIBRARY(function) EACH(function(a[i]))
 #endif
 
-ALWAYS_INLINE void TYPED(powers)(REAL *out, const REAL *a, const REAL *b) {
-    REALS base = *(const REALS *)a, exponent = *(const REALS *)b, power;
 #ifdef VECTOR_MATHS
+/* The library is slower than libm where a base is 0 or negative. So the usual such cases, a
+ * positive power of 0 and a whole power of a negative number, are kept from it. */
+ALWAYS_INLINE void TYPED(powers)(REAL *out, const REAL *a, const REAL *b) {
     extern REALS LIBRARY_NAME(vv, pow)(REALS, REALS);
-    power = LIBRARY_NAME(vv, pow)(base, exponent);
-#else
-    for (int i = 0; i < LANES; i++) power[i] = pow(base[i], exponent[i]);
-#endif
+    REAL bases[LANES], powers[LANES];
 #pragma omp simd
-    for (int i = 0; i < LANES; i++) out[i] = exponent[i] == 2 ? base[i] * base[i] : power[i];
+    for (int i = 0; i < LANES; i++) {
+        REAL base = trunc(b[i]) == b[i] ? fabs(a[i]) : a[i];
+        bases[i] = (a[i] == 0) & (b[i] > 0) ? 1 : base;
+    }
+    *(REALS *)powers = LIBRARY_NAME(vv, pow)(*(const REALS *)bases, *(const REALS *)b);
+#pragma omp simd
+    for (int i = 0; i < LANES; i++) {
+        REAL size = (a[i] == 0) & (b[i] > 0) ? 0 : powers[i];
+        REAL power = fabs(b[i] - 2 * trunc(b[i] / 2)) == 1 ? copysign(size, a[i]) : size;
+        out[i] = b[i] == 2 ? a[i] * a[i] : power;
+    }
 }
+#else
+ALWAYS_INLINE void TYPED(powers)(REAL *out, const REAL *a, const REAL *b) {
+    for (int i = 0; i < LANES; i++) out[i] = b[i] == 2 ? a[i] * a[i] : pow(a[i], b[i]);
+}
+#endif
 
 /* `count` is a multiple of LINE, and an operand's step is LINE or 0. */
 __attribute__((noinline)) static void TYPED(map_lines)(map_kind map, int64_t count, REAL *out,
@@ -38,8 +51,6 @@ __attribute__((noinline)) static void TYPED(map_lines)(map_kind map, int64_t cou
                                                        int64_t b_step, REAL scale,
                                                        const REAL *ahead) {
     const REAL *end = out + count;
-    const int64_t ahead_step = ahead ? LINE : 0;
-    if (!ahead) ahead = a;
     /* NOLINTBEGIN(bugprone-branch-clone): the check cannot see into an OpenMP loop */
     /* clang-format off */
     switch (map) {
@@ -116,7 +127,7 @@ static void TYPED(step)(const expression_step *step, int64_t count, void *result
     int64_t whole = count & -LINE, rest = count - LINE;
     const REAL *a_end = a_step ? a + rest : a, *b_end = b_step ? b + rest : b;
     bool end_is_first = whole < count && (whole == 0 || out == a || out == b);
-    if (end_is_first) TYPED(map_lines)(map, LINE, last, a_end, 0, b_end, 0, scalar, NULL);
+    if (end_is_first) TYPED(map_lines)(map, LINE, last, a_end, 0, b_end, 0, scalar, last);
     if (whole == 0) {
         UNROLLED for (int i = 0; i < LINE - 1; i++) if (i < count) out[i] = last[i];
         return;
@@ -125,7 +136,7 @@ static void TYPED(step)(const expression_step *step, int64_t count, void *result
     if (end_is_first)
         memcpy(out + rest, last, sizeof last);
     else if (whole < count)
-        TYPED(map_lines)(map, LINE, out + rest, a_end, 0, b_end, 0, scalar, NULL);
+        TYPED(map_lines)(map, LINE, out + rest, a_end, 0, b_end, 0, scalar, last);
 }
 
 static void TYPED(spread)(void *buffer, const strided *row, int64_t rows, int64_t cols) {

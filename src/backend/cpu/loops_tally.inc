@@ -5,7 +5,6 @@
 enum {
     CHAINS = 4,        /* independent sums, to hide an addition's latency */
     CACHED_RUN = 512,  /* elements that stay in the first-level cache for a second pass */
-    STREAM_START_BYTES = 512, /* are read before the hardware has noticed a stream */
     AHEAD_BYTES = 4096 /* the hardware's own prefetching stops at the end of a page */
 };
 
@@ -87,10 +86,6 @@ ALWAYS_INLINE tally tally_run(tally_kind kind, berth_dtype dtype, const void *ru
     if (kind == TALLY_MOMENTS) return moments_of_run(dtype, run, count, ahead);
     /* The hardware follows the streams by itself once each has a page of its own. */
     if (count * dtype_bytes(dtype) >= (int64_t)CHAINS * AHEAD_BYTES) ahead = NULL;
-    if (count * dtype_bytes(dtype) == RUN_BYTES) { /* another run is likely to follow */
-        UNROLLED for (int c = 0; c < CHAINS; c++)
-            prefetch((const char *)run + RUN_BYTES + c * (RUN_BYTES / CHAINS), STREAM_START_BYTES);
-    }
     if (kind == TALLY_PRODUCT) return multiply_run(dtype, run, count, ahead);
     tally all = {.value = reduce_run(kind, dtype, run, weights, count, 0, ahead, 1)};
     if (kind == TALLY_MEAN && !isfinite(all.value))
@@ -152,13 +147,16 @@ ALWAYS_INLINE bool all_finite(vector x) {
 }
 
 /* Keeps the shrunk sums of `lanes` rows, whose sums were `old` before these `count` columns. */
-__attribute__((noinline)) static void take_in_shrunk(double *shrunk, strided a, int64_t lanes, int count, vector old) {
+__attribute__((noinline)) static void take_in_shrunk(double *shrunk, strided a, int64_t lanes,
+                                                     int count, vector old) {
     vector group = {0};
     for (int j = 0; j < count; j++) {
         strided top = strided_from(a, 0, j);
-        group = take_in(TALLY_SHRUNK, group, gather(top.data, top.dtype, top.row_step, lanes), group);
+        group =
+            take_in(TALLY_SHRUNK, group, gather(top.data, top.dtype, top.row_step, lanes), group);
     }
-    for (int i = 0; i < WIDTH; i++) shrunk[i] = shrunk_sum((tally){old[i], {shrunk[i]}, 0}) + group[i];
+    for (int i = 0; i < WIDTH; i++)
+        shrunk[i] = shrunk_sum((tally){old[i], {shrunk[i]}, 0}) + group[i];
 }
 
 /* Takes `count` columns from `col` on into the tallies of `lanes` rows from `row` on. `count` is a
@@ -184,7 +182,8 @@ ALWAYS_INLINE void take_in_lanes(tally_kind kind, berth_dtype dtype, const row_t
         vector all = combine(kind, old, group);
         store(tallies, all);
         if (kind == TALLY_MEAN && __builtin_expect(!all_finite(all), 0))
-            take_in_shrunk(job->tallies + STRIP_ROWS + row, strided_from(job->a, row, col), lanes, count, old);
+            take_in_shrunk(job->tallies + STRIP_ROWS + row, strided_from(job->a, row, col), lanes,
+                           count, old);
     }
 }
 

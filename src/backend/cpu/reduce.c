@@ -15,7 +15,7 @@ enum {
     ALONG_STRIP_ROWS = 16,      /* rows that share a segment of weights while it is cached */
     ALONG_MIN_COLS = 32,        /* shorter rows spend their time merging lanes */
     SEGMENT_MIN_COLS = 256,     /* keeps the segments' tallies small beside the matrix */
-    COSTLY_BAND_ROWS = 128, /* repay the calls of an expression's steps */
+    COSTLY_BAND_ROWS = 128,     /* repay the calls of an expression's steps */
     STRETCH_COLS = 2048         /* the most that a variance takes in abreast before a merge */
 };
 
@@ -69,7 +69,8 @@ static void plan_bands(reduction *r, int threads) {
     r->band_rows = r->rows;
     r->bands = 1;
     if (r->threads <= 1) return;
-    r->band_rows = share_of(r->rows, divide_up(pieces, r->segments), band_unit(r, code && r->segments < r->threads));
+    r->band_rows = share_of(r->rows, divide_up(pieces, r->segments),
+                            band_unit(r, code && r->segments < r->threads));
     r->bands = divide_up(r->rows, r->band_rows);
 }
 

@@ -4,7 +4,7 @@
 /* Lane i is the sum of the lanes of x[i], for four of them. */
 ALWAYS_INLINE void TYPED(store_four_sums)(REAL *out, const REALS *x) {
 #if defined(__AVX2__)
-    if (sizeof(REAL) == sizeof(float)) {
+    if (IS_FLOAT) {
         __m256 sums = _mm256_hadd_ps(_mm256_hadd_ps((__m256)x[0], (__m256)x[1]),
                                      _mm256_hadd_ps((__m256)x[2], (__m256)x[3]));
         _mm_storeu_ps((void *)out, _mm256_castps256_ps128(sums) + _mm256_extractf128_ps(sums, 1));

@@ -29,12 +29,12 @@ ALWAYS_INLINE void TYPED(powers)(REAL *out, const REAL *a, const REAL *b) {
 #pragma omp simd
     for (int i = 0; i < LANES; i++) {
         REAL base = trunc(b[i]) == b[i] ? fabs(a[i]) : a[i];
-        bases[i] = (a[i] == 0) & (b[i] > 0) ? 1 : base;
+        bases[i] = ((a[i] == 0) & (b[i] > 0)) ? 1 : base;
     }
     *(REALS *)powers = LIBRARY_NAME(vv, pow)(*(const REALS *)bases, *(const REALS *)b);
 #pragma omp simd
     for (int i = 0; i < LANES; i++) {
-        REAL size = (a[i] == 0) & (b[i] > 0) ? 0 : powers[i];
+        REAL size = ((a[i] == 0) & (b[i] > 0)) ? 0 : powers[i];
         REAL power = fabs(b[i] - 2 * trunc(b[i] / 2)) == 1 ? copysign(size, a[i]) : size;
         out[i] = b[i] == 2 ? a[i] * a[i] : power;
     }
@@ -127,7 +127,7 @@ static void TYPED(step)(const expression_step *step, int64_t count, void *result
     int64_t whole = count & -LINE, rest = count - LINE;
     const REAL *a_end = a_step ? a + rest : a, *b_end = b_step ? b + rest : b;
     bool end_is_first = whole < count && (whole == 0 || out == a || out == b);
-    if (end_is_first) TYPED(map_lines)(map, LINE, last, a_end, 0, b_end, 0, scalar, last);
+    if (end_is_first) TYPED(map_lines)(map, LINE, last, a_end, 0, b_end, 0, scalar, a_end);
     if (whole == 0) {
         UNROLLED for (int i = 0; i < LINE - 1; i++) if (i < count) out[i] = last[i];
         return;
@@ -136,7 +136,7 @@ static void TYPED(step)(const expression_step *step, int64_t count, void *result
     if (end_is_first)
         memcpy(out + rest, last, sizeof last);
     else if (whole < count)
-        TYPED(map_lines)(map, LINE, out + rest, a_end, 0, b_end, 0, scalar, last);
+        TYPED(map_lines)(map, LINE, out + rest, a_end, 0, b_end, 0, scalar, a_end);
 }
 
 static void TYPED(spread)(void *buffer, const strided *row, int64_t rows, int64_t cols) {

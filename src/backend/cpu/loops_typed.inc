@@ -4,6 +4,7 @@
 #define REALS TYPED(reals)
 #define LANES ((int)(sizeof(vector) / sizeof(REAL)))
 #define LINE ((int)(CACHE_LINE_BYTES / sizeof(REAL)))
+#define IS_FLOAT _Generic((REAL)0, float : true, default : false)
 
 typedef REAL REALS __attribute__((vector_size(sizeof(vector)), aligned(sizeof(REAL)), may_alias));
 
@@ -28,8 +29,7 @@ ALWAYS_INLINE REALS TYPED(load_some)(const REAL *from, int64_t count, REAL fille
 
 ALWAYS_INLINE REALS TYPED(multiply_add)(REALS a, REALS b, REALS sum) {
 #if defined(__AVX2__)
-    if (sizeof(REAL) == sizeof(float))
-        return (REALS)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)sum);
+    if (IS_FLOAT) return (REALS)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)sum);
     return (REALS)_mm256_fmadd_pd((__m256d)a, (__m256d)b, (__m256d)sum);
 #else
     return a * b + sum;
@@ -39,6 +39,7 @@ ALWAYS_INLINE REALS TYPED(multiply_add)(REALS a, REALS b, REALS sum) {
 #include "backend/cpu/loops_chain.inc"
 #include "backend/cpu/loops_step.inc"
 
+#undef IS_FLOAT
 #undef LINE
 #undef LANES
 #undef REALS

@@ -43,7 +43,7 @@ static int64_t band_unit(const reduction *r, bool is_costly) {
 }
 
 static void plan_segments(reduction *r) {
-    r->strip_rows = r->source.is_along ? ALONG_STRIP_ROWS : STRIP_ROWS;
+    r->strip_rows = r->source.is_along && r->weights ? ALONG_STRIP_ROWS : STRIP_ROWS;
     r->segment_cols = r->cols;
     r->segments = 1;
     int64_t pieces = r->rows * r->cols / (r->weights ? PIECE_ELEMENTS : SEGMENT_ELEMENTS);

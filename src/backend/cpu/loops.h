@@ -76,6 +76,10 @@ typedef struct operand {
 typedef struct panel_lines {
     const void *data;
     int64_t length, count, stride;
+    /* Unless `ahead` is NULL, reading the lines prefetches a quarter as much from there on, and
+     * another quarter from `gap_bytes` further. */
+    const char *ahead;
+    int64_t gap_bytes;
 } panel_lines;
 
 /* The loops whose arrays all have one type, and that compute in it. */
@@ -86,7 +90,7 @@ typedef struct typed_loops {
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */
     void (*spread)(void *out, const strided *row, int64_t rows, int64_t cols);
     /* The dot product of each line with x, and the sum of each line times its element of x. Both
-     * may overrun by a vector. */
+     * may overrun by a cache line. */
     void (*dots)(void *out, const panel_lines *lines, const void *x);
     void (*combination)(void *out, const panel_lines *lines, const void *x);
     /* sums += terms. */

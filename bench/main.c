@@ -27,10 +27,11 @@ static const suite suites[] = {
     {"overhead", "", false, suite_overhead, "leases, small operations and many threads"},
     {"scaling", "", false, suite_scaling, "a million tasks; a hundred thousand matrices"},
     {"reduce", "", true, suite_reduce, "every reduction and axis, against the copy rate"},
-    {"elementwise", "", true, suite_elementwise, "add, scale, add_scaled and transpose"},
+    {"elementwise", "", true, suite_elementwise, "sums, broadcasts, exp and transposes, likewise"},
     {"gram", "", true, suite_gram, "Gram matrices, against syrk and gemm"},
     {"solve", "", true, suite_solve, "least squares, against cuSOLVER"},
-    {"gemv", "", true, suite_gemv, "tall, thin matrices times vectors, against cuBLAS"},
+    {"gemv", "", true, suite_gemv, "matrices times vectors, against cuBLAS and the copy rate"},
+    {"fusion", "", false, suite_fusion, "steps of real algorithms, against BERTH_FUSE=off"},
     {"cpu", "", false, suite_cpu, "reductions and least squares on the CPU"},
     {"shim", "", false, suite_shim, "dgemm under libberth-blas, against OpenBLAS and NVBLAS"},
     {"grid", "placement", false, suite_grid, "each policy's regret, calibrated"},
@@ -40,7 +41,7 @@ static const suite suites[] = {
 };
 
 static const child_kind *const children[] = {&nvblas_child, &shim_child, &first_call_child,
-                                             &trial_child};
+                                             &trial_child, &new_chain_child};
 
 static void print_help(void) {
     puts(
@@ -48,7 +49,8 @@ static void print_help(void) {
         "  --json FILE        also write every result to FILE\n"
         "  --sizes N,...      sides of the square matrices, in place of each suite's own\n"
         "  --shapes MxN,...   shapes of the others\n"
-        "  --seed N           draws the two random shapes of the iterative programs\n"
+        "  --widths N,...     in reduce, elementwise and gemv, only the cells of these widths\n"
+        "  --seed N           draws the widths, and two shapes for the iterative programs\n"
         "  --only NAME:PLACE  one iterative program in this process, such as nmf:cost\n"
         "  --quick            tiny sizes and few samples, to see that everything runs\n"
         "  --verbose          print every cell, not only the worst of each group\n\n"
@@ -91,15 +93,12 @@ static bool read_seed(const char *argument, uint32_t *out) {
 }
 
 static int read_options(int count, char **arguments, options *out) {
-    static const struct option known[] = {{"json", required_argument, NULL, 'j'},
-                                          {"sizes", required_argument, NULL, 'n'},
-                                          {"shapes", required_argument, NULL, 's'},
-                                          {"seed", required_argument, NULL, 'r'},
-                                          {"only", required_argument, NULL, 'o'},
-                                          {"quick", no_argument, NULL, 'q'},
-                                          {"verbose", no_argument, NULL, 'v'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"json", required_argument, NULL, 'j'},   {"sizes", required_argument, NULL, 'n'},
+        {"shapes", required_argument, NULL, 's'}, {"widths", required_argument, NULL, 'w'},
+        {"seed", required_argument, NULL, 'r'},   {"only", required_argument, NULL, 'o'},
+        {"quick", no_argument, NULL, 'q'},        {"verbose", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     for (int found; (found = getopt_long(count, arguments, "h", known, NULL)) != -1;) {
         if (found == 'h') {
             print_help();
@@ -108,6 +107,7 @@ static int read_options(int count, char **arguments, options *out) {
         if (found == '?') return EXIT_USAGE;
         if (found == 'n' && !read_shapes(optarg, true, &out->squares)) return EXIT_USAGE;
         if (found == 's' && !read_shapes(optarg, false, &out->shapes)) return EXIT_USAGE;
+        if (found == 'w' && !read_shapes(optarg, true, &out->widths)) return EXIT_USAGE;
         if (found == 'r' && !read_seed(optarg, &out->seed)) return EXIT_USAGE;
         if (found == 'o') out->only = optarg;
         if (found == 'j') out->json_path = optarg;

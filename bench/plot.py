@@ -129,12 +129,13 @@ def draw_regret(results: Results) -> Figure | None:
 
 
 def draw_speedups(results: Results) -> Figure | None:
-    """One bar a row; of each suite of reductions, only the row furthest below its target."""
+    """One bar a row; of a suite's reductions and widths, only the row furthest below its target."""
     bars: dict[tuple[str, str], dict[str, Any]] = {}
     for row in results["rows"]:
         if row.get("measure") != "speedup" or not row["figure"]:
             continue
-        name = "" if row.get("job", {}).get("axis") else row["name"] + row["baseline_name"]
+        job = row.get("job", {})
+        name = "" if job.get("axis") or "dtype" in job else row["name"] + row["baseline_name"]
         bars[row["suite"], name] = min(
             row,
             bars.get((row["suite"], name), row),
@@ -150,7 +151,7 @@ def draw_speedups(results: Results) -> Figure | None:
         axes.barh(index, row["figure"] - 1, left=1, height=0.6, color=colour)
         if "target" in row:
             axes.plot(row["target"], index, "|", color=INK, markersize=12)
-        worst = "" if name else "worst reduction: "
+        worst = "" if name else "worst: "
         labels.append(f"{worst}{row['name']} / {row['baseline_name']}:  {row['figure']:.2f}×")
     axes.set_yticks(range(len(bars)), labels, fontsize=8)
     axes.set_ylim(len(bars) - 0.4, -0.6)

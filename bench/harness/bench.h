@@ -23,6 +23,7 @@ typedef struct shape_list {
 
 typedef struct options {
     shape_list squares, shapes; /* from --sizes and --shapes; empty for a suite's own */
+    shape_list widths;          /* from --widths, as squares */
     const char *json_path, *only;
     uint32_t seed; /* of the shapes that are drawn at random */
     bool quick, verbose;

@@ -27,7 +27,10 @@ position sample(const array *result, int index) {
 
 void check_element(scope *s, const array *result, position p, long double expected,
                    long double scale) {
-    double found = *array_at(result, p.row, p.col);
+    check_value(s, *array_at(result, p.row, p.col), p, expected, scale);
+}
+
+void check_value(scope *s, double found, position p, long double expected, long double scale) {
     if (fabsl(found - expected) <= TOLERANCE * scale) return;
     scope_fail(s, "wrong result: element (%" PRId64 ", %" PRId64 ") is %.15g, not %.15Lg", p.row,
                p.col, found, expected);
@@ -98,8 +101,7 @@ static void scan_range(int part, int64_t begin, int64_t end, void *state) {
     l->parts[part] = found;
 }
 
-static long double reduce_line(const array *a, berth_reduction reduction, berth_axis axis,
-                               position p) {
+long double reduce_line(const array *a, berth_reduction reduction, berth_axis axis, position p) {
     line l = {.first = array_at(a, p.row, p.col), .count = array_count(a), .stride = 1};
     if (axis != BERTH_ALL) {
         bool along_row = axis == BERTH_EACH_ROW;

@@ -27,6 +27,10 @@ position sample(const array *result, int index);
 /* `scale` is the size of the terms whose rounding the element may carry. */
 void check_element(scope *s, const array *result, position p, long double expected,
                    long double scale);
+void check_value(scope *s, double found, position p, long double expected, long double scale);
+
+/* The element `p` of a reduction's result. */
+long double reduce_line(const array *a, berth_reduction reduction, berth_axis axis, position p);
 long double row_times_column(const array *a, int64_t row, const array *b, int64_t col);
 
 #endif

@@ -95,7 +95,7 @@ static double figure_of(const row *r) {
     double baseline = r->baseline.samples > 0 ? r->baseline.median_seconds : NAN;
     switch (r->measure) {
     case MEASURE_SPEEDUP:
-        return baseline / berth;
+        return r->figure != 0 ? r->figure : baseline / berth;
     case MEASURE_TIME_RATIO:
         return berth / baseline;
     case MEASURE_EXTRA_SECONDS:

@@ -6,7 +6,7 @@
 
 /* What a row's figure is. A speed-up's target is a floor; every other is a ceiling. */
 typedef enum measure {
-    MEASURE_SPEEDUP,       /* the baseline's time over berth's */
+    MEASURE_SPEEDUP,       /* the baseline's time over berth's; with no times, `figure` */
     MEASURE_TIME_RATIO,    /* berth's time over the baseline's */
     MEASURE_EXTRA_SECONDS, /* berth's time less the baseline's */
     MEASURE_SECONDS,       /* berth's time */

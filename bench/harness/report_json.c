@@ -30,6 +30,7 @@ static void write_job(json_writer *json, const job *what) {
     json_int(json, "n", what->n);
     json_int(json, "k", what->k);
     json_bool(json, "row_major", what->row_major);
+    if (what->dtype) json_string(json, "dtype", what->dtype == BERTH_F32 ? "float32" : "float64");
     json_end_object(json);
 }
 

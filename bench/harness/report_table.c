@@ -9,8 +9,8 @@
 
 void table_print_heading(const bench *run) {
     const hardware *machine = &run->hardware;
-    printf("berth %s, float64, on %s (%d threads), seed %" PRIu32 "\n", berth_version(),
-           machine->cpu, machine->pool.threads, run->options.seed);
+    printf("berth %s on %s (%d threads), seed %" PRIu32 "\n", berth_version(), machine->cpu,
+           machine->pool.threads, run->options.seed);
     if (machine->contexts == 0) {
         printf("No GPU (%s): only the CPU part runs.\n", machine->pool.problem);
     } else if (machine->simulated) {

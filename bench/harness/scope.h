@@ -38,6 +38,11 @@ void *scope_host_memory(scope *s, int64_t count, size_t item_bytes);
 double *scope_device_memory(scope *s, int64_t count);
 berth_runtime *scope_runtime(scope *s, const char *const *settings);
 
+/* A runtime that runs each call by itself, to time a run of single operations. */
+static inline berth_runtime *scope_unfused_runtime(scope *s) {
+    return scope_runtime(s, (const char *const[]){"FUSE", "off", NULL});
+}
+
 /* Takes over a matrix, which it discards on closing. */
 berth_matrix *scope_adopt(scope *s, berth_matrix *matrix);
 

@@ -1,14 +1,6 @@
 #include "harness/tally.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static bool has_counter(const char *name) {
-    for (int i = 0; berth_counter_name(i); i++) {
-        if (strcmp(berth_counter_name(i), name) == 0) return true;
-    }
-    return false;
-}
 
 static uint64_t total(scope *s, const char *name) {
     uint64_t sum = 0;
@@ -23,7 +15,8 @@ static uint64_t total(scope *s, const char *name) {
 tally tally_read(scope *s) {
     tally now = {0};
     now.dropped = total(s, "ops_dropped");
-    if (has_counter("ops_fused")) now.fused = total(s, "ops_fused");
+    now.fused = total(s, "ops_fused");
+    now.compiled = total(s, "kernels_compiled");
     now.on_cpu = total(s, "ops_cpu");
     now.on_gpu = total(s, "ops_gpu");
     return now;
@@ -38,7 +31,8 @@ static void expect_none(scope *s, uint64_t count, const char *fate) {
 tally tally_check(scope *s, tally before, bool may_fuse) {
     tally now = tally_read(s);
     tally added = {now.on_cpu - before.on_cpu, now.on_gpu - before.on_gpu,
-                   now.dropped - before.dropped, now.fused - before.fused};
+                   now.dropped - before.dropped, now.fused - before.fused,
+                   now.compiled - before.compiled};
     expect_none(s, added.dropped, "dropped");
     if (!may_fuse) expect_none(s, added.fused, "fused");
     return added;

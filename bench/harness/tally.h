@@ -6,7 +6,7 @@
 #include "harness/scope.h"
 
 typedef struct tally {
-    uint64_t on_cpu, on_gpu, dropped, fused;
+    uint64_t on_cpu, on_gpu, dropped, fused, compiled;
 } tally;
 
 /* The sum over all the run's runtimes. Reading a counter makes berth place the calls that it has

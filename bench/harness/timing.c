@@ -13,6 +13,10 @@ enum { MIN_SAMPLES = 5, MAX_SAMPLES = 101 };
 #define SETTLE_STEP_NS 10000000
 #define SETTLE_MAX_STEPS 25
 
+/* A compilation takes up to about a second, most of it to open NVRTC the first time. */
+#define COMPILER_QUIET_SECONDS 1.2
+#define COMPILER_LIMIT_SECONDS 20
+
 typedef struct samples {
     double seconds[MAX_SAMPLES];
     double total_seconds;
@@ -42,6 +46,20 @@ double time_once(const contender *c, int batch) {
     for (int i = 0; i < batch; i++) c->call(c->state);
     if (c->finish) c->finish(c->state);
     return now_seconds() - start;
+}
+
+void wait_for_compiler(scope *s, const contender *contenders, int count, int batch) {
+    if (s->run->options.quick) return;
+    double start = now_seconds(), quiet_since = start;
+    uint64_t compiled = tally_read(s).compiled;
+    while (scope_ok(s) && now_seconds() < quiet_since + COMPILER_QUIET_SECONDS &&
+           now_seconds() < start + COMPILER_LIMIT_SECONDS) {
+        for (int i = 0; i < count; i++) time_once(&contenders[i], batch);
+        if (count == 0) settle();
+        uint64_t latest = tally_read(s).compiled;
+        if (latest != compiled) quiet_since = now_seconds();
+        compiled = latest;
+    }
 }
 
 static bool wants_more(const samples *taken, double budget_seconds) {

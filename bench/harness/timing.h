@@ -40,6 +40,10 @@ double time_once(const contender *c, int batch);
 /* Waits for the process to go idle: OpenBLAS's threads spin for a while after a call. */
 void settle(void);
 
+/* Waits, for a bounded time, until berth has stopped compiling kernels in the background. The
+ * contenders, of which there may be none, run in turns meanwhile. */
+void wait_for_compiler(scope *s, const contender *contenders, int count, int batch);
+
 double now_seconds(void);
 timing timing_scaled(timing t, double factor);
 

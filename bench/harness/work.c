@@ -119,6 +119,11 @@ double work_bytes(const work *w) {
                     array_bytes(&w->out.values));
 }
 
+void close_batch(scope *s, berth_runtime *runtime) {
+    uint64_t unused = 0;
+    expect(s, berth_runtime_counter(runtime, "ops_gpu", &unused));
+}
+
 berth_layout job_layout(const job *what) {
     return what->row_major ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR;
 }

@@ -17,6 +17,7 @@ typedef struct job {
     bool is_program; /* of several operations, which berth may fuse */
     berth_reduction reduction;
     berth_axis axis;
+    berth_dtype dtype; /* 0 for a job that is only ever in float64 */
 } job;
 
 typedef struct operation {
@@ -67,6 +68,9 @@ void work_check_array(const work *w, const array *result);
 
 /* What one call must read and write. */
 double work_bytes(const work *w);
+
+/* Starts the calls so far without waiting for them, so that no later call is fused with them. */
+void close_batch(scope *s, berth_runtime *runtime);
 
 berth_layout job_layout(const job *what);
 const char *job_operation_name(const job *what); /* a reduction goes by its own name */

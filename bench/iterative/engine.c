@@ -17,6 +17,13 @@ void consume(value a) {
     if (a.owned) berth_matrix_destroy(a.matrix);
 }
 
+value transposed_view(const engine *e, value a) {
+    value view = {.rows = a.cols, .cols = a.rows, .owned = true};
+    expect(e->scope, berth_matrix_view_transposed(a.matrix, &view.matrix));
+    consume(a);
+    return view;
+}
+
 static value create(const engine *e, int64_t rows, int64_t cols) {
     value made = {.rows = rows, .cols = cols, .owned = true};
     expect(e->scope,
@@ -71,6 +78,13 @@ value combine(const engine *e, value a, berth_operator op, value b) {
 value scalar_and(const engine *e, double s, berth_operator op, value a) {
     value out = create(e, a.rows, a.cols);
     expect(e->scope, berth_scalar_binary(out.matrix, s, op, a.matrix, e->flags));
+    consume(a);
+    return out;
+}
+
+value and_scalar(const engine *e, value a, berth_operator op, double s) {
+    value out = create(e, a.rows, a.cols);
+    expect(e->scope, berth_binary_scalar(out.matrix, a.matrix, op, s, e->flags));
     consume(a);
     return out;
 }

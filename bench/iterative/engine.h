@@ -30,6 +30,9 @@ value wrap_input(const engine *e, const array *a);
 
 void consume(value a);
 
+/* A' for any use, as a view. */
+value transposed_view(const engine *e, value a);
+
 /* None of these waits. Element by element, a row or a column is broadcast. */
 value product(const engine *e, value a, value b);
 value gram(const engine *e, value a); /* A'A */
@@ -37,6 +40,7 @@ value reduce(const engine *e, berth_reduction reduction, berth_axis axis, value 
 value apply(const engine *e, berth_function function, value a);
 value combine(const engine *e, value a, berth_operator op, value b);
 value scalar_and(const engine *e, double s, berth_operator op, value a);
+value and_scalar(const engine *e, value a, berth_operator op, double s);
 value add_scaled(const engine *e, value a, double s, value b);
 
 /* These wait. */

@@ -27,6 +27,8 @@ class Job:
     axis: str
     m: int
     n: int
+    dtype: str = "float64"
+    row_major: bool = True
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def every_call_runs(counters: Callable[[], Mapping[str, int]], may_fuse: bool) -
     before = counters()
     yield
     after = counters()
-    for fate in ["dropped"] if may_fuse or "ops_fused" not in after else ["dropped", "fused"]:
+    for fate in ["dropped"] if may_fuse else ["dropped", "fused"]:
         if count := after[f"ops_{fate}"] - before[f"ops_{fate}"]:
             raise SkippedWorkError(
                 f"the measured calls did not all run: berth {fate} {count} of them (ops_{fate})"

@@ -1,7 +1,8 @@
 /* Work that memory bounds: reductions, element-wise operations and matrix-vector products.
- * Matrices are row-major, as NumPy and PyTorch have them. */
+ * Matrices are float64 and row-major here; widths.c has the other types, layouts and widths. */
 #include "baselines/baseline.h"
 #include "suites/suites.h"
+#include "suites/widths.h"
 
 static const shape_list gibibyte_shapes = {3, {{16384, 8192}, {1 << 24, 8}, {8, 1 << 24}}};
 static const shape_list thin_shapes = {3, {{500000, 500}, {1000000, 32}, {1 << 24, 8}}};
@@ -24,11 +25,18 @@ static label rate_label(const work *w, timing t) {
     return make_label("%.0f GB/s", 1e-9 * work_bytes(w) / t.median_seconds);
 }
 
+static void submit_alone(void *state) {
+    work *w = state;
+    w->job.operation->submit(w);
+    close_batch(w->scope, w->runtime);
+}
+
 static void against_copy_rate(work *w, timing byte_time, double target) {
     bool on_gpu = w->flags == BERTH_FORCE_GPU;
     label name = job_label(&w->job, on_gpu ? "" : "CPU");
     report_progress(name);
     contender berth = work_resident(w);
+    if (on_gpu) berth.call = submit_alone;
     time_in_turns(w->scope, &berth, 1, on_gpu ? GPU_BATCH : 1, CELL_BUDGET_SECONDS);
     work_check(w);
     report_row(w->scope, (row){.name = name,
@@ -67,9 +75,12 @@ void time_reductions(bench *run, berth_flags flags) {
     }
 }
 
-void suite_reduce(bench *run) { time_reductions(run, BERTH_FORCE_GPU); }
+void suite_reduce(bench *run) {
+    if (run->options.widths.count == 0) time_reductions(run, BERTH_FORCE_GPU);
+    time_widths(run, &single_reductions);
+}
 
-void suite_elementwise(bench *run) {
+static void time_elementwise(bench *run) {
     const operation *const operations[] = {&add_operation, &scale_operation, &add_scaled_operation,
                                            &transpose_operation};
     const shape_list *shapes = given_or(&run->options.shapes, &gibibyte_shapes);
@@ -88,6 +99,11 @@ void suite_elementwise(bench *run) {
     }
 }
 
+void suite_elementwise(bench *run) {
+    if (run->options.widths.count == 0) time_elementwise(run);
+    time_widths(run, &single_maps);
+}
+
 static void matrix_times_vector(bench *run, job what, const char *form) {
     scope s = scope_open(run);
     work w = work_create(&s, run->runtime, BERTH_FORCE_GPU, what);
@@ -98,7 +114,7 @@ static void matrix_times_vector(bench *run, job what, const char *form) {
     scope_close(&s);
 }
 
-void suite_gemv(bench *run) {
+static void time_against_gemv(bench *run) {
     const shape_list *shapes = given_or(&run->options.shapes, &thin_shapes);
     for (int i = 0; i < shapes->count; i++) {
         shape x = shapes->items[i];
@@ -107,4 +123,9 @@ void suite_gemv(bench *run) {
         matrix_times_vector(run, forward, "Xv");
         matrix_times_vector(run, backward, "X'v");
     }
+}
+
+void suite_gemv(bench *run) {
+    if (run->options.widths.count == 0) time_against_gemv(run);
+    time_widths(run, &single_products);
 }

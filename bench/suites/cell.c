@@ -36,10 +36,20 @@ static void calibrate(scope *s, const char *folder) {
     settle();
 }
 
-static berth_runtime *policy_runtime(scope *s, const char *policy, const char *folder) {
-    return scope_runtime(
-        s, (const char *const[]){"POLICY", policy, "FORCE", "none", "MEMORY_FRACTION",
-                                 MEMORY_FRACTION, folder ? "CACHE_DIR" : NULL, folder, NULL});
+static berth_runtime *policy_runtime(scope *s, const char *policy, const char *folder,
+                                     bool may_fuse) {
+    const char *settings[] = {"FUSE",
+                              "off",
+                              "POLICY",
+                              policy,
+                              "FORCE",
+                              "none",
+                              "MEMORY_FRACTION",
+                              MEMORY_FRACTION,
+                              folder ? "CACHE_DIR" : NULL,
+                              folder,
+                              NULL};
+    return scope_runtime(s, may_fuse ? settings + 2 : settings);
 }
 
 berth_runtime *lone_runtime(scope *s, placement place, const char *folder) {
@@ -60,14 +70,14 @@ void calibration_folder(const bench *run, char folder[PATH_MAX]) {
     snprintf(folder, PATH_MAX, "%s/calibrated", run->folder);
 }
 
-placements placements_create(scope *s, bool calibrated) {
+placements placements_create(scope *s, bool calibrated, bool may_fuse) {
     char folder[PATH_MAX];
     calibration_folder(s->run, folder);
     if (calibrated && !s->run->options.quick) calibrate(s, folder);
     placements made = {.scope = s};
-    made.forced = policy_runtime(s, "cost", NULL);
-    made.by_budget = policy_runtime(s, "budget", NULL);
-    made.by_cost = policy_runtime(s, "cost", calibrated ? folder : NULL);
+    made.forced = policy_runtime(s, "cost", NULL, may_fuse);
+    made.by_budget = policy_runtime(s, "budget", NULL, may_fuse);
+    made.by_cost = policy_runtime(s, "cost", calibrated ? folder : NULL, may_fuse);
     return made;
 }
 

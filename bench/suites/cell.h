@@ -10,7 +10,7 @@ typedef struct placements {
     berth_runtime *forced, *by_budget, *by_cost;
 } placements;
 
-placements placements_create(scope *s, bool calibrated);
+placements placements_create(scope *s, bool calibrated, bool may_fuse);
 
 /* Where placements_create leaves its calibration. */
 void calibration_folder(const bench *run, char folder[PATH_MAX]);

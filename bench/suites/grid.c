@@ -159,7 +159,7 @@ static void summarise_first_calls(const survey *all, row *rows) {
 /* The children run before this process has cached any of the GPU's memory. */
 static void run_grid(bench *run, const grid *g) {
     scope s = scope_open(run);
-    placements places = placements_create(&s, g->calibrated);
+    placements places = placements_create(&s, g->calibrated, false);
     survey all = list_cells(&s, g);
     row *rows = scope_host_memory(&s, all.count, sizeof(row));
     if (rows) {

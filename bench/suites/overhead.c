@@ -98,7 +98,7 @@ static void dependent_chain(bench *run, job what, void (*step)(void *), row outc
     int steps = length(run, CHAIN_LENGTH);
     scope s = scope_open(run);
     report_progress(outcome.name);
-    work w = work_create(&s, run->runtime, BERTH_FORCE_GPU, what);
+    work w = work_create(&s, scope_unfused_runtime(&s), BERTH_FORCE_GPU, what);
     contender both[] = {work_resident(&w), cublas_accumulate(&w)};
     both[0].prepare = clear_output;
     both[0].call = step;

@@ -42,7 +42,7 @@ static void run_warm_programs(bench *run) {
     static const shape_list covariance_shapes = {2, {{2000, 50}, {200000, 256}}};
     static const shape_list mixed_sizes = {1, {{2048, 2048}}};
     scope s = scope_open(run);
-    placements places = placements_create(&s, false);
+    placements places = placements_create(&s, false, true);
     run_program(&places, &ridge_program, given_or(&run->options.shapes, &ridge_shapes), 0);
     run_program(&places, &covariance_program, given_or(&run->options.shapes, &covariance_shapes),
                 SMALL_COVARIANCE_TARGET);

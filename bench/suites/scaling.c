@@ -47,7 +47,7 @@ static void drain(void *state) {
 }
 
 static crowd gather(scope *s, berth_flags flags, int live, int busy) {
-    crowd c = {s, scope_runtime(s, NULL), flags, .live = live, .busy = busy};
+    crowd c = {s, scope_unfused_runtime(s), flags, .live = live, .busy = busy};
     c.matrices = scope_host_memory(s, live, sizeof(berth_matrix *));
     double half_way_bytes = 0;
     for (int i = 0; i < live && scope_ok(s); i++) {

@@ -16,13 +16,14 @@ void suite_elementwise(bench *run);
 void suite_gram(bench *run);
 void suite_solve(bench *run);
 void suite_gemv(bench *run);
+void suite_fusion(bench *run);
 void suite_cpu(bench *run);
 void suite_shim(bench *run);
 void suite_grid(bench *run);
 void suite_offgrid(bench *run);
 void suite_programs(bench *run);
 
-extern const child_kind shim_child, first_call_child;
+extern const child_kind shim_child, first_call_child, new_chain_child;
 
 /* Every reduction on every axis, forced to one place. */
 void time_reductions(bench *run, berth_flags flags);

@@ -13,13 +13,6 @@ static bool tampers_with(const char *name) {
     return asked && strcmp(asked, name) == 0;
 }
 
-/* The table ends with ops_fused, whether or not the library has it too. */
-const char *berth_counter_name(int index) {
-    const char *name = REAL(berth_counter_name)(index);
-    bool first_past_end = !name && REAL(berth_counter_name)(index - 1);
-    return first_past_end && tampers_with("ops_fused") ? "ops_fused" : name;
-}
-
 berth_status berth_runtime_counter(berth_runtime *runtime, const char *name, uint64_t *out) {
     static uint64_t reads;
     if (!tampers_with(name)) return REAL(berth_runtime_counter)(runtime, name, out);

@@ -37,7 +37,7 @@ class SkippedWork(unittest.TestCase):
     def compare(self, growing_counter):
         """berth's row against a peer that does nothing."""
         own = BerthCpu(sys.argv[1])
-        counters = own.counters() | {"ops_fused": 0}
+        counters = own.counters()
         own.counters = mock.Mock(side_effect=[counters, counters | {growing_counter: 3}])
         job = {"operation": "sum", "axis": "all", "m": 30, "n": 20}
         row = {"suite": "cpu", "name": "sum", "job": job, "on_gpu": False, "berth": {}}

@@ -1,0 +1,75 @@
+"""Prints berth-bench's rows against their peers."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+from peer.timing import format_timing
+
+Row = dict[str, Any]
+
+
+def print_worst(rows: list[Row]) -> None:
+    row = min(rows, key=lambda row: -1 if row["verdict"] == "failed" else row["figure"] or 0)
+    if row["verdict"] == "failed":
+        print(f"{row['name']:35} failed: {row['error']}", flush=True)
+        return
+    baseline = f"{row['baseline_name']} {format_timing(row.get('baseline'))}"
+    figure = f"{row['figure']:.2f}x" if row["figure"] else "-"
+    target = f">={row['target']:.2f}x" if "target" in row else ""
+    notes = [f"worst of {len(rows)}"] * (len(rows) > 1) + [row["note"]] * bool(row["note"])
+    print(
+        f"{row['name']:35} {format_timing(row['berth']):13} {baseline:24} {figure:>7} {target:7}",
+        row["verdict"],
+        *(f"({note})" for note in notes),
+        flush=True,
+    )
+
+
+def line_key(row: Row) -> str:
+    """The cells of one operation, type and layout share a line of the grid."""
+    job = row["job"]
+    layout = "row-major" if job["row_major"] else "col-major"
+    return f"{job['operation'] + ' ' + job['axis']:9} f{job['dtype'][-2:]} {layout}"
+
+
+def print_grid(rows: list[Row]) -> None:
+    lines: dict[str, list[Row]] = {}
+    for row in rows:
+        lines.setdefault(line_key(row), []).append(row)
+    for name, line in lines.items():
+        figures = (row.get("figure") or math.nan for row in line)
+        print(name, *(f"{x:4.2f}" if x < 9.99 else f"{x:4.0f}" for x in figures), flush=True)
+
+
+def compare_widths(
+    cells: list[Row], against_peers: Callable[[Row], Row], verbose: bool
+) -> list[Row]:
+    """Prints a grid like berth-bench's, of speed-ups, then the worst cell and the mean."""
+    print(
+        f"{'speed over PyTorch':23}",
+        *(f"{n:4}" for n in dict.fromkeys(c["job"]["n"] for c in cells)),
+    )
+    rows: list[Row] = []
+    for _, kind in itertools.groupby(
+        cells, key=lambda c: (c["job"]["dtype"], c["job"]["row_major"])
+    ):
+        compared = [against_peers(cell) for cell in kind]
+        print_grid(compared)
+        rows += compared
+    for shown in [[row] for row in rows] if verbose else [rows]:
+        print_worst(shown)
+    if figures := [row["figure"] for row in rows if row.get("figure")]:
+        mean = statistics.geometric_mean(figures)
+        print(f"geometric mean of {len(figures)} cells: {mean:.2f}x", flush=True)
+    return rows
+
+
+def print_verdicts(rows: list[Row]) -> None:
+    verdicts = [row["verdict"] for row in rows]
+    print(
+        f"against peers: {verdicts.count('met')} met, {verdicts.count('short')} short, "
+        f"{verdicts.count('')} not judged, {verdicts.count('failed')} failed"
+    )

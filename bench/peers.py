@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from peer.berth_cpu import BerthCpu
-from peer.jobs import Job, Peer, Trial, load_peer, prepare
+from peer.jobs import Job, Peer, load_peer, prepare
 from peer.report import Row, compare_widths, print_verdicts, print_worst
 from peer.singles import single
 from peer.steps import STEPS

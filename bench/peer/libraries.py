@@ -126,11 +126,13 @@ class Jax(Library):
 
 
 class Berth(Library):
-    """Data starts on a GPU if there is one. The steps are placed by the default policy."""
+    """Data starts in `place`. The steps are placed by the default policy."""
 
-    def __init__(self) -> None:
+    def __init__(self, place: str = "gpu") -> None:
         super().__init__("berth")
-        self.place = "gpu" if self.module.gpu_count() else "cpu"
+        self.place = place
+        if place == "gpu" and not self.module.gpu_count():
+            raise OSError("no GPU")
 
     def functions(self) -> Functions:
         return Functions(
@@ -159,7 +161,7 @@ JAX_SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 # Each with the environment that it needs before it is imported.
 LIBRARIES: dict[str, tuple[Callable[[], Library], dict[str, str]]] = {
     "berth": (Berth, {}),
-    "berth CPU": (Berth, {"BERTH_BACKEND": "none"}),
+    "berth CPU": (functools.partial(Berth, "cpu"), {"BERTH_BACKEND": "none"}),
     "berth unfused": (Berth, {"BERTH_FUSE": "off"}),
     "jax.jit": (Jax, JAX_SETTINGS | {"JAX_PLATFORMS": "cuda"}),
     "jax.jit CPU": (Jax, JAX_SETTINGS | {"JAX_PLATFORMS": "cpu"}),

@@ -35,29 +35,25 @@ def line_key(row: Row) -> str:
     return f"{job['operation'] + ' ' + job['axis']:9} f{job['dtype'][-2:]} {layout}"
 
 
-def print_grid(rows: list[Row]) -> None:
-    lines: dict[str, list[Row]] = {}
-    for row in rows:
-        lines.setdefault(line_key(row), []).append(row)
-    for name, line in lines.items():
-        figures = (row.get("figure") or math.nan for row in line)
-        print(name, *(f"{x:4.2f}" if x < 9.99 else f"{x:4.0f}" for x in figures), flush=True)
+def print_grid(rows: list[Row], widths: list[int]) -> None:
+    figures = {(line_key(row), row["job"]["n"]): row.get("figure") for row in rows}
+    for name in dict.fromkeys(map(line_key, rows)):
+        line = (figures.get((name, n)) or math.nan for n in widths)
+        print(name, *(f"{x:4.2f}" if x < 9.99 else f"{x:4.0f}" for x in line), flush=True)
 
 
 def compare_widths(
     cells: list[Row], against_peers: Callable[[Row], Row], verbose: bool
 ) -> list[Row]:
     """Prints a grid like berth-bench's, of speed-ups, then the worst cell and the mean."""
-    print(
-        f"{'speed over PyTorch':23}",
-        *(f"{n:4}" for n in dict.fromkeys(c["job"]["n"] for c in cells)),
-    )
+    widths = list(dict.fromkeys(cell["job"]["n"] for cell in cells))
+    print(f"{'speed over PyTorch':23}", *(f"{n:4}" for n in widths))
     rows: list[Row] = []
     for _, kind in itertools.groupby(
         cells, key=lambda c: (c["job"]["dtype"], c["job"]["row_major"])
     ):
         compared = [against_peers(cell) for cell in kind]
-        print_grid(compared)
+        print_grid(compared, widths)
         rows += compared
     for shown in [[row] for row in rows] if verbose else [rows]:
         print_worst(shown)

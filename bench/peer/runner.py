@@ -132,8 +132,8 @@ class BerthRunner(Runner):
         ):
             for name in self.functions:
                 self.run(name, BATCH)
-            if compiled != (compiled := self.count("kernels_compiled")):
-                quiet_since = time.perf_counter()
+            if (latest := self.count("kernels_compiled")) != compiled:
+                compiled, quiet_since = latest, time.perf_counter()
 
     @contextlib.contextmanager
     def watch(self) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""The table of steps from Python: which libraries run which steps, at which sizes, to what targets."""
+"""The table of steps from Python: which libraries run which steps, their sizes and targets."""
 
 import contextlib
 import itertools
@@ -47,7 +47,8 @@ def format_row(row: Row) -> str:
         return f"{row['name']:29} failed: {row['error']}"
     times = " ".join(f"{name} {format_seconds(t['seconds'])}" for name, t in row["times"].items())
     figure = f"{row['figure']:.2f}x" if row["figure"] else "-"
-    target = f"{'<=' if row['suite'] == 'memory' else '>='}{row['target']:g}" * ("target" in row)
+    sign = "<=" if row["suite"] == "memory" else ">="
+    target = f"{sign}{row['target']:g}" if "target" in row else ""
     note = f"({row['note']})" * bool(row["note"])
     return f"{row['name']:29} {figure:>6} {target:6} {row['verdict']:5} {times} {note}".rstrip()
 
@@ -92,7 +93,8 @@ class Table:
 
     def add(self, name: str, target: float | None, complete: bool = True, **fields: Any) -> None:
         """With a rival absent, berth can fall short but cannot be said to have won."""
-        row = {"suite": self.part, "name": name, "times": {}, "figure": None, "note": ""} | fields
+        row: Row = {"suite": self.part, "name": name, "times": {}, "figure": None, "note": ""}
+        row |= fields
         row["verdict"] = "failed" if row.get("error") else ""
         if target and row["figure"] and not row["verdict"] and not self.quick:
             met = row["figure"] <= target if self.part == "memory" else row["figure"] >= target
@@ -120,6 +122,8 @@ class Table:
                     found[library] = worker.ask(method, step)
                 except WorkerError as error:
                     found[library] = str(error)
+                if worker.hung:  # each further try would cost as long
+                    self.missing.add(library)
                 if library.endswith(("CPU", "NumPy")) and not self.quick:
                     time.sleep(SETTLE_SECONDS)
             yield step, found
@@ -138,6 +142,8 @@ class Table:
         """The first of `libraries` against the fastest of the rest."""
         own, *rivals = libraries
         outcomes = {key: found[key] for key in libraries if key in found}
+        if not outcomes:
+            return
         good = {key: value for key, value in outcomes.items() if isinstance(value, Outcome)}
         notes = [f"{key}: {value}" for key, value in outcomes.items() if isinstance(value, str)]
         error = notes[0] if own in outcomes and own not in good else ""
@@ -208,12 +214,13 @@ class Table:
     def run(self, parts: list[str], save: Callable[[], None]) -> None:
         """berth starts each part afresh, with an empty memory cache and no compiled kernel."""
         try:
-            own = "berth CPU" if parts == ["cpu"] else "berth"
-            self.start([own, *(rival for part in parts for rival in RIVALS[part])])
+            own = ["berth CPU" if part == "cpu" else "berth" for part in parts]
+            self.start(own + [rival for part in parts for rival in RIVALS[part]])
             for self.part in parts:
                 start = time.perf_counter()
                 print(f"[{self.part}]", flush=True)
-                getattr(self, self.part)()
+                if self.part == "cpu" or "berth" not in self.missing:
+                    getattr(self, self.part)()
                 self.stop("berth")
                 save()
                 print(f"{self.part} took {time.perf_counter() - start:.0f} s", flush=True)

@@ -1,4 +1,4 @@
-"""A library in a process of its own, with its own options, so that its crash costs no other rows."""
+"""A library in a process of its own, with its own options, where a crash costs no other rows."""
 
 import multiprocessing
 import os
@@ -8,7 +8,7 @@ from typing import Any
 from peer.libraries import LIBRARIES
 from peer.runner import runner_for
 
-ANSWER_SECONDS = 60
+ANSWER_SECONDS = 45
 EXIT_SECONDS = 5
 
 
@@ -24,7 +24,7 @@ def serve(name: str, quick: bool, parent: Connection) -> None:
     try:
         runner = runner_for(make(), quick)
     except Exception as error:  # noqa: BLE001 - each library has its own errors for a missing GPU
-        problem = f"missing ({error!s:.80})"
+        problem = f"missing ({error!r:.80})"
     while request := parent.recv():
         try:
             answer = getattr(runner, request[0])(*request[1:]) if runner else WorkerError(problem)
@@ -41,11 +41,13 @@ class Worker:
         self.process = context.Process(target=serve, args=(name, quick, far_end), daemon=True)
         self.process.start()
         far_end.close()
+        self.hung = False
 
     def ask(self, method: str, *arguments: object) -> Any:
         try:
             self.connection.send((method, *arguments))
             if not self.connection.poll(ANSWER_SECONDS):
+                self.hung = True
                 self.process.kill()
                 self.process.join()
                 raise WorkerError(f"no answer in {ANSWER_SECONDS} s")

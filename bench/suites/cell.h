@@ -10,6 +10,7 @@ typedef struct placements {
     berth_runtime *forced, *by_budget, *by_cost;
 } placements;
 
+/* Repeats of one operation must not be fused, but a program's calls may be. */
 placements placements_create(scope *s, bool calibrated, bool may_fuse);
 
 /* Where placements_create leaves its calibration. */

@@ -49,8 +49,26 @@ class Checks(unittest.TestCase):
             self.assertEqual(done.returncode, 1, program)
             self.assertIn("wrong result", done.stderr)
 
+    def test_only_the_cells_and_steps_that_use_a_wrong_call_fail(self):
+        for tamper, users in (
+            ("matmul", {"X'v", "logistic", "svm"}),  # normalising hides it in "hessian"
+            ("exp", {"exp", "logistic", "gaussian", "softmax"}),
+        ):
+            suites = ["elementwise", "gemv", "fusion"]
+            for row in results(*suites, "--widths", "17", backend="sim", tamper=tamper)["rows"]:
+                name = row["name"].split()[0]
+                if name != "mean" and "first call" not in row["name"]:  # those fail together
+                    self.assertEqual("wrong result" in row.get("error", ""), name in users, row)
+
 
 class Results(unittest.TestCase):
+    def test_each_width_has_a_cell_for_each_type_layout_and_operation(self):
+        found = results("reduce", "elementwise", "gemv", "--widths", "3,67", backend="sim")
+        self.assertEqual(found["status"], 0)
+        jobs = [row["job"] for row in found["rows"] if "job" in row]
+        keys = ("operation", "axis", "dtype", "row_major", "n")
+        self.assertEqual(len({tuple(job[key] for key in keys) for job in jobs}), 12 * 2 * 2 * 2)
+
     def test_each_program_has_a_row_for_each_stage(self):
         found = results("programs", "--shapes", "200x5", "--seed", "7")
         self.assertEqual((found["status"], found["seed"]), (0, 7))
@@ -72,6 +90,7 @@ class Results(unittest.TestCase):
             ["--seed", "-1"],
             ["--seed", "4294967296"],
             ["--seed", "1x"],
+            ["--widths", "3x4"],
             ["--only", "nmf"],
             ["--only", "nmf:budget"],
             ["--only", "nmf:cpu", "grid"],

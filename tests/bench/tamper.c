@@ -1,5 +1,6 @@
 /* Preloaded into berth-bench, this makes libberth seem to cheat as TAMPER says: the counter of that
- * name grows whenever it is read, or with "matmul" every A'B is slightly wrong. */
+ * name grows whenever it is read, with "matmul" every A'B is slightly wrong, and with "exp" every
+ * exponential is an absolute value. */
 #include <berth/berth.h>
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -24,4 +25,10 @@ berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_
                           berth_matrix *b, berth_trans trans_b, double beta, berth_flags flags) {
     if (tampers_with("matmul") && trans_a == BERTH_TRANS) alpha *= 1.001;
     return REAL(berth_matmul)(c, alpha, a, trans_a, b, trans_b, beta, flags);
+}
+
+berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
+                         berth_flags flags) {
+    if (tampers_with("exp") && function == BERTH_EXP) function = BERTH_ABS;
+    return REAL(berth_unary)(out, function, a, flags);
 }

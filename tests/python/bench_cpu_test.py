@@ -1,16 +1,22 @@
-"""The benchmark's own way to berth's CPU reductions. Exits with 77 without NumPy.
+"""The benchmark's own way to berth's CPU reductions, and its table of steps. Exits with 77 without NumPy.
 
 usage: bench_cpu_test.py BERTH_BENCH
 """
 
+import contextlib
+import io
 import itertools
+import os
 import sys
 import unittest
+from pathlib import Path
 from unittest import mock
 
 import peers
 from peer.berth_cpu import REDUCTIONS, BerthCpu
 from peer.jobs import AXES, Job, Peer, Trial, terms
+from peer.runner import Outcome
+from peer.table import RIVALS, Table, disagreement
 
 try:
     import numpy
@@ -52,6 +58,35 @@ class SkippedWork(unittest.TestCase):
 
     def test_a_row_stands_if_its_calls_ran(self):
         self.assertGreater(self.compare("ops_cpu")["figure"], 0)
+
+
+@mock.patch.dict(os.environ, BERTH_BACKEND="sim")
+class Steps(unittest.TestCase):
+    def setUp(self):
+        package = Path(sys.argv[1]).resolve().parent.parent / "lib" / "python"
+        self.enterContext(mock.patch.object(sys, "path", [str(package), *sys.path]))
+        self.enterContext(contextlib.redirect_stdout(io.StringIO()))
+
+    def test_every_part_runs_and_berth_agrees_with_numpy(self):
+        table = Table(["berth", "NumPy"], list(peers.STEPS), quick=True)
+        table.run(list(RIVALS), lambda: None)
+        self.assertEqual({row["suite"] for row in table.rows}, set(RIVALS))
+        self.assertEqual([row for row in table.rows if row["verdict"]], [])
+        self.assertTrue(all(row["figure"] for row in table.rows if row["suite"] == "small"))
+
+    def test_a_library_that_crashes_is_started_again_for_the_next_row(self):
+        table = Table(["NumPy"], ["svm", "softmax"], quick=True)
+        self.addCleanup(table.stop)
+        rows = table.measure(["NumPy"], table.data(2000, 50), table.steps)
+        next(rows)
+        table.workers["NumPy"].process.kill()
+        table.workers["NumPy"].process.join()
+        self.assertIsInstance(next(rows)[1]["NumPy"], Outcome)
+
+    def test_results_that_differ_or_are_not_finite_are_wrong(self):
+        for other, wrong in ((1 + 1e-12, False), (1 + 1e-7, True), (numpy.nan, True)):
+            outcomes = {str(x): Outcome({}, numpy.array([1, x])) for x in (1.0, other)}
+            self.assertEqual(bool(disagreement(outcomes, "float64")), wrong)
 
 
 if __name__ == "__main__":

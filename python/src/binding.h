@@ -20,6 +20,11 @@
 void call_begin(void);
 bool call_end(berth_status status);
 
+/* The same for a call that keeps the GIL, which saves about 40 ns. It must be one that neither
+ * waits nor runs a deleter. Taking berth's locks is safe, since nobody asks for the GIL under them.
+ */
+bool check_status(berth_status status);
+
 /* The runtime's interrupt check. An exception that a handler raises stays set for call_end. */
 int run_signal_handlers(void *unused);
 
@@ -115,8 +120,8 @@ PyObject *lease_acquire(PyObject *module, PyObject *arguments);
 /* operations.c */
 PyObject *apply_operator(PyObject *left, berth_operator op, PyObject *right);
 PyObject *apply_function(PyObject *operand, berth_function function);
-PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
-                          PyObject *keywords);
+PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *const *values,
+                          Py_ssize_t count, PyObject *names);
 PyObject *apply_variance(PyObject *operand, PyObject *arguments, PyObject *keywords);
 PyObject *apply_matmul(PyObject *left, PyObject *right);
 PyObject *apply_solve(PyObject *module, PyObject *arguments);

@@ -25,6 +25,10 @@ void call_begin(void) { saved_state = PyEval_SaveThread(); }
 
 bool call_end(berth_status status) {
     PyEval_RestoreThread(saved_state);
+    return check_status(status);
+}
+
+bool check_status(berth_status status) {
     if (status == BERTH_OK) return true;
     if (PyErr_Occurred()) return false; /* a signal's handler raised it */
     bool has_class = status <= BERTH_ERR_NUMERIC && errors[status];

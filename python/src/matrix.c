@@ -10,7 +10,7 @@ static void discard(berth_matrix *handle) {
 }
 
 static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *info) {
-    matrix_object *self = (matrix_object *)PyType_GenericAlloc(matrix_type, 0);
+    matrix_object *self = PyObject_New(matrix_object, matrix_type);
     if (self)
         *self = (matrix_object){self->base,
                                 handle,
@@ -33,7 +33,7 @@ matrix_object *matrix_adopt(berth_matrix *handle) {
 matrix_object *matrix_create(berth_dtype dtype, berth_layout layout, int64_t rows, int64_t cols) {
     berth_runtime *runtime = shared_runtime();
     berth_matrix *handle;
-    if (!runtime || !CALL(berth_matrix_create(runtime, dtype, layout, rows, cols, &handle)))
+    if (!runtime || !check_status(berth_matrix_create(runtime, dtype, layout, rows, cols, &handle)))
         return NULL;
     return enclose(
         handle, &(berth_matrix_info){.dtype = dtype, .layout = layout, .rows = rows, .cols = cols});
@@ -53,12 +53,6 @@ bool check_computed(const matrix_object *matrix) {
            refuse_argument(
                "the matrix was only planned, inside explain(), and has no elements; "
                "compute it outside");
-}
-
-static matrix_object *adopt_view(PyObject *self, berth_matrix *handle) {
-    matrix_object *view = matrix_adopt(handle);
-    if (view) view->planned = ((matrix_object *)self)->planned;
-    return view;
 }
 
 static void destroy(PyObject *self) {
@@ -81,9 +75,16 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure)) {
-    berth_matrix *view;
-    if (!CALL(berth_matrix_view_transposed(handle_of(self), &view))) return NULL;
-    return (PyObject *)adopt_view(self, view);
+    const matrix_object *matrix = (matrix_object *)self;
+    berth_matrix *handle;
+    if (!check_status(berth_matrix_view_transposed(matrix->handle, &handle))) return NULL;
+    berth_layout other = matrix->layout == BERTH_ROW_MAJOR ? BERTH_COL_MAJOR : BERTH_ROW_MAJOR;
+    matrix_object *view = enclose(
+        handle,
+        &(berth_matrix_info){
+            .dtype = matrix->dtype, .layout = other, .rows = matrix->cols, .cols = matrix->rows});
+    if (view) view->planned = matrix->planned;
+    return (PyObject *)view;
 }
 
 static PyObject *represent(PyObject *self) {
@@ -137,8 +138,10 @@ static PyObject *move(PyObject *self, berth_flags flags) {
         (!planning && !CALL(berth_matrix_prefetch(matrix->handle, flags))) ||
         !CALL(berth_matrix_view(matrix->handle, 0, 0, matrix->rows, matrix->cols, &view)))
         return NULL;
-    matrix_object *moved = adopt_view(self, view);
-    if (moved) moved->export_flags = flags;
+    matrix_object *moved = matrix_adopt(view);
+    if (!moved) return NULL;
+    moved->planned = matrix->planned;
+    moved->export_flags = flags;
     return (PyObject *)moved;
 }
 
@@ -175,45 +178,49 @@ static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
     return apply_operator(a, operators[comparison], b);
 }
 
-static PyObject *sum(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_SUM, arguments, keywords);
+static PyObject *sum(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *names) {
+    return apply_reduction(self, BERTH_SUM, values, count, names);
 }
 
-static PyObject *sum_of_squares(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_SUM_SQ, arguments, keywords);
+static PyObject *sum_of_squares(PyObject *self, PyObject *const *values, Py_ssize_t count,
+                                PyObject *names) {
+    return apply_reduction(self, BERTH_SUM_SQ, values, count, names);
 }
 
-static PyObject *least(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_MIN, arguments, keywords);
+static PyObject *least(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *names) {
+    return apply_reduction(self, BERTH_MIN, values, count, names);
 }
 
-static PyObject *greatest(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_MAX, arguments, keywords);
+static PyObject *greatest(PyObject *self, PyObject *const *values, Py_ssize_t count,
+                          PyObject *names) {
+    return apply_reduction(self, BERTH_MAX, values, count, names);
 }
 
-static PyObject *mean(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_MEAN, arguments, keywords);
+static PyObject *mean(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *names) {
+    return apply_reduction(self, BERTH_MEAN, values, count, names);
 }
 
 static PyObject *variance(PyObject *self, PyObject *arguments, PyObject *keywords) {
     return apply_variance(self, arguments, keywords);
 }
 
-static PyObject *product(PyObject *self, PyObject *arguments, PyObject *keywords) {
-    return apply_reduction(self, BERTH_PROD, arguments, keywords);
+static PyObject *product(PyObject *self, PyObject *const *values, Py_ssize_t count,
+                         PyObject *names) {
+    return apply_reduction(self, BERTH_PROD, values, count, names);
 }
 
 #define WITH_KEYWORDS(function) \
     (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
+#define WITH_AXIS(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
 
 static PyMethodDef methods[] = {
-    {"sum", WITH_KEYWORDS(sum), "The sum of all elements, or along an axis."},
-    {"sumsq", WITH_KEYWORDS(sum_of_squares), "The sum of squares."},
-    {"min", WITH_KEYWORDS(least), "The least element. A NaN spreads."},
-    {"max", WITH_KEYWORDS(greatest), "The greatest element. A NaN spreads."},
-    {"mean", WITH_KEYWORDS(mean), "The mean."},
+    {"sum", WITH_AXIS(sum), "The sum of all elements, or along an axis."},
+    {"sumsq", WITH_AXIS(sum_of_squares), "The sum of squares."},
+    {"min", WITH_AXIS(least), "The least element. A NaN spreads."},
+    {"max", WITH_AXIS(greatest), "The greatest element. A NaN spreads."},
+    {"mean", WITH_AXIS(mean), "The mean."},
     {"var", WITH_KEYWORDS(variance), "The variance, which divides by n - ddof."},
-    {"prod", WITH_KEYWORDS(product), "The product."},
+    {"prod", WITH_AXIS(product), "The product."},
     {"numpy", WITH_KEYWORDS(matrix_to_numpy),
      "A read-only NumPy array on the matrix's host memory."},
     {"wait", wait_for, METH_NOARGS, "Waits until the matrix is computed, and returns it."},

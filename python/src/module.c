@@ -22,7 +22,7 @@ static berth_status create_runtime(void) {
 berth_runtime *shared_runtime(void) {
     if (runtime) return runtime;
     berth_status status = create_runtime(); /* the GIL makes this happen once */
-    return CALL(status) ? runtime : NULL;
+    return check_status(status) ? runtime : NULL;
 }
 
 int count_contexts(void) {
@@ -51,11 +51,12 @@ static PyObject *zeros(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return (PyObject *)matrix_create((berth_dtype)dtype, BERTH_COL_MAJOR, rows, cols);
 }
 
-static PyObject *unary(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *operand;
-    int function;
-    if (!PyArg_ParseTuple(arguments, "iO", &function, &operand)) return NULL;
-    return apply_function(operand, (berth_function)function);
+static PyObject *unary(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "unary takes 2 arguments (%zd given)", count);
+    long function = PyLong_AsLong(arguments[0]);
+    if (function == -1 && PyErr_Occurred()) return NULL;
+    return apply_function(arguments[1], (berth_function)function);
 }
 
 static PyObject *on_context(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -127,7 +128,7 @@ static PyMethodDef functions[] = {
     {"on_context", on_context, METH_VARARGS, NULL},
     {"shut_down", shut_down, METH_NOARGS, NULL},
     {"solve", apply_solve, METH_VARARGS, NULL},
-    {"unary", unary, METH_VARARGS, NULL},
+    {"unary", (PyCFunction)(void (*)(void))unary, METH_FASTCALL, NULL},
     {"zeros", zeros, METH_VARARGS, NULL},
     {0}};
 

@@ -103,15 +103,25 @@ static PyObject *reduce(PyObject *operand, berth_reduction reduction, berth_axis
                           CALL(berth_reduce(c.out->handle, reduction, axis, c.a->handle, c.flags)));
 }
 
-PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *arguments,
-                          PyObject *keywords) {
-    static char *names[] = {"axis", NULL};
-    PyObject *given = Py_None;
+/* The one optional argument of a METH_FASTCALL method. Building a dictionary for Python's own
+ * parser would cost a third as much as a tiny reduction. */
+static PyObject *find_axis(PyObject *const *values, Py_ssize_t count, PyObject *names) {
+    Py_ssize_t total = count + (names ? PyTuple_Size(names) : 0);
+    if (total > 1)
+        return PyErr_Format(PyExc_TypeError, "function takes at most 1 argument (%zd given)",
+                            total);
+    PyObject *name = total > count ? PyTuple_GetItem(names, 0) : NULL;
+    if (name && PyUnicode_CompareWithASCIIString(name, "axis") != 0)
+        return PyErr_Format(PyExc_TypeError, "%R is an invalid keyword argument for this function",
+                            name);
+    return total ? values[0] : Py_None;
+}
+
+PyObject *apply_reduction(PyObject *operand, berth_reduction reduction, PyObject *const *values,
+                          Py_ssize_t count, PyObject *names) {
+    PyObject *given = find_axis(values, count, names);
     berth_axis axis;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O", names, &given) ||
-        !read_axis(given, &axis))
-        return NULL;
-    return reduce(operand, reduction, axis);
+    return given && read_axis(given, &axis) ? reduce(operand, reduction, axis) : NULL;
 }
 
 /* One element has no sample variance to scale. It deviates by 0, or by NaN if it is not finite. */

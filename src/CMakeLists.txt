@@ -17,7 +17,7 @@ endfunction()
 
 berth_objects(berth-base base)
 add_subdirectory(backend/cpu)
-berth_objects(berth-core backend backend/sim pool storage plan data task place exec sched
+berth_objects(berth-core backend backend/sim pool storage plan data task place exec fuse sched
   matrix ops runtime)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 if(DLPACK_INCLUDE_DIR)

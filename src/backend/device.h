@@ -95,6 +95,12 @@ typedef struct device_table {
                                   const void *arguments, size_t argument_bytes);
 
     kernel_table kernels; /* `launch` takes a device_lane, `workspace` a device */
+    /* Whether the device has interpreted some expression for long enough to have it compiled. One
+     * thread at a time may then call `compile`, which takes a few tenths of a second. If that
+     * fails, the expression stays interpreted. Both are NULL in a back end that compiles nothing.
+     */
+    bool (*wants_compiling)(device *gpu);
+    berth_status (*compile)(device *gpu);
     void (*destroy)(backend *self);
 } device_table;
 
@@ -107,5 +113,5 @@ struct backend {
  * The plugin reports an error with `fail`, which sets the thread's message and returns `status`. */
 typedef berth_status (*plugin_fail_fn)(berth_status status, const char *format, ...);
 typedef backend *(*plugin_entry_fn)(plugin_fail_fn fail);
-#define CUDA_PLUGIN_ENTRY "berth_cuda_backend_2"
+#define CUDA_PLUGIN_ENTRY "berth_cuda_backend_3"
 #define CUDA_PLUGIN_FILE "libberth-cuda.so"

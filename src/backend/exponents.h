@@ -1,7 +1,10 @@
-/* What every back end needs to keep a product or a mean in range on the way to its result. */
+/* What every back end needs to carry a reduction, and to keep a product or a mean in range. */
 #pragma once
 
 #include <stdint.h>
+
+/* What a reduction carries from one call to the next, for each result. */
+enum { FOLD_STATE_DOUBLES = 3 };
 
 enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
 

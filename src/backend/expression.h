@@ -25,8 +25,7 @@ typedef enum map_kind {
     MAP_GE,
     MAP_EQ,
     MAP_NE,
-    MAP_ADD_SCALED,  /* a + scalar b, rounded twice; neither is the scalar */
-    MAP_ADD_PRODUCT, /* a + alpha b c; no input is a scalar */
+    MAP_ADD_SCALED, /* a + scalar b, rounded twice; neither is the scalar */
     MAP_COUNT
 } map_kind;
 

@@ -4,6 +4,7 @@
 #include <berth/berth.h>
 #include <stdbool.h>
 
+#include "backend/exponents.h"
 #include "backend/expression.h"
 
 /* A rows x cols matrix on column-major memory. Element (i, j) is data[i + j * ld], or
@@ -26,15 +27,8 @@ typedef enum kernel_kind {
     /* The `triangle` of out = alpha a a' + beta out; the rest is not written. TRIANGLE_BOTH leaves
      * out exactly symmetric, given that it was if beta is not 0. alpha is not 0. */
     KERNEL_SYRK,
-    /* out = `map`(a, b, c), element by element, in out's type. An input of one row or one column is
-     * broadcast, and one whose data is NULL is the scalar alpha. An input may be the very same
-     * block as out. Only MAP_COPY may have `a` of the other type. */
-    KERNEL_MAP,
     /* The `triangle` of out = beta times itself, or zeros if beta is 0. out may have any shape. */
     KERNEL_SCALE_TRIANGLE,
-    /* out = `reduction` of a, which is not transposed, along `axis`. out is 1 x 1, rows x 1 or
-     * 1 x cols, of either type, and may be transposed. See `fold`. */
-    KERNEL_REDUCE,
     /* Factors out in place as geqrf does, with tau in a, which is min(rows, cols) x 1. Then, unless
      * its data is NULL, overwrites b, which is not transposed, with Q'b. Takes workspace. */
     KERNEL_QR,
@@ -56,8 +50,8 @@ typedef enum kernel_kind {
     KERNEL_EXPRESSION,
     /* out = alpha a' f(a b) + beta out, reading a once. a is rows x n, where n is at most
      * MAX_CHAIN_COLS, and b and out are n x 1. f is `formula`, as above with cols = 1. Its input 0
-     * is a b, so inputs[0] is not looked at. Any block may be transposed. out overlaps nothing, and
-     * with beta 0 is not read; no store overlaps a or b. */
+     * is a b, so inputs[0] is not looked at. Any block may be transposed. out is written last, so
+     * it may be b, and with beta 0 it is not read; no store overlaps a or b. */
     KERNEL_PRODUCT_CHAIN,
     KERNEL_COUNT
 } kernel_kind;
@@ -70,7 +64,7 @@ typedef enum kernel_triangle {
     TRIANGLE_BELOW  /* without the diagonal; KERNEL_SCALE_TRIANGLE only */
 } kernel_triangle;
 
-enum { FOLD_STATE_DOUBLES = 3, MAX_CHAIN_COLS = 2048 };
+enum { MAX_CHAIN_COLS = 2048 };
 
 /* Carries a reduction across several calls. All zeros means that one call does it all. */
 typedef struct reduce_fold {
@@ -81,10 +75,9 @@ typedef struct reduce_fold {
 
 typedef struct kernel_call {
     kernel_kind kind;
-    block out, a, b, c;
+    block out, a, b;
     double alpha, beta;
     kernel_triangle triangle;
-    map_kind map;
     berth_reduction reduction;
     berth_axis axis;
     reduce_fold fold;
@@ -107,10 +100,12 @@ typedef struct kernel_table {
 
 static inline int64_t dtype_bytes(berth_dtype dtype) { return dtype == BERTH_F64 ? 8 : 4; }
 
-static inline int map_input_count(map_kind map) {
-    if (map == MAP_ADD_PRODUCT) return 3;
-    return map < MAP_ADD ? 1 : 2;
+/* How much of the struct is set. */
+static inline size_t expression_bytes(const expression *formula) {
+    return offsetof(expression, steps) + (size_t)formula->step_count * sizeof(expression_step);
 }
+
+static inline int map_input_count(map_kind map) { return map < MAP_ADD ? 1 : 2; }
 
 /* A rows x cols block with no padding. */
 static inline block block_packed(void *data, berth_dtype dtype, int64_t rows, int64_t cols) {

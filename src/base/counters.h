@@ -34,8 +34,9 @@ static inline void counter_add(counters *all, counter which, uint64_t amount) {
 }
 
 /* For a counter that is only ever changed under one lock. */
-static inline void counter_step(counters *all, counter which) {
-    atomic_store_explicit(&all->values[which], all->values[which] + 1, memory_order_relaxed);
+static inline void counter_step(counters *all, counter which, int amount) {
+    atomic_store_explicit(&all->values[which], all->values[which] + (uint64_t)amount,
+                          memory_order_relaxed);
 }
 
 /* Raises `value` to `least` if it is lower. */

@@ -27,9 +27,16 @@ typedef struct data_history {
 /* The part of `sched`: how to compute the contents again if their GPU is lost. */
 typedef struct data_recovery {
     uint64_t version;              /* counts writes */
-    struct pending_task *producer; /* the last writer, while it is in flight and could run again */
+    struct pending_task *producer; /* the last writer, while it is in flight */
     bool under_way;
 } data_recovery;
+
+/* Another part of `sched`: what it has found out while describing a batch for fusion. */
+typedef struct data_fusing {
+    uint64_t visit; /* the rest is of that one */
+    uint64_t awaited;
+    int matrix;
+} data_fusing;
 
 typedef struct callback {
     void (*function)(void *user);
@@ -62,6 +69,7 @@ typedef struct matrix_data {
 
     data_history history;
     data_recovery recovery;
+    data_fusing fusing;
     data_ending ending;
     data_set *set;
     struct matrix_data *prev, *next;
@@ -76,6 +84,11 @@ void data_unreference(matrix_data *self);
 
 /* Counts it among the set's temporaries, or no longer. */
 void data_set_temporary(matrix_data *self, bool is_temporary);
+
+/* Whether the user has a way to its contents, beside the tasks that are pending. */
+static inline bool data_can_be_read(const matrix_data *self) {
+    return self->handles || self->storage.wrapped || self->storage.borrowed;
+}
 
 /* Notes that the contents have been written, by a task or under a hold. */
 static inline void data_note_write(matrix_data *self) {

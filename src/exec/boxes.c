@@ -127,7 +127,7 @@ static berth_status run_fold(streaming *self, int64_t tile) {
 
 static berth_status run_tiles(streaming *self) {
     progress *so_far = self->run->progress;
-    const feed *output = &self->feeds[0]; /* a task that is cut has just the one */
+    const feed *output = &self->feeds[0]; /* if a task that is cut has more, they are fed alike */
     while (!so_far->failed) {
         if (self->write_back && output->slots[0]) TRY(write_back_wait(self->write_back, 1));
         int64_t turn = so_far->next_turn++;

@@ -105,6 +105,7 @@ static berth_status try_part_unlocks(executor *self, execution *run, const task 
         return run_on_cpu_unlocks(self, &run->placement, part, out);
     progress so_far;
     berth_status status = run_on_gpu_unlocks(self, run, part, true, &so_far, out);
+    run->has_written |= so_far.committed_count > 0;
     if (status != BERTH_OK && !out->lost && execution_retry_unlocks(self, run)) {
         *done = false;
         status = so_far.committed_count ? keep_finished_tiles(run, part, &so_far) : BERTH_OK;

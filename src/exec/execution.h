@@ -28,6 +28,9 @@ typedef struct execution {
     place_set worker_place; /* whose worker runs it, even after a retry has moved it elsewhere */
     bool recomputes;        /* it runs again a task whose result was lost */
     bool was_split, was_shared;
+    bool has_written; /* some tile has reached the host */
+    unsigned spared;  /* a bit for each claim that got its result, although the task failed */
+    int spared_calls;
     int failures;
     place_set failed_places;
     box *tiles_left; /* NULL, unless an attempt failed after some tiles had reached the host */

@@ -99,7 +99,8 @@ static bool can_land(const task *owner, const operand *used) {
 }
 
 /* A task that fits is still cut, if that hides copies behind kernels or behind each other. An
- * output that stays resident is cut only if running every box again would do no harm. */
+ * output that stays resident is cut only if running every box again would do no harm, and so
+ * only if no other output leaves tile by tile. */
 static void pipeline(tiling *self, const tiling_request *request) {
     const task *owner = request->task;
     tiling cut = *self;
@@ -113,6 +114,7 @@ static void pipeline(tiling *self, const tiling_request *request) {
         if (*mode == FEED_RESIDENT && can_land(owner, used) && (shared->writes ? leaves : arrives))
             *mode = FEED_LANDING;
         if (*mode == FEED_RESIDENT && shared->writes && shared->reads) return;
+        if (shared->writes && *mode != cut.modes[0]) return;
         if (*mode == FEED_RESIDENT) continue;
         if (used->access != BERTH_WRITE) up_bytes += window_bytes(used->window);
         if (used->access != BERTH_READ) down_bytes += window_bytes(used->window);

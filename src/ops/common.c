@@ -33,10 +33,18 @@ berth_status blame_shape_on(const char *name, window view) {
                 SHAPE_OF(view));
 }
 
+kernel_call plain_reduction(berth_reduction kind, berth_axis along, const block *in, int64_t rows,
+                            int64_t cols) {
+    static const expression no_steps = {.input_count = 1};
+    return (kernel_call){KERNEL_EXPRESSION, .reduction = kind, .axis = along, .formula = &no_steps,
+                         .inputs = in,      .rows = rows,      .cols = cols};
+}
+
 berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
                            block in) {
-    return job_launch(work,
-                      &(kernel_call){KERNEL_REDUCE, out, in, .reduction = kind, .axis = along});
+    kernel_call call = plain_reduction(kind, along, &in, in.rows, in.cols);
+    call.out = out;
+    return job_launch(work, &call);
 }
 
 void *arena_take(arena *self, uint64_t bytes) {

@@ -52,6 +52,9 @@ berth_status submit_nothing(const char *call, window out, berth_flags flags);
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
 
+/* The call for a reduction of `in`, which is rows x cols, with its output still to be set. */
+kernel_call plain_reduction(berth_reduction kind, berth_axis along, const block *in, int64_t rows,
+                            int64_t cols);
 berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
                            block in);
 

@@ -1,37 +1,40 @@
 /* Every element-wise call, transposition among them. */
 #include "ops/map.h"
 
-typedef struct formula {
-    const char *call;
-    map_formula map;
-} formula;
+static map_formula one_step(const char *call, map_kind map, int a, int b, double scalar) {
+    bool is_square = map == MAP_POW && b == SCALAR_VALUE && scalar == 2;
+    return (map_formula){
+        call, (int)map, 1, {{is_square ? MAP_MUL : map, a, is_square ? a : b, .scalar = scalar}}};
+}
 
 /* `given` is the output, then the inputs that are matrices. */
-static berth_status submit_map(formula wanted, const window *given, int count, berth_flags flags) {
+static berth_status submit_map(map_formula wanted, const window *given, int count,
+                               berth_flags flags) {
     if (window_is_empty(given[0])) return submit_nothing(wanted.call, given[0], flags);
     window views[MAP_OPERANDS] = {0};
     for (int i = 0; i < count; i++)
         views[i] = given[0].transposed ? window_transposed(given[i]) : given[i];
-    if (map_if_tiny(wanted.map, views, count, flags)) return BERTH_OK;
+    if (map_if_tiny(&wanted, views, count, flags)) return BERTH_OK;
     task map;
-    map_begin(&map, wanted.call, wanted.map, views, count, flags);
+    map_begin(&map, &wanted, views, count, flags);
     return submit_operation(&map, NULL);
 }
 
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags) {
-    return submit_map((formula){call, {MAP_COPY, value, 0}}, &out, 1, flags);
+    return submit_map(one_step(call, MAP_COPY, SCALAR_VALUE, SCALAR_VALUE, value), &out, 1, flags);
 }
 
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags) {
     if (factor == 0) return submit_fill(call, out, 0, flags);
 
-    return submit_map((formula){call, {MAP_MUL, factor, 1}}, (window[]){out, out}, 2, flags);
+    return submit_map(one_step(call, MAP_MUL, 0, SCALAR_VALUE, factor), (window[]){out, out}, 2,
+                      flags);
 }
 
-static berth_status check_and_submit(formula wanted, const argument *arguments, int count,
+static berth_status check_and_submit(map_formula wanted, const argument *arguments, int count,
                                      berth_flags flags) {
-    TRY(wanted.map.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
-                                    : check_matrices(wanted.call, arguments, count));
+    TRY(wanted.kind == MAP_COPY ? check_handles(wanted.call, arguments, count, 1)
+                                : check_matrices(wanted.call, arguments, count));
     window views[MAP_OPERANDS] = {arguments[0].matrix->window};
     for (int i = 1; i < count; i++) {
         window in = views[i] = arguments[i].matrix->window;
@@ -49,14 +52,16 @@ static berth_status submit_operator(const char *call, berth_operator op, double 
                                     int scalar_input, const argument *arguments,
                                     berth_flags flags) {
     TRY(check_enum(call, "berth_operator", (int)op, BERTH_ADD, BERTH_NE));
-    formula wanted = {call, {(map_kind)(MAP_ADD + (op - BERTH_ADD)), scalar, scalar_input}};
+    int a = scalar_input == 0 ? SCALAR_VALUE : 0;
+    int b = scalar_input == 1 ? SCALAR_VALUE : scalar_input < 0;
+    map_formula wanted = one_step(call, (map_kind)(MAP_ADD + (op - BERTH_ADD)), a, b, scalar);
     return check_and_submit(wanted, arguments, scalar_input < 0 ? 3 : 2, flags);
 }
 
 berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
                          berth_flags flags) {
     TRY(check_enum("unary", "berth_function", (int)function, BERTH_COPY, BERTH_LOG));
-    formula wanted = {"unary", {(map_kind)(MAP_COPY + (function - BERTH_COPY)), 0, -1}};
+    map_formula wanted = one_step("unary", (map_kind)(MAP_COPY + (function - BERTH_COPY)), 0, 0, 0);
     return check_and_submit(wanted, (argument[]){{"out", out}, {"A", a}}, 2, flags);
 }
 
@@ -77,25 +82,32 @@ berth_status berth_scalar_binary(berth_matrix *out, double s, berth_operator op,
 }
 
 berth_status berth_fill(berth_matrix *out, double s, berth_flags flags) {
-    return check_and_submit((formula){"fill", {MAP_COPY, s, 0}}, &(argument){"out", out}, 1, flags);
+    return check_and_submit(one_step("fill", MAP_COPY, SCALAR_VALUE, SCALAR_VALUE, s),
+                            &(argument){"out", out}, 1, flags);
 }
 
 berth_status berth_add_scaled(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
                               berth_flags flags) {
-    return check_and_submit((formula){"add_scaled", {MAP_ADD_SCALED, s, -1}},
+    return check_and_submit(one_step("add_scaled", MAP_ADD_SCALED, 0, 1, s),
                             (argument[]){{"out", out}, {"A", a}, {"B", b}}, 3, flags);
 }
 
 berth_status berth_add_product(berth_matrix *out, berth_matrix *a, double s, berth_matrix *b,
                                berth_matrix *c, berth_flags flags) {
-    return check_and_submit((formula){"add_product", {MAP_ADD_PRODUCT, s, -1}},
-                            (argument[]){{"out", out}, {"A", a}, {"B", b}, {"C", c}}, 4, flags);
+    map_formula wanted = {"add_product",
+                          ADD_PRODUCT_KIND,
+                          3,
+                          {{MAP_MUL, SCALAR_VALUE, 1, .scalar = s},
+                           {MAP_MUL, FIRST_STEP_VALUE, 2, .scalar = 0},
+                           {MAP_ADD, 0, FIRST_STEP_VALUE + 1, .scalar = 0}}};
+    return check_and_submit(wanted, (argument[]){{"out", out}, {"A", a}, {"B", b}, {"C", c}}, 4,
+                            flags);
 }
 
 berth_status berth_transpose(berth_matrix *out, berth_matrix *a, berth_flags flags) {
     TRY(check_matrices("transpose", (argument[]){{"out", out}, {"A", a}}, 2));
     if (check_shape("transpose", "out", out->window, a->window.cols, a->window.rows) != BERTH_OK)
         return blame_shape_on("A", a->window);
-    return submit_map((formula){"transpose", {MAP_COPY, 0, -1}},
+    return submit_map(one_step("transpose", MAP_COPY, 0, 0, 0),
                       (window[]){out->window, window_transposed(a->window)}, 2, flags);
 }

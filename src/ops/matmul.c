@@ -25,6 +25,7 @@ static berth_status run_matmul(const job *work) {
 static const operation matmul = {.name = "matmul",
                                  .cut_axes = CUT_M | CUT_N | CUT_K,
                                  .all_or_nothing = true,
+                                 .is_product = true,
                                  .estimate = estimate_matmul,
                                  .run = run_matmul};
 

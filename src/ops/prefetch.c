@@ -29,7 +29,7 @@ berth_status berth_matrix_prefetch(berth_matrix *matrix, berth_flags flags) {
 
     task hint;
     task_begin(&hint, &prefetch, flags, 1, 1, 1);
-    hint.uncounted = true;
+    hint.call_count = 0;
     task_add(&hint, view, BERTH_READ, AXIS_NONE, AXIS_NONE);
     berth_status status = submit_task(&hint, NULL);
     return status == BERTH_ERR_NO_MEMORY ? BERTH_OK : status;

@@ -2,52 +2,15 @@
 #include <math.h>
 
 #include "ops/common.h"
+#include "task/pass.h"
 
-static void estimate_reduce(const task *self, estimate *out) {
-    out->family = "reduce";
-    out->variant = 4 * (uint32_t)(self->arguments.reduce.kind - BERTH_SUM) +
-                   (self->arguments.reduce.axis - BERTH_ALL);
-    out->flops =
-        (double)self->extent[AXIS_M] * (double)self->extent[AXIS_N] * (double)self->extent[AXIS_K];
-}
-
-/* The state that carries the results from box to box, or NULL if the reduction is not folded. */
-static double *take_fold_state(arena *space, const task *self, const int64_t size[AXIS_COUNT]) {
-    bool of_all = self->arguments.reduce.axis == BERTH_ALL;
-    bool folded =
-        size[AXIS_K] < self->extent[AXIS_K] || (of_all && size[AXIS_N] < self->extent[AXIS_N]);
-    int64_t results = of_all ? 1 : size[AXIS_M] * size[AXIS_N];
-    return folded ? arena_block(space, BERTH_F64, FOLD_STATE_DOUBLES, results).data : NULL;
-}
-
-static uint64_t size_reduce(const task *self, const int64_t size[AXIS_COUNT], sizer place) {
-    (void)place;
-    arena space = {0};
-    take_fold_state(&space, self, size);
-    return space.used_bytes;
-}
-
-static berth_status run_reduce(const job *work) {
-    double *state = take_fold_state(&(arena){work->workspace, 0}, work->task, work->largest);
-    return job_launch(work, &(kernel_call){.kind = KERNEL_REDUCE,
-                                           .out = work->blocks[0],
-                                           .a = work->blocks[1],
-                                           .reduction = work->task->arguments.reduce.kind,
-                                           .axis = work->task->arguments.reduce.axis,
-                                           .fold = {state, work->folded, !work->last}});
-}
-
-static const operation reduce = {.name = "reduce",
-                                 .cut_axes = CUT_M | CUT_N | CUT_K,
-                                 .estimate = estimate_reduce,
-                                 .workspace = size_reduce,
-                                 .run = run_reduce};
+static const char call[] = "reduce";
 
 static berth_status reduce_no_elements(window out, berth_reduction kind, berth_flags flags) {
     if ((kind == BERTH_MIN || kind == BERTH_MAX) && !window_is_empty(out))
         return fail(BERTH_ERR_ARGUMENT, "reduce: A is empty, so it has no %s",
                     kind == BERTH_MIN ? "minimum" : "maximum");
-    return submit_fill(reduce.name, out,
+    return submit_fill(call, out,
                        kind == BERTH_MEAN || kind == BERTH_VAR ? NAN
                        : kind == BERTH_PROD                    ? 1.0
                                                                : 0.0,
@@ -56,7 +19,6 @@ static berth_status reduce_no_elements(window out, berth_reduction kind, berth_f
 
 berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis along,
                           berth_matrix *a, berth_flags flags) {
-    const char *call = reduce.name;
     TRY(check_matrices(call, (argument[]){{"out", result}, {"A", a}}, 2));
     TRY(check_enum(call, "berth_reduction", (int)kind, BERTH_SUM, BERTH_PROD));
     TRY(check_enum(call, "berth_axis", (int)along, BERTH_ALL, BERTH_EACH_COL));
@@ -71,19 +33,18 @@ berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis
         if (along != BERTH_ALL) along = along == BERTH_EACH_ROW ? BERTH_EACH_COL : BERTH_EACH_ROW;
     }
 
-    kernel_call whole = {KERNEL_REDUCE, .reduction = kind, .axis = along};
-    if (run_if_tiny(&whole, (block *[]){&whole.out, &whole.a}, (window[]){out, in}, 2,
+    block input;
+    kernel_call whole = plain_reduction(kind, along, &input, in.rows, in.cols);
+    if (run_if_tiny(&whole, (block *[]){&whole.out, &input}, (window[]){out, in}, 2,
                     (double)in.rows * (double)in.cols, flags))
         return BERTH_OK;
 
-    bool by_row = along == BERTH_EACH_ROW;
+    pass plain;
+    pass_begin(&plain, in.rows, in.cols);
+    pass_add_input(&plain, in);
+    plain.ending = (pass_ending){.has_out = true, .reduction = kind, .axis = along};
+    plain.out = out;
     task reduction;
-    task_begin(&reduction, &reduce, flags, by_row ? in.rows : 1, by_row ? 1 : in.cols,
-               by_row ? in.cols : in.rows);
-    reduction.arguments.reduce.kind = kind;
-    reduction.arguments.reduce.axis = along;
-    task_add(&reduction, out, BERTH_WRITE, by_row ? AXIS_M : AXIS_NONE,
-             along == BERTH_EACH_COL ? AXIS_N : AXIS_NONE);
-    task_add(&reduction, in, BERTH_READ, by_row ? AXIS_M : AXIS_K, by_row ? AXIS_K : AXIS_N);
+    task_of_pass(&reduction, &plain, call, flags);
     return submit_operation(&reduction, NULL);
 }

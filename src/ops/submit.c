@@ -28,9 +28,9 @@ static berth_status copy_aside(window *input, berth_flags flags, berth_matrix **
     window to = (*copy)->window;
     *input = input->transposed ? window_transposed(to) : to;
     task copying;
-    map_begin(&copying, "copy aside", (map_formula){MAP_COPY, 0, -1}, (window[]){to, from}, 2,
-              flags);
-    copying.uncounted = true;
+    map_begin(&copying, &(map_formula){"copy aside", MAP_COPY, 1, {{.map = MAP_COPY}}},
+              (window[]){to, from}, 2, flags);
+    copying.call_count = 0;
     return submit_task(&copying, NULL);
 }
 

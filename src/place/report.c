@@ -64,26 +64,30 @@ void report_batch_unlocks(placer *self, decision first, int on_gpu_count) {
     batch_facts facts = first.batch;
     if (!has_audience(self) || facts.size + facts.dropped < 2) return;
     store_unlock(self->store);
-    if (first.together != facts.size) memset(first.plan_seconds, 0, sizeof first.plan_seconds);
-    char totals[96];
+    if (first.together != facts.task_count)
+        memset(first.plan_seconds, 0, sizeof first.plan_seconds);
+    char totals[96], fused[32] = "";
+    int fused_count = facts.size - facts.task_count;
+    if (fused_count) snprintf(fused, sizeof fused, ", %d fused", fused_count);
     plan_totals_text(&first, totals, sizeof totals);
     log_line(self->config, LOG_DEBUG,
-             "batch %" PRIu64 ": %d for the CPU, %d for GPUs, %d dropped%s%s", facts.number,
-             facts.size - on_gpu_count, on_gpu_count, facts.dropped, *totals ? "; plans: " : "",
-             totals);
+             "batch %" PRIu64 ": %d for the CPU, %d for GPUs, %d dropped%s%s%s", facts.number,
+             facts.size - on_gpu_count, on_gpu_count, facts.dropped, fused,
+             *totals ? "; plans: " : "", totals);
     const mark_argument arguments[] = {{"batch", .count = facts.number},
                                        {"on_cpu", .count = (uint64_t)(facts.size - on_gpu_count)},
                                        {"on_gpu", .count = (uint64_t)on_gpu_count},
                                        {"dropped", .count = (uint64_t)facts.dropped},
-                                       {"plans", .text = totals}};
+                                       {"plans", .text = totals},
+                                       {"fused", .count = (uint64_t)fused_count}};
     if (self->pool->timeline)
-        timeline_mark(self->pool->timeline, "batch", arguments, COUNT_OF(arguments));
+        timeline_mark(self->pool->timeline, "batch", arguments, COUNT_OF(arguments) - !fused_count);
     store_lock(self->store);
 }
 
 void report_drop_unlocks(placer *self, const task *dropped, uint64_t batch_number) {
-    if (dropped->uncounted) return;
-    counter_step(&self->pool->counters, OPS_DROPPED);
+    if (!dropped->call_count) return;
+    counter_step(&self->pool->counters, OPS_DROPPED, dropped->call_count);
     if (!has_audience(self)) return;
     store_unlock(self->store);
     log_line(self->config, LOG_DEBUG,
@@ -106,7 +110,7 @@ static uint64_t cause_of(const char *message) {
 
 void report_fallback_unlocks(placer *self, const task *retried, int place) {
     summary *so_far = &self->summary;
-    counter_add(&self->pool->counters, FALLBACKS, 1);
+    counter_add(&self->pool->counters, FALLBACKS, (uint64_t)task_weight(retried));
     uint64_t cause = cause_of(berth_last_error());
     for (int i = 0; i < so_far->cause_count; i++)
         if (so_far->causes[i] == cause) return;

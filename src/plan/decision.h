@@ -31,6 +31,8 @@ typedef enum plan_kind { PLAN_CPU, PLAN_GPU, PLAN_MIXED, PLAN_KINDS } plan_kind;
 typedef struct batch_facts {
     uint64_t number; /* from 1; 0 for work that took the short cut, or was only explained */
     int size, dropped;
+    int task_count; /* that its calls were fused into */
+    int fused_with; /* how many other calls are in this one's kernel */
 } batch_facts;
 
 typedef struct decision {

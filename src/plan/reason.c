@@ -1,5 +1,6 @@
 /* A decision, in words. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "plan/decision.h"
@@ -33,16 +34,16 @@ static bool batch_text(const decision *made, char *text, size_t capacity) {
         [REASON_NOT_STARTED] = "is too short to repay the start of a GPU, and runs",
         [REASON_START_PAYS] = "is too short to repay the start of a GPU, and runs",
         [REASON_RETRY] = NULL};
-    if (made->together < 2 || !grounds[made->reason]) return false;
+    int calls = made->together == made->batch.task_count ? made->batch.size : made->together;
+    if (calls < 2 || !grounds[made->reason]) return false;
     char totals[96];
     plan_totals_text(made, totals, sizeof totals);
-    snprintf(text, capacity, "its batch of %d %s %s: %s", made->together, grounds[made->reason],
+    snprintf(text, capacity, "its batch of %d %s %s: %s", calls, grounds[made->reason],
              wholes[made->kind], totals);
     return true;
 }
 
-void decision_text(const decision *made, char *text, size_t capacity) {
-    if (batch_text(made, text, capacity)) return;
+static void own_text(const decision *made, char *text, size_t capacity) {
     bool on_cpu = made->place == HOST;
     const char *here = place_text(made), *there = on_cpu ? "a GPU" : "the CPU";
     short_text own = time_text(made->seconds);
@@ -106,4 +107,12 @@ void decision_text(const decision *made, char *text, size_t capacity) {
         snprintf(text, capacity, "nothing had to be computed for it");
         break;
     }
+}
+
+void decision_text(const decision *made, char *text, size_t capacity) {
+    if (!batch_text(made, text, capacity)) own_text(made, text, capacity);
+    size_t length = strlen(text);
+    if (made->batch.fused_with)
+        snprintf(text + length, capacity - length, "; one of %d calls fused into one pass",
+                 made->batch.fused_with + 1);
 }

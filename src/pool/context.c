@@ -25,6 +25,7 @@ berth_status context_open(berth_pool *pool, const berth_device_info *info, conte
     self->info = *info;
     self->lane_count = self->info.lanes = pool->config.lanes;
     staging_init(self);
+    pthread_mutex_init(&self->compiler.starting, NULL);
     berth_status status = open_parts(self);
     if (status == BERTH_OK)
         *out = self;
@@ -34,6 +35,7 @@ berth_status context_open(berth_pool *pool, const berth_device_info *info, conte
 }
 
 void context_close(context *self) {
+    compiler_close(self);
     for (int i = 0; i < self->lane_count; i++) lane_close(&self->lanes[i]);
     if (self->copy_stream) self->table->stream_destroy(self->gpu, self->copy_stream);
     memory_close(self);

@@ -47,6 +47,7 @@ berth_status lane_launch(lane *self, const kernel_call *call) {
     /* The libraries set their parts up on first use, so mostly in the early launches of a kind. */
     uint64_t count = ++self->launches[call->kind];
     if (!(count & (count - 1)) && owner->pool->after_loading) owner->pool->after_loading();
+    if (status == BERTH_OK) compiler_notice(owner);
     return device_call_end(owner, status);
 }
 

@@ -10,6 +10,7 @@
 #include "base/config.h"
 #include "base/counters.h"
 #include "base/timeline.h"
+#include "pool/compiler.h"
 #include "pool/lane.h"
 #include "pool/lease.h"
 #include "pool/memory.h"
@@ -39,6 +40,7 @@ struct context {
     atomic_int uploads;              /* that are being staged */
     atomic_uint allocations;         /* of pinned or device memory, which slow whatever is timed */
     _Atomic place_set peers, probed; /* the contexts it can copy from, of those tried */
+    compiler compiler;
 
     /* Guarded by the pool's lock. */
     device_memory memory;

@@ -1,13 +1,13 @@
 #include "sched/batch.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 #include "base/thread.h"
 #include "exec/execute.h"
 #include "place/report.h"
 #include "sched/backlog.h"
+#include "sched/fusing.h"
+#include "sched/pending.h"
 #include "sched/placing.h"
 #include "sched/workers.h"
 
@@ -19,32 +19,22 @@ static void resize(open_batch *self, int size) {
 }
 
 pending_task *batch_add(scheduler *self, const task *given, const placement *placed) {
-    pending_task *added = self->spares ? self->spares : malloc(sizeof *added);
+    pending_task *added = blank_task(self);
     if (!added) return NULL;
-    if (added == self->spares) {
-        self->spares = added->next;
-        self->spare_count--;
-    }
-    memset(added, 0, offsetof(pending_task, run.placement));
-    added->claimant = (claimant){.is_task = true, .ungranted = 1};
-    added->sequence = ++self->last_sequence;
     added->thread = thread_id();
     added->run.placement = *placed;
     added->run.placement.decision.batch.number = self->batch.closed_count + 1;
     task_copy(&added->run.task, given);
-    DL_APPEND(self->pending, added);
-    self->pending_count++;
-    QUEUE_APPEND(self->batch.members, added);
+    enlist_task(self, added, ++self->last_sequence);
     resize(&self->batch, self->batch.size + 1);
-    for (int i = 0; i < given->claim_count; i++)
-        claim_join(&added->run.task.claims[i], &added->claimant);
+    self->foreign_count += given->operation->foreign;
     return added;
 }
 
 void batch_remove(scheduler *self, pending_task *dropped) {
     QUEUE_DELETE(self->batch.members, dropped);
     resize(&self->batch, self->batch.size - 1);
-    self->batch.dropped += !dropped->run.task.uncounted;
+    self->batch.dropped += dropped->run.task.call_count;
 }
 
 bool task_is_brief(const pending_task *ready) {
@@ -97,27 +87,39 @@ static void run_kept_unlocks(scheduler *self, pending_task *kept) {
     }
 }
 
+static void join(scheduler *self, hold *joining) {
+    DL_APPEND(self->holds, joining);
+    claim_join(&joining->claim, &joining->claimant);
+}
+
 /* The tasks of `keeper` are left for that thread to run. */
-static void close_unlocks(scheduler *self, uint64_t keeper) {
+static void close_unlocks(scheduler *self, uint64_t keeper, hold *joining) {
     open_batch *open = &self->batch;
-    pending_task *members = open->members, *kept = NULL;
+
+    /* 1. Fuse its calls. The hold then joins, so that the planner sees what is wanted. */
+    pending_task *replaced = fuse_open_batch(self), *members = open->members, *kept = NULL;
+    if (joining) join(self, joining);
     if (!members) return;
-    batch_facts facts = {++open->closed_count, open->size, open->dropped};
+    batch_facts facts = {++open->closed_count, open->size, open->dropped, .task_count = 0};
     open->members = NULL;
     open->dropped = 0;
     resize(open, 0);
 
-    /* 1. Place them together. */
-    for (pending_task *each = members; each; each = each->next_in_queue)
+    /* 2. Place its tasks together. */
+    for (pending_task *each = members; each; each = each->next_in_queue) facts.task_count++;
+    for (pending_task *each = members; each; each = each->next_in_queue) {
+        facts.fused_with = each->run.placement.decision.batch.fused_with;
         each->run.placement.decision.batch = facts;
+    }
     if (!self->placer.in_call_order) place_with_batch(self, members);
     decision first = members->run.placement.decision;
 
-    /* 2. Give the workers what other threads called for. */
+    /* 3. Give the workers what other threads called for. */
     int on_gpu_count = 0;
     for (pending_task *each = members, *following; each; each = following) {
         following = each->next_in_queue;
-        on_gpu_count += each->run.placement.decision.place != HOST;
+        if (each->run.placement.decision.place != HOST)
+            on_gpu_count += task_weight(&each->run.task);
         each->stage = STAGE_KEPT;
         if (each->thread == keeper)
             QUEUE_APPEND(kept, each);
@@ -126,9 +128,18 @@ static void close_unlocks(scheduler *self, uint64_t keeper) {
     }
     report_batch_unlocks(&self->placer, first, on_gpu_count);
 
-    /* 3. Run or hand over the rest. */
+    /* 4. Free what the fused calls had, and run or hand over the rest. */
+    for (pending_task *each = replaced, *following; each; each = following) {
+        following = each->next_in_queue;
+        release_task_unlocks(self, each);
+        recycle_task(self, each);
+    }
     run_kept_unlocks(self, kept);
 }
 
-void batch_close_unlocks(scheduler *self) { close_unlocks(self, thread_id()); }
-void batch_hand_over_unlocks(scheduler *self) { close_unlocks(self, NO_THREAD); }
+void batch_close_unlocks(scheduler *self) { close_unlocks(self, thread_id(), NULL); }
+void batch_hand_over_unlocks(scheduler *self) { close_unlocks(self, NO_THREAD, NULL); }
+
+void batch_close_before_unlocks(scheduler *self, hold *joining) {
+    close_unlocks(self, thread_id(), joining);
+}

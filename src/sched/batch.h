@@ -10,9 +10,12 @@ pending_task *batch_add(scheduler *self, const task *given, const placement *pla
 /* Takes out a task that is being dropped. */
 void batch_remove(scheduler *self, pending_task *dropped);
 
-/* Places the batch and lets it go. The calling thread then runs the brief ones of its own tasks,
- * which spares them two changes of thread. */
+/* Fuses and places the batch, and lets it go. The calling thread then runs the brief ones of its
+ * own tasks, which spares them two changes of thread. */
 void batch_close_unlocks(scheduler *self);
+
+/* The same, for a hold, which joins its queue after the batch's tasks. */
+void batch_close_before_unlocks(scheduler *self, hold *joining);
 
 /* The same, but the workers get every task. */
 void batch_hand_over_unlocks(scheduler *self);

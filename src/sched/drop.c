@@ -5,7 +5,7 @@
 #include "place/place.h"
 #include "place/report.h"
 #include "sched/batch.h"
-#include "sched/in_flight.h"
+#include "sched/pending.h"
 #include "sched/queue.h"
 #include "sched/workers.h"
 
@@ -19,9 +19,7 @@ static bool may_drop(const scheduler *self, const pending_task *found) {
 
 /* With no handle left, no claim can join after the last. */
 static bool is_unread(const claim *writing) {
-    const matrix_data *data = writing->data;
-    return !data->handles && !data->storage.wrapped && !data->storage.borrowed &&
-           claim_last(data) == writing;
+    return !data_can_be_read(writing->data) && claim_last(writing->data) == writing;
 }
 
 static pending_task *find_unread_writer(const scheduler *self, const matrix_data *data) {

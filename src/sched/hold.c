@@ -13,9 +13,7 @@ berth_status hold_begin_unlocks(hold *self, bool on_host, int64_t deadline_ns) {
     scheduler *owner = scheduler_of(self->claim.data);
     self->thread = thread_id();
     self->claim.host_part = on_host ? &self->part : NULL;
-    DL_APPEND(owner->holds, self);
-    claim_join(&self->claim, &self->claimant);
-    batch_close_unlocks(owner); /* after joining, so that the planner sees what is wanted */
+    batch_close_before_unlocks(owner, self);
     berth_status status =
         wait_for_unlocks(owner, &(goal){.kind = AWAIT_HOLD, .hold = self}, deadline_ns);
     if (status != BERTH_OK) hold_end_unlocks(self);

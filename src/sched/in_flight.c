@@ -6,17 +6,7 @@
 #include "base/clock.h"
 #include "place/feedback.h"
 #include "place/place.h"
-
-enum { MAX_SPARES = 1024 };
-
-void recycle_task(scheduler *self, pending_task *spent) {
-    if (self->spare_count == MAX_SPARES) {
-        free(spent);
-    } else {
-        LL_PREPEND(self->spares, spent);
-        self->spare_count++;
-    }
-}
+#include "sched/pending.h"
 
 static void forget(scheduler *self, pending_task *ended) {
     FOR_EACH_CLAIM(used, &ended->run.task) {
@@ -44,23 +34,14 @@ static void retire_on_unlocks(scheduler *self, int place) {
     if (idle) self->placer.booked.busy_until_ns[place] = 0;
 }
 
-/* It can if it has one output, which it overwrites whole and does not read. */
-static bool can_run_again(const task *launched) {
-    if (launched->operation->foreign || !launched->claim_count) return false;
-    for (int i = 1; i < launched->claim_count; i++)
-        if (launched->claims[i].writes) return false;
-    const claim *output = &launched->claims[0];
-    return output->writes && !output->needs_old && output->operand_count == 1;
-}
-
 void in_flight_prepare(scheduler *self, pending_task *launched) {
     const task *owner = &launched->run.task;
     place_note_launch(&self->placer, owner, &launched->run.placement, launched->run.launched);
     for (int i = 0; i < owner->claim_count; i++) {
         owner->claims[i].data->references++;
         launched->versions[i] = owner->claims[i].data->recovery.version;
+        if (owner->claims[i].writes) owner->claims[i].data->recovery.producer = launched;
     }
-    if (can_run_again(owner)) owner->claims[0].data->recovery.producer = launched;
 }
 
 void in_flight_add_unlocks(scheduler *self, pending_task *launched) {

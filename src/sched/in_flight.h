@@ -5,9 +5,6 @@
 
 #include "sched/scheduler.h"
 
-/* Keeps the memory of a task that is neither pending nor in flight for the next one. */
-void recycle_task(scheduler *self, pending_task *spent);
-
 /* While a launched task still has its claims: keeps what it would take to run it again. */
 void in_flight_prepare(scheduler *self, pending_task *launched);
 

@@ -1,7 +1,18 @@
 #include "sched/placing.h"
 
 #include "exec/rehearsal.h"
+#include "exec/tiling.h"
 #include "place/place.h"
+
+bool find_least_bytes(const task *given, placement *placed) {
+    berth_pool *pool = given->store->pool;
+    place_set contexts = pool->started ? pool->alive & placed->allowed : 0;
+    placed->least_bytes = given->cut_axes ? 0 : given->estimate_bytes;
+    if (!contexts || given->estimate_bytes <= pool->initial_budget / 2) return false;
+    placed->least_bytes =
+        tiling_least_bytes(given, context_sizer(pool->contexts[first_place(contexts)]));
+    return true;
+}
 
 static uint64_t batch_number(const pending_task *member) {
     return member->run.placement.decision.batch.number;

@@ -1,8 +1,11 @@
 /* When tasks are placed: with their batch as it closes, and with what is left of it if that plan
- * has grown old by their turn. Everything here needs the store's lock. */
+ * has grown old by their turn. All but find_least_bytes need the store's lock. */
 #pragma once
 
 #include "sched/scheduler.h"
+
+/* Finds how small a task can be cut. False if it is too small for that to matter. */
+bool find_least_bytes(const task *given, placement *placed);
 
 /* Plans all the tasks of a member's batch whose places are not final. */
 void place_with_batch(scheduler *self, pending_task *member);

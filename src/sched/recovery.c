@@ -5,14 +5,30 @@
 
 #include "base/status.h"
 #include "exec/execute.h"
+#include "task/pass.h"
 
 enum { MAX_RECOVERY_DEPTH = 32 }; /* each lost input costs the caller's stack about 1 KiB more */
 
-static bool inputs_are_unchanged(const pending_task *producer) {
-    for (int i = 1; i < producer->run.task.claim_count; i++) {
-        const matrix_data *input = producer->run.task.claims[i].data;
-        if (input->closed || input->recovery.version != producer->versions[i] ||
-            input->claims.granted_writers)
+/* It can if it has one output, which it overwrites whole and does not read. */
+static bool can_run_again(const task *launched) {
+    if (launched->operation->foreign) return false;
+    for (int i = 1; i < launched->claim_count; i++)
+        if (launched->claims[i].writes) return false;
+    return !launched->claims[0].needs_old && launched->claims[0].operand_count == 1;
+}
+
+static int claim_on(const task *owner, const matrix_data *data) {
+    int index = 0;
+    while (owner->claims[index].data != data) index++;
+    return index;
+}
+
+static bool inputs_are_unchanged(const task *again, const pending_task *producer) {
+    for (int i = 1; i < again->claim_count; i++) {
+        const matrix_data *input = again->claims[i].data;
+        int index = claim_on(&producer->run.task, input);
+        if (input->closed || input->recovery.version != producer->versions[index] ||
+            input->claims.granted_writers || producer->run.task.claims[index].writes)
             return false;
     }
     return true;
@@ -45,8 +61,9 @@ static berth_status run_again_unlocks(matrix_data *lost, execution *again, recov
     return status;
 }
 
-/* It is not on the stack, since the producer's inputs may be lost too. */
-static pending_task *copy_for_recomputing(const execution *first) {
+/* It is not on the stack, since the producer's inputs may be lost too. Of a fused task, it has
+ * only what leads to the lost data. */
+static pending_task *copy_for_recomputing(const execution *first, const matrix_data *lost) {
     pending_task *again = calloc(1, sizeof *again);
     if (!again) return NULL;
     again->claimant.is_task = true;
@@ -54,7 +71,10 @@ static pending_task *copy_for_recomputing(const execution *first) {
                              .failed_places = first->failed_places, .placement = first->placement};
     again->stage = STAGE_RUNNING;
     again->run.placement.timed = false;
-    task_copy(&again->run.task, &first->task);
+    if (first->placement.decision.batch.fused_with)
+        task_select_outputs(&again->run.task, &first->task, 1U << claim_on(&first->task, lost));
+    else
+        task_copy(&again->run.task, &first->task);
     return again;
 }
 
@@ -64,11 +84,17 @@ berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     data_recovery *state = &lost->recovery;
     while (state->under_way || stored->host_filling) store_await_move_unlocks(stored->store);
     if (!data_is_lost(lost)) return BERTH_OK;
-    if (depth == MAX_RECOVERY_DEPTH || !state->producer || !inputs_are_unchanged(state->producer))
-        return storage_fail_lost(stored);
-    TRY(storage_allocate_host(stored));
-    pending_task *again = copy_for_recomputing(&state->producer->run);
+    if (depth == MAX_RECOVERY_DEPTH || !state->producer) return storage_fail_lost(stored);
+    pending_task *again = copy_for_recomputing(&state->producer->run, lost);
     if (!again) return fail_host_memory("a task");
+    berth_status status =
+        can_run_again(&again->run.task) && inputs_are_unchanged(&again->run.task, state->producer)
+            ? storage_allocate_host(stored)
+            : storage_fail_lost(stored);
+    if (status != BERTH_OK) {
+        free(again);
+        return status;
+    }
 
     /* Its claims go ahead of any writers that wait, which come later in call order. */
     claim *claims = again->run.task.claims;
@@ -77,7 +103,7 @@ berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     state->producer = NULL;
     state->under_way = true;
     depth++;
-    berth_status status = run_again_unlocks(lost, &again->run, out);
+    status = run_again_unlocks(lost, &again->run, out);
     depth--;
     if (status == BERTH_OK) storage_host_is_current(stored);
     state->under_way = false;

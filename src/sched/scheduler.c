@@ -1,6 +1,7 @@
 /* The scheduler's beginning and end, and what is left of it after a fork. */
 #include "sched/scheduler.h"
 
+#include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
@@ -48,6 +49,7 @@ void scheduler_close(scheduler *self) {
     timers_close(&self->placer);
     memo_clear(&self->placer.memo);
     model_clear(&self->placer.model);
+    free(self->fusion);
     pthread_cond_destroy(&self->store.moved);
     pthread_mutex_destroy(&self->store.lock);
 }
@@ -66,7 +68,7 @@ void scheduler_reset_after_fork(scheduler *self) {
         data_unreference(each->claim.data); /* the one from when it first joined */
     }
     self->pending = NULL;
-    self->pending_count = 0;
+    self->pending_count = self->foreign_count = 0;
     self->batch = (open_batch){.closed_count = self->batch.closed_count + 1};
     self->executor.rehearsal.has_thread = false;
     self->executor.rehearsal.is_running = false;

@@ -27,6 +27,7 @@ typedef struct pending_task {
     uint64_t thread;    /* its caller */
     task_stage stage;
     bool is_awaited;                  /* a waiting thread can make no progress until it starts */
+    uint64_t awaited;                 /* the holds and functions that it waits for; see fusing.c */
     struct reply *reply;              /* NULL unless its caller waits for it */
     struct pending_task *prev, *next; /* among the pending, then those in flight, then the spares */
     struct pending_task *prev_in_queue, *next_in_queue; /* in a worker queue, or the batch */
@@ -89,7 +90,8 @@ typedef struct scheduler {
     open_batch batch;
     watcher watcher;
     pending_task *pending;    /* in call order */
-    atomic_int pending_count; /* may be read without the lock */
+    atomic_int pending_count; /* of their calls; may be read without the lock */
+    int foreign_count;        /* of those, how many call the engine's functions */
     uint64_t last_sequence;
     hold *holds;
     struct waiter *waiters;
@@ -100,6 +102,7 @@ typedef struct scheduler {
     pending_task *spares; /* malloc and free would add a third to the time of a small task */
     int spare_count;
 
+    struct fusion *fusion; /* NULL until it is first needed */
     executor executor;
     placer placer;
 } scheduler;

@@ -4,29 +4,26 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "exec/tiling.h"
 #include "place/explain.h"
 #include "place/place.h"
 #include "sched/backlog.h"
 #include "sched/batch.h"
 #include "sched/catch_up.h"
+#include "sched/placing.h"
 #include "sched/wait.h"
 #include "sched/watcher.h"
 #include "sched/workers.h"
 
-/* Finds how small the task can be cut, if it is large enough for that to matter. */
 static berth_status check_size(const task *given, placement *placed) {
     berth_pool *pool = given->store->pool;
-    place_set contexts = pool->started ? pool->alive & placed->allowed : 0;
-    placed->least_bytes = given->cut_axes ? 0 : given->estimate_bytes;
-    if (!contexts || given->estimate_bytes <= pool->initial_budget / 2) return BERTH_OK;
-    placed->least_bytes =
-        tiling_least_bytes(given, context_sizer(pool->contexts[first_place(contexts)]));
+    if (!find_least_bytes(given, placed)) return BERTH_OK;
+    place_set contexts = pool->alive & placed->allowed;
     uint64_t most_bytes = 0;
     FOR_EACH_PLACE(index, contexts) {
         most_bytes = size_max(most_bytes, pool->contexts[index]->info.available_bytes);
     }
-    if (placed->allowed & HOST_BIT || placed->least_bytes <= most_bytes) return BERTH_OK;
+    if (!contexts || placed->allowed & HOST_BIT || placed->least_bytes <= most_bytes)
+        return BERTH_OK;
     return fail(BERTH_ERR_NO_MEMORY,
                 "%s: it is forced to a GPU, where it needs %s and cannot be split any further; "
                 "%s are available",

@@ -23,7 +23,8 @@ static bool all_at_hand(const kernel_call *call, const window *views, int count)
     for (int i = 1; i < count; i++)
         if (!is_at_hand(views[i].data, false) ||
             (views[i].data == views[0].data &&
-             !(call->kind == KERNEL_MAP && windows_equal(views[i], views[0]))))
+             !(call->kind == KERNEL_EXPRESSION && !call->reduction &&
+               windows_equal(views[i], views[0]))))
             return false;
     return is_at_hand(views[0].data, true);
 }
@@ -54,7 +55,7 @@ bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, i
         place_note_use(&output->history, HOST, true);
         berth_status status = cpu_kernels.launch(&self->executor.cpu, call);
         publish_write(output, &made, status);
-        count_ending(self, &made, status);
+        count_ending(self, &made, status, 1);
     }
     store_unlock(&self->store);
     gate_leave(GATE_CPU);

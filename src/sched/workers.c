@@ -4,10 +4,12 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "exec/apart.h"
 #include "exec/execute.h"
 #include "place/place.h"
 #include "sched/backlog.h"
 #include "sched/in_flight.h"
+#include "sched/pending.h"
 #include "sched/placing.h"
 #include "sched/queue.h"
 #include "sched/recovery.h"
@@ -58,6 +60,20 @@ berth_status check_contents_unlocks(matrix_data *data) {
     return status;
 }
 
+static berth_status run_apart_unlocks(scheduler *self, execution *failed, berth_status status) {
+    saved_status cause;
+    status_save(&cause, status);
+    unsigned unsound = 0;
+    for (int i = 0; i < failed->task.claim_count; i++) {
+        const claim *used = &failed->task.claims[i];
+        if (used->needs_old && check_contents_unlocks(used->data) != BERTH_OK) unsound |= 1U << i;
+    }
+    if (unsound) execute_sound_part_unlocks(&self->executor, failed, unsound);
+    status_restore(&cause);
+    if (unsound || status != BERTH_ERR_NO_MEMORY || failed->task.cut_axes) return status;
+    return execute_in_two_unlocks(&self->executor, failed);
+}
+
 berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out) {
     execution *run = &ready->run;
     berth_status status = place_finally_unlocks(self, ready);
@@ -66,14 +82,20 @@ berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out
         if (!out->lost) break;
         status = check_contents_unlocks(out->lost);
     }
+    if (status != BERTH_OK && can_take_apart(run)) status = run_apart_unlocks(self, run, status);
     return execution_end_unlocks(run, status);
 }
 
 static void count_task(scheduler *self, const execution *ended, berth_status status) {
-    count_ending(self, &ended->placement.decision, status);
-    if (status != BERTH_OK || ended->placement.decision.place == HOST) return;
-    if (ended->was_split) counter_step(&self->store.pool->counters, OPS_SPLIT);
-    if (ended->was_shared) counter_step(&self->store.pool->counters, OPS_SHARED);
+    counters *all = &self->store.pool->counters;
+    const decision *made = &ended->placement.decision;
+    int calls = ended->task.call_count, ran = status == BERTH_OK ? calls : ended->spared_calls;
+    count_ending(self, made, BERTH_OK, ran);
+    if (ran < calls) count_ending(self, made, status, calls - ran);
+    if (ran > 1) counter_step(all, OPS_FUSED, ran - 1);
+    if (status != BERTH_OK || made->place == HOST) return;
+    if (ended->was_split) counter_step(all, OPS_SPLIT, calls);
+    if (ended->was_shared) counter_step(all, OPS_SHARED, calls);
 }
 
 static void send_reply(reply *awaiting, berth_status status, const outcome *result) {
@@ -95,7 +117,8 @@ void leave_claims(scheduler *self, pending_task *ended) {
 void release_task_unlocks(scheduler *self, pending_task *ended) {
     FOR_EACH_CLAIM(used, &ended->run.task) data_release_unlocks(used->data);
     DL_DELETE(self->pending, ended);
-    self->pending_count--;
+    self->foreign_count -= ended->run.task.operation->foreign;
+    self->pending_count -= task_weight(&ended->run.task);
     wake_waiters(self);
 }
 
@@ -103,15 +126,17 @@ void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status stat
                          const outcome *result) {
     execution *run = &ended->run;
     task *owner = &run->task;
-    bool is_launched = status == BERTH_OK && run->launched.lane;
+    bool is_launched = (status == BERTH_OK || run->spared) && run->launched.lane;
 
     /* 1. Tell how it ended. */
     place_unbook(&self->placer, &run->placement);
     FOR_EACH_CLAIM(used, owner) {
-        if (used->writes && !used->needs_old) data_clear_failure(used->data);
-        if (used->writes) publish_write(used->data, &run->placement.decision, status);
+        if (!used->writes) continue;
+        bool is_spared = run->spared >> (used - owner->claims) & 1;
+        if (!used->needs_old || is_spared) data_clear_failure(used->data);
+        publish_write(used->data, &run->placement.decision, is_spared ? BERTH_OK : status);
     }
-    if (!owner->uncounted) count_task(self, run, status);
+    count_task(self, run, status);
     if (ended->reply) send_reply(ended->reply, status, result);
     if (is_launched) in_flight_prepare(self, ended);
 

@@ -32,10 +32,10 @@ static inline void publish_write(matrix_data *output, const decision *made, bert
     output->history.read_on_host = false;
 }
 
-static inline void count_ending(scheduler *self, const decision *made, berth_status status) {
-    counter_step(&self->store.pool->counters, status != BERTH_OK    ? OPS_FAILED
-                                              : made->place == HOST ? OPS_CPU
-                                                                    : OPS_GPU);
+static inline void count_ending(scheduler *self, const decision *made, berth_status status,
+                                int call_count) {
+    counter which = status != BERTH_OK ? OPS_FAILED : made->place == HOST ? OPS_CPU : OPS_GPU;
+    counter_step(&self->store.pool->counters, which, call_count);
 }
 
 /* The last two steps of a task that has run or is dropped. After them it is no longer pending. */

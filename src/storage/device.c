@@ -4,7 +4,10 @@
 #include "storage/storage.h"
 
 static berth_status fill_with_zeros(lane *target, block whole, const buffer *held) {
-    kernel_call call = {.kind = KERNEL_MAP, .map = MAP_COPY, .out = whole, .a.dtype = whole.dtype};
+    static const expression zero = {
+        .store_count = 1, .step_count = 1, .steps = {{MAP_COPY, SCALAR_VALUE, SCALAR_VALUE}}};
+    kernel_call call = {KERNEL_EXPRESSION, .formula = &zero, .stores = &whole, .rows = whole.rows,
+                        .cols = whole.cols};
     TRY(lane_follow_all(target, target->stream, held->used));
     return lane_launch(target, &call);
 }

@@ -41,7 +41,18 @@ berth_status launch_map(const job *work, map_kind map, block out, block a, block
     if (out.transposed)
         return launch_map(work, map, block_transposed(out), block_transposed(a),
                           block_transposed(b), scalar);
-    return job_launch(work, &(kernel_call){KERNEL_MAP, out, a, b, .alpha = scalar, .map = map});
+    expression formula = {.store_count = 1, .step_count = 1};
+    block inputs[2];
+    uint8_t values[2] = {SCALAR_VALUE, SCALAR_VALUE};
+    for (int i = 0; i < map_input_count(map); i++) {
+        if (!(i ? b : a).data) continue;
+        values[i] = (uint8_t)formula.input_count;
+        inputs[formula.input_count++] = i ? b : a;
+    }
+    formula.steps[0] =
+        (expression_step){map, values[0], values[map_input_count(map) - 1], 0, scalar};
+    return job_launch(work, &(kernel_call){KERNEL_EXPRESSION, .formula = &formula, .inputs = inputs,
+                                           .stores = &out, .rows = out.rows, .cols = out.cols});
 }
 
 berth_status launch_copy(const job *work, block out, block in) {

@@ -12,6 +12,8 @@ void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m,
     self->name = kind->name;
     self->cut_axes = kind->cut_axes;
     self->flags = flags;
+    self->call_count = 1;
+    self->formula.step_count = 0;
     self->extent[AXIS_M] = m;
     self->extent[AXIS_N] = n;
     self->extent[AXIS_K] = k;
@@ -68,7 +70,8 @@ void task_prepare(task *self) {
 }
 
 void task_copy(task *to, const task *from) {
-    memcpy(to, from, offsetof(task, operands) + (size_t)from->operand_count * sizeof(operand));
+    memcpy(to, from, offsetof(task, formula) + expression_bytes(&from->formula));
+    memcpy(to->operands, from->operands, (size_t)from->operand_count * sizeof(operand));
     memcpy(to->claims, from->claims, (size_t)from->claim_count * sizeof(claim));
     if (from->name == from->own_name) to->name = to->work.family = to->own_name;
 }

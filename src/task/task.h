@@ -38,6 +38,7 @@ typedef struct operation {
     bool all_or_nothing; /* if `run` fails, the output is as it was */
     bool waits;          /* on a GPU, `run` waits for its own kernels */
     bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
+    bool is_product;     /* its operands are C, A and B, of C = alpha A B + beta C */
     bool is_hint;        /* only moves its operand, and is never retried */
     /* Fills in variant and flops, and may correct family, launches and bytes; or NULL. */
     void (*estimate)(const task *self, estimate *out);
@@ -49,22 +50,23 @@ typedef struct operation {
     void (*end)(const task *self, berth_status status);
 } operation;
 
-typedef struct map_formula {
-    map_kind kind;
-    double scalar;
-    int scalar_input; /* which input the scalar stands for; -1 if none */
-} map_formula;
+/* What a pass makes of its expression's result, beside storing values; see pass.h. */
+typedef struct pass_ending {
+    bool has_out;
+    bool is_chain;    /* out = alpha X'f(Xv) + beta out; otherwise out is a reduction */
+    bool is_lone_map; /* it is one element-wise call, which calibration files know as `map` */
+    int map;
+    berth_reduction reduction;
+    berth_axis axis;
+    double alpha, beta;
+} pass_ending;
 
 typedef union task_arguments {
     struct {
         double alpha, beta;
         kernel_triangle triangle;
     } product;
-    map_formula map;
-    struct {
-        berth_reduction kind;
-        berth_axis axis;
-    } reduce;
+    pass_ending pass;
     struct {
         bool reports, only_qr;
         int64_t original_rows; /* 0 unless the problem is a reduced one */
@@ -79,7 +81,8 @@ struct task {
     berth_flags flags;
     place_set allowed; /* where it has a function */
     unsigned cut_axes;
-    bool uncounted; /* it is no call of the user's */
+    int call_count;         /* of the user's calls that it stands for; a fused task has several */
+    uint32_t counted_steps; /* if it is fused, a bit for each step that ends one of those */
     int64_t extent[AXIS_COUNT];
     int64_t origin[AXIS_COUNT]; /* of this part, in the task that it was cut from */
     task_arguments arguments;
@@ -88,6 +91,7 @@ struct task {
     int operand_count, claim_count;
 
     char own_name[FAMILY_CAPACITY]; /* for a name that has to be copied */
+    expression formula;             /* of a pass */
     operand operands[BERTH_MAX_OPERANDS];
     claim claims[BERTH_MAX_OPERANDS]; /* one for each matrix_data that the operands are on */
 };
@@ -114,6 +118,9 @@ void task_copy(task *to, const task *from);
 
 /* A task for one box, which runs under the claims of `from`. */
 void task_narrow(task *to, const task *from, const box *part);
+
+/* What it counts for among those that are pending. */
+static inline int task_weight(const task *self) { return self->call_count ? self->call_count : 1; }
 
 static inline box task_whole(const task *self) {
     return (box){{0, 0, 0}, {self->extent[0], self->extent[1], self->extent[2]}};

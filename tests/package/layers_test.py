@@ -22,6 +22,7 @@ LAYERS = [
     "task",
     "place",
     "exec",
+    "fuse",
     "sched",
     "matrix",
     "ops",

@@ -30,7 +30,7 @@ static void free_work_falls_back_to_the_cpu_counted_each_time_and_logged_once(vo
 
 static void each_cause_has_a_warning_of_its_own(void **state) {
     (void)state;
-    berth_runtime *runtime = faulty_runtime("1G", "copy:1,kernel:1+");
+    berth_runtime *runtime = faulty_runtime("1G FUSE=off", "copy:1,kernel:1+");
     berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
     for (int step = 0; step < 5; step++) assert_ok(twice(a, a, BERTH_AUTO));
     assert_true(holds_constant(a, 32));
@@ -141,7 +141,7 @@ static void a_lost_gpu_is_retired_with_its_data_and_work_goes_on(void **state) {
 
 static void with_every_gpu_lost_free_work_goes_on_and_forced_work_fails(void **state) {
     (void)state;
-    berth_runtime *runtime = faulty_runtime("1G,1G PEER=off", "lost:1+");
+    berth_runtime *runtime = faulty_runtime("1G,1G PEER=off FUSE=off", "lost:1+");
     berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
     for (int step = 0; step < 4; step++) assert_ok(twice(a, a, BERTH_AUTO));
     assert_true(holds_constant(a, 16));

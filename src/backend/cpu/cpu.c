@@ -13,9 +13,7 @@
 static berth_status (*const kernels[KERNEL_COUNT])(const cpu_lane *, const kernel_call *) = {
     [KERNEL_GEMM] = cpu_gemm,
     [KERNEL_SYRK] = cpu_syrk,
-    [KERNEL_MAP] = cpu_map,
     [KERNEL_SCALE_TRIANGLE] = cpu_scale_triangle,
-    [KERNEL_REDUCE] = cpu_reduce,
     [KERNEL_QR] = cpu_qr,
     [KERNEL_CHOLESKY] = cpu_cholesky,
     [KERNEL_TRSM] = cpu_trsm,

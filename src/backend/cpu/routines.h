@@ -31,9 +31,7 @@ ALWAYS_INLINE void element_update(void *data, berth_dtype dtype, int64_t index, 
 /* One for each kernel_kind. */
 berth_status cpu_gemm(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_syrk(const cpu_lane *lane, const kernel_call *call);
-berth_status cpu_map(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_scale_triangle(const cpu_lane *lane, const kernel_call *call);
-berth_status cpu_reduce(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_expression(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_product_chain(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_qr(const cpu_lane *lane, const kernel_call *call);

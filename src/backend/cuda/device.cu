@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <new>
 
+#include "backend/cuda/compiled.cuh"
 #include "backend/cuda/device.cuh"
 
 namespace {
@@ -48,6 +49,8 @@ berth_status read_attribute(device *gpu, cudaDeviceAttr attribute, int *out) {
 berth_status start(device *gpu) {
     TRY(read_attribute(gpu, cudaDevAttrMultiProcessorCount, &gpu->multiprocessors));
     TRY(read_attribute(gpu, cudaDevAttrComputeCapabilityMajor, &gpu->compute_major));
+    TRY(read_attribute(gpu, cudaDevAttrComputeCapabilityMinor, &gpu->compute_minor));
+    TRY(read_attribute(gpu, cudaDevAttrMaxSharedMemoryPerBlockOptin, &gpu->most_shared_bytes));
     TRY(read_attribute(gpu, cudaDevAttrMaxPitch, &gpu->max_pitch_bytes));
     TRY(check(gpu, "cuDeviceGet", driver.get_device(&gpu->card, gpu->ordinal)));
     CUcontext context;
@@ -60,15 +63,18 @@ berth_status start(device *gpu) {
     TRY(check(gpu, "cudaInitDevice", cudaInitDevice(gpu->ordinal, 0, 0)));
     TRY(check(gpu, "cuCtxGetId", driver.get_context_id(context, &gpu->context_id)));
     TRY(load_kernels_beside(gpu, reinterpret_cast<const void *>(probe)));
-    TRY(load_map_kernels(gpu));
-    TRY(load_reduce_kernels(gpu));
+    TRY(load_sweep_kernels(gpu));
+    TRY(load_chain_kernels(gpu));
     return solver_take(gpu, &gpu->query);
 }
 
 void close_device(device *gpu) {
     relaxed_scope relaxed;
     if (gpu->context) {
-        if (device_scope scope(gpu); scope.entered()) solver_give(gpu, gpu->query);
+        if (device_scope scope(gpu); scope.entered()) {
+            solver_give(gpu, gpu->query);
+            forget_compiled(gpu);
+        }
         succeeded(gpu, driver.release_context(gpu->card));
     }
     delete gpu;

@@ -17,19 +17,31 @@ struct device {
     CUdevice card;
     CUcontext context; /* the card's primary context, which the host program may use too */
     unsigned long long context_id; /* unlike the address, it does not survive cudaDeviceReset */
-    int multiprocessors, compute_major, max_pitch_bytes;
+    int multiprocessors, compute_major, compute_minor, max_pitch_bytes;
+    int most_shared_bytes; /* of a group */
     std::atomic<bool> lost;
     std::mutex query_lock; /* guards `query` */
     solver query;          /* sizes workspaces, and runs nothing */
+    std::atomic<bool> wants_compiling;
+    std::mutex sweeps_lock; /* guards `sweeps` */
+    struct sweep_records *sweeps;
 };
 
 /* Room for 24 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
 constexpr int64_t PARTIALS_BYTES = 6 << 20;
+constexpr int MOST_ARRIVALS = 1 << 14;
+
+#include <stdlib.h>
+inline int knob(const char *name, int usual) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : usual;
+}
 
 /* A lane's device memory. Its kernels run one after another, so each may use all of it. */
 struct lane_scratch {
     alignas(256) char partials[PARTIALS_BYTES];
     alignas(256) double square[THIN_SYRK_ORDER * THIN_SYRK_ORDER];
+    unsigned arrivals[MOST_ARRIVALS]; /* zeros, between kernels */
     alignas(256) int solver_info;
     unsigned long long first_non_finite_column;
 };
@@ -66,13 +78,14 @@ berth_status lane_host_workspace(device_lane *lane, size_t bytes, void **out);
 /* CUDA loads a file's kernels, in about a millisecond, when one of them is first named. These do so
  * as the GPU is opened. */
 berth_status load_kernels_beside(device *gpu, const void *kernel);
-berth_status load_map_kernels(device *gpu);
-berth_status load_reduce_kernels(device *gpu);
+berth_status load_sweep_kernels(device *gpu);
+berth_status load_chain_kernels(device *gpu);
 
 /* Each file fills its own rows of the table. */
 void add_discovery_calls(device_table *table);
 void add_device_calls(device_table *table);
 void add_lane_calls(device_table *table);
+void add_compiler_calls(device_table *table);
 
 /* Contexts are switched through the driver. cudaSetDevice cannot restore a thread that had none:
  * it would create one on GPU 0. */

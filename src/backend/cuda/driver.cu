@@ -34,6 +34,10 @@ berth_status load_driver() {
     TRY(find(library, "cuDevicePrimaryCtxRetain", &driver.retain_context));
     TRY(find(library, "cuDevicePrimaryCtxRelease_v2", &driver.release_context));
     TRY(find(library, "cuThreadExchangeStreamCaptureMode", &driver.exchange_capture_mode));
+    TRY(find(library, "cuModuleLoadData", &driver.load_module));
+    TRY(find(library, "cuModuleGetFunction", &driver.get_function));
+    TRY(find(library, "cuModuleUnload", &driver.unload_module));
+    TRY(find(library, "cuLaunchKernel", &driver.launch));
     loaded = true;
     return BERTH_OK;
 }

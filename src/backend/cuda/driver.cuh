@@ -12,6 +12,10 @@ struct driver_calls {
     decltype(&cuDevicePrimaryCtxRetain) retain_context;
     decltype(&cuDevicePrimaryCtxRelease) release_context;
     decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
+    decltype(&cuModuleLoadData) load_module;
+    decltype(&cuModuleGetFunction) get_function;
+    decltype(&cuModuleUnload) unload_module;
+    decltype(&cuLaunchKernel) launch;
 };
 
 /* Filled, and never changed again, once `load_driver` has succeeded. */

@@ -51,6 +51,9 @@ berth_status equip(device_lane *lane) {
               cudaMalloc(&lane->blas_workspace, lane->blas_workspace_bytes)));
     TRY(check(gpu, "allocating a lane's scratch memory",
               cudaMalloc(&lane->scratch, sizeof *lane->scratch)));
+    TRY(check(
+        gpu, "clearing it",
+        cudaMemsetAsync(lane->scratch->arrivals, 0, sizeof lane->scratch->arrivals, lane->stream)));
     TRY(blas_take(gpu, &lane->blas));
     TRY(solver_take(gpu, &lane->dense));
     return lane_reset(lane);

@@ -7,16 +7,27 @@
 #include <type_traits>
 
 #include "backend/cuda/device.cuh"
+#include "backend/cuda/sweep_job.cuh"
 
 berth_status launch_gemm(device_lane *lane, const kernel_call &call);
 berth_status launch_small_gemm(device_lane *lane, const kernel_call &call);
 berth_status launch_syrk(device_lane *lane, const kernel_call &call);
 berth_status launch_trsm(device_lane *lane, const kernel_call &call);
-berth_status launch_map(device_lane *lane, const kernel_call &call);
-berth_status launch_reduce(device_lane *lane, const kernel_call &call);
+berth_status launch_expression(device_lane *lane, const kernel_call &call);
+berth_status launch_product_chain(device_lane *lane, const kernel_call &call);
 berth_status launch_qr(device_lane *lane, const kernel_call &call);
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call);
 uint64_t factor_workspace(device *gpu, const kernel_call &call);
+
+/* A copy that transposes or converts. `in` may be broadcast. */
+berth_status launch_copy(device_lane *lane, const block &out, const block &in);
+
+/* Gives a program the call's inputs and stores, with their rows along the fixed axis, and returns
+ * how many there are. */
+int set_blocks(const kernel_call &call, program *code);
+
+/* For vector = alpha results + beta vector, with no fold. */
+reduce_target target_for(device_lane *lane, const block &vector, double alpha, double beta);
 
 /* y = alpha a x + beta y, for columns x and y. Any of the three may be transposed. */
 struct matrix_vector {
@@ -40,27 +51,17 @@ berth_status remove_non_finite(device_lane *lane, const block &a);
  * data. */
 berth_status restore_non_finite(device_lane *lane, const block &a, void *tau, const block &b);
 
-/* Every kernel of ours runs in groups (CUDA's thread blocks) of this many threads. */
+/* Our kernels run in groups (CUDA's thread blocks) of this many threads; a sweep's are near it. */
 constexpr int GROUP_SHIFT = 8, GROUP_THREADS = 1 << GROUP_SHIFT;
 constexpr int WARP_SHIFT = 5, WARP_THREADS = 1 << WARP_SHIFT;
-
-/* Neighbouring elements that one instruction moves. */
-constexpr int PACK_BYTES = 16;
-template <typename T, int WIDTH>
-struct alignas(sizeof(T) * WIDTH) pack {
-    T at[WIDTH];
-};
-
-/* Whether rows x cols elements, in columns `ld` apart, are whole and aligned packs. */
-template <typename T, int WIDTH>
-bool is_packable(const void *data, int64_t rows, int64_t cols, int64_t ld) {
-    return reinterpret_cast<uintptr_t>(data) % sizeof(pack<T, WIDTH>) == 0 && rows % WIDTH == 0 &&
-           (cols == 1 || ld % WIDTH == 0);
-}
+constexpr int GROUP_WARPS = GROUP_THREADS / WARP_THREADS;
 
 /* How many elements apart neighbours in a column, and in a row, are. */
 inline int64_t row_step(const block &b) { return b.transposed ? b.ld : 1; }
 inline int64_t col_step(const block &b) { return b.transposed ? 1 : b.ld; }
+
+/* Whether it lies across the columns, as a vector never does. */
+inline bool is_turned(const block &b) { return b.transposed && b.rows > 1 && b.cols > 1; }
 
 /* The block as it lies in memory. The libraries check the ld even of a single column. */
 inline block as_stored(const block &b) {

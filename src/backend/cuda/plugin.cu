@@ -12,12 +12,12 @@ berth_status launch_kernel(void *opaque_lane, const kernel_call *call) {
         return launch_gemm(lane, *call);
     case KERNEL_SYRK:
         return launch_syrk(lane, *call);
-    case KERNEL_MAP:
-        return launch_map(lane, *call);
+    case KERNEL_EXPRESSION:
+        return launch_expression(lane, *call);
     case KERNEL_SCALE_TRIANGLE:
         return update_triangle(lane, call->out, call->triangle, call->beta, nullptr);
-    case KERNEL_REDUCE:
-        return launch_reduce(lane, *call);
+    case KERNEL_PRODUCT_CHAIN:
+        return launch_product_chain(lane, *call);
     case KERNEL_QR:
         return launch_qr(lane, *call);
     case KERNEL_CHOLESKY:
@@ -39,6 +39,7 @@ device_table make_table() {
     add_discovery_calls(&table);
     add_device_calls(&table);
     add_lane_calls(&table);
+    add_compiler_calls(&table);
     table.kernels = {launch_kernel, kernel_workspace};
     table.destroy = [](backend *) {}; /* all state is in the devices */
     return table;
@@ -46,7 +47,7 @@ device_table make_table() {
 
 } // namespace
 
-BERTH_API backend *berth_cuda_backend_2(plugin_fail_fn set_message) {
+BERTH_API backend *berth_cuda_backend_3(plugin_fail_fn set_message) {
     static const device_table table = make_table();
     static backend cuda = {"cuda", &table};
     static std::once_flag once;

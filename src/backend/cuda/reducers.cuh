@@ -17,8 +17,8 @@ struct simple_reducer {
 
     __device__ static double term(double value) { return value; }
 
-    template <int N>
-    __device__ static double take(double so_far, const double (&values)[N], int count) {
+    template <typename T, int N>
+    __device__ static double take(double so_far, const T (&values)[N], int count) {
         double total = Self::term(values[0]);
 #pragma unroll
         for (int i = 1; i < N; i++) {
@@ -39,9 +39,6 @@ struct adding_reducer : simple_reducer<Self> {
 };
 
 struct sum : adding_reducer<sum> {};
-
-/* The kernels multiply each value by its weight as they load it. */
-struct weighted_sum : sum {};
 
 struct sum_of_squares : adding_reducer<sum_of_squares> {
     __device__ static double term(double value) { return value * value; }
@@ -65,9 +62,9 @@ struct mean {
 
     __device__ static state empty() { return {0, 0}; }
 
-    template <int N>
-    __device__ static state take(state so_far, const double (&values)[N], int count) {
-        double total = values[0], shrunk = fma(values[0], MEAN_SHRINK, so_far.shrunk);
+    template <typename T, int N>
+    __device__ static state take(state so_far, const T (&values)[N], int count) {
+        double total = values[0], shrunk = fma(double(values[0]), MEAN_SHRINK, so_far.shrunk);
 #pragma unroll
         for (int i = 1; i < N; i++) {
             double value = i < count ? values[i] : 0;
@@ -114,14 +111,14 @@ struct product {
     __device__ static state empty() { return {1, 0}; }
 
     /* Only a short batch, or one with a pair that is not moderate, pays for its factors' scales. */
-    template <int N>
-    __device__ static state take(state so_far, const double (&values)[N], int count) {
+    template <typename T, int N>
+    __device__ static state take(state so_far, const T (&values)[N], int count) {
         static_assert(N <= PRODUCT_BATCH && N % 2 == 0);
         double batch = 1;
         unsigned doubts = 0;
 #pragma unroll
         for (int i = 0; i < N; i += 2) {
-            double pair = values[i] * values[i + 1];
+            double pair = double(values[i]) * values[i + 1];
             doubts |= unsigned(__double2hiint(pair)) - unsigned(LEAST_MODERATE >> 32);
             batch *= pair;
         }
@@ -184,9 +181,9 @@ struct variance {
 
     /* The batch is measured from the mean so far, or from its first value, so equal values give
      * exactly 0. Moving its squares to the new mean then cancels at most a factor of N + 1. */
-    template <int N>
-    __device__ static state take(state so_far, const double (&values)[N], int count) {
-        double origin = so_far.count == 0 ? values[0] : so_far.centre;
+    template <typename T, int N>
+    __device__ static state take(state so_far, const T (&values)[N], int count) {
+        double origin = so_far.count == 0 ? double(values[0]) : so_far.centre;
         double total = so_far.count * so_far.rest, squares = total * so_far.rest;
 #pragma unroll
         for (int i = 0; i < N; i++) {

@@ -14,6 +14,13 @@ constexpr int TEAMS = GROUP_THREADS / TEAM_THREADS;
 constexpr int MIN_PART_STAGES = 2, MIN_SPLIT_STAGES = 7;
 constexpr int GROUPS_A_MULTIPROCESSOR = 2;
 
+/* Neighbouring elements that one instruction moves. */
+constexpr int PACK_BYTES = 16;
+template <typename T, int WIDTH>
+struct alignas(sizeof(T) * WIDTH) pack {
+    T at[WIDTH];
+};
+
 /* Element (i, j) is data[i * row_step + j * col_step]. */
 struct strided {
     void *data;

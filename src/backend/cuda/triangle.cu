@@ -4,7 +4,6 @@
 namespace {
 
 constexpr int TILE_SIDE = WARP_THREADS;
-constexpr int GROUP_WARPS = GROUP_THREADS / WARP_THREADS;
 
 __device__ bool is_in(kernel_triangle triangle, int64_t row, int64_t col) {
     switch (triangle) {

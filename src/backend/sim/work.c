@@ -112,7 +112,7 @@ static berth_status keep_formula(sim_card *card, const kernel_call *call, queued
 berth_status sim_launch(void *lane, const kernel_call *call) {
     device_lane *self = lane;
     sim_card *card = self->gpu->card;
-    const block blocks[] = {call->out, call->a, call->b, call->c};
+    const block blocks[] = {call->out, call->a, call->b};
     for (int i = 0; i < COUNT_OF(blocks); i++)
         if (!owns_block(card, blocks[i])) return refuse_pointer("a kernel's operand");
     uint64_t needed = sim_workspace(self->gpu, call);

@@ -1,0 +1,89 @@
+/* Writing a sweep's source. It holds only numbers that berth has chosen, and no text of a user's.
+ */
+#include "backend/cuda/source.cuh"
+
+namespace {
+
+/* With more inputs and stores in registers than this, half as many threads serve better. */
+constexpr int MOST_RESIDENT_BATCHES = 2;
+
+std::string number(int value) { return std::to_string(value); }
+
+bool is_still(const sweep_kind &kind, int input) { return kind.still_inputs >> input & 1; }
+
+std::string value_text(const sweep_kind &kind, int value, int step) {
+    if (value == SCALAR_VALUE) return "scalar" + number(step);
+    bool is_batch = value < FIRST_STEP_VALUE && !is_still(kind, value);
+    return "value" + number(value) + (is_batch ? ".at[k]" : "");
+}
+
+/* Every load comes first, so that all are in flight together. */
+std::string loads_text(const sweep_kind &kind) {
+    std::string text;
+    for (int i = 0; i < kind.input_count; i++) {
+        std::string value = "value" + number(i), block = "job.code.blocks[" + number(i) + "]";
+        text += is_still(kind, i)
+                    ? "T " + value + " = *first_element<T>(" + block + ", at);\n"
+                    : "batch<T> " + value + "; load(" + value + ", " + block + ", at);\n";
+    }
+    return text;
+}
+
+std::string evaluation_text(const sweep_kind &kind) {
+    std::string before, each, after, result = value_text(kind, 0, 0);
+    for (int i = 0; i < kind.step_count; i++) {
+        const auto &step = kind.steps[i];
+        std::string scalar = "scalar" + number(i), stored = "stored" + number(i);
+        result = "value" + number(FIRST_STEP_VALUE + i);
+        before += "T " + scalar + " = T(job.code.steps[" + number(i) + "].scalar);\n";
+        each += "T " + result + " = formula<" + number(step.map) + ">(" +
+                value_text(kind, step.a, i) + ", " + value_text(kind, step.b, i) + ", " + scalar +
+                ");\n";
+        if (step.store == NO_STORE) continue;
+        before += "batch<T> " + stored + ";\n";
+        each += stored + ".at[k] = " + result + ";\n";
+        after += "store(job.code.blocks[" + number(kind.input_count + step.store) + "], at, " +
+                 stored + ");\n";
+    }
+    return before + "#pragma unroll\nfor (int k = 0; k < BATCH_LENGTH<T>; k++) {\n" + each +
+           "results.at[k] = " + result + ";\n}\n" + after;
+}
+
+int resident_groups(const sweep_kind &kind) {
+    int loaded = kind.input_count - __builtin_popcount(kind.still_inputs), stored = 0;
+    for (int i = 0; i < kind.step_count; i++) stored += kind.steps[i].store != NO_STORE;
+    bool is_light = loaded <= MOST_RESIDENT_BATCHES && stored <= MOST_RESIDENT_BATCHES;
+    return is_light ? RESIDENT_THREADS / MOST_SWEEP_THREADS : 1;
+}
+
+} // namespace
+
+sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job &job) {
+    sweep_kind kind = {};
+    kind.is_double = dtype == BERTH_F64;
+    kind.reducer = job.reducer;
+    kind.results = job.results;
+    kind.input_count = formula.input_count;
+    kind.step_count = formula.step_count;
+    for (int i = 0; i < formula.input_count; i++) {
+        kind.still_inputs |= (job.code.blocks[i].walk_step == 0) << i;
+    }
+    for (int i = 0; i < formula.step_count; i++) {
+        const expression_step &step = formula.steps[i];
+        kind.steps[i] = {step.map, step.a, step.b, step.store};
+    }
+    return kind;
+}
+
+std::string source_of(const sweep_kind &kind) {
+    return std::string("#include \"backend/cuda/sweep.cuh\"\nusing T = ") +
+           (kind.is_double ? "double" : "float") +
+           ";\nextern \"C\" __global__ void __launch_bounds__(MOST_SWEEP_THREADS, " +
+           number(resident_groups(kind)) +
+           ")\n" COMPILED_KERNEL
+           "(const __grid_constant__ sweep_job job) {\n"
+           "sweep<T>(job, reducer_kind(" +
+           number(kind.reducer) + "), results_axis(" + number(kind.results) +
+           "), [&](const cursor &at, batch<T> &results) {\n" + loads_text(kind) +
+           evaluation_text(kind) + "});\n}\n";
+}

@@ -1,0 +1,87 @@
+/* What the host tells a sweep: the one kernel that evaluates an expression, and reduces it.
+ *
+ * Each thread keeps one index along the fixed axis, and walks along the other in batches. A group
+ * is `width` threads by `depth`, with neighbouring threads on neighbouring elements. No size has to
+ * be a power of two and no load is wider than an element, so any width or alignment does as well as
+ * another, and the order of a reduction follows from the shape alone. */
+#pragma once
+
+#include "backend/expression.h"
+
+/* A thread has this much of an operand in flight. A multiprocessor needs 32 KiB or more from its
+ * 1024 threads to fill the bus. */
+constexpr int BATCH_BYTES = 64;
+constexpr int MOST_SWEEP_THREADS = 512, RESIDENT_THREADS = 1024;
+
+template <typename T>
+constexpr int BATCH_LENGTH = BATCH_BYTES / sizeof(T);
+
+/* The rest follow berth_reduction, in order. */
+enum reducer_kind {
+    NO_REDUCER,
+    REDUCE_SUM,
+    REDUCE_SQUARES,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_MEAN,
+    REDUCE_VARIANCE,
+    REDUCE_PRODUCT
+};
+
+/* Where an instruction finds an operand, if not in the block of that number. */
+enum {
+    FIRST_SLOT = MAX_EXPRESSION_BLOCKS,
+    FROM_SCALAR = FIRST_SLOT + MAX_LIVE_STEPS,
+    FROM_LAST_STEP,
+    NOWHERE
+};
+
+/* A step, with its value kept in a slot if any but the next step reads it. */
+struct alignas(16) instruction {
+    uint8_t map, a, b;
+    uint8_t store, slot; /* a block and a slot, or NOWHERE */
+    double scalar;
+};
+
+/* Element (f, w) is data[f * fixed_step + w * walk_step]. A step of 0 broadcasts. */
+struct sweep_block {
+    void *data;
+    int64_t fixed_step, walk_step;
+};
+
+struct program {
+    sweep_block blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */
+    int length;
+    instruction steps[MAX_STEPS];
+};
+
+/* out = alpha result + beta out, unless a fold is to follow. */
+struct reduce_target {
+    void *out;
+    int64_t count, step;
+    bool is_double;
+    bool more; /* this and the next two are a reduce_fold's */
+    int64_t before;
+    double *saved;
+    double taken; /* how many elements each result is of */
+    double alpha, beta;
+    void *partials;     /* room for the states of the parts */
+    unsigned *arrivals; /* zeros, to count the parts that have ended */
+};
+
+/* What the results of a reduction run along. */
+enum results_axis { ON_FIXED_AXIS, ON_WALK, ON_NEITHER };
+
+struct sweep_job {
+    int64_t fixed_length, walk_length;
+    int width, depth;
+    bool walk_is_minor; /* neighbouring threads lie along the walk */
+    unsigned tiles;     /* groups side by side */
+    unsigned parts;     /* and one behind another */
+    int part_steps;     /* how many elements a thread takes */
+    reducer_kind reducer;
+    results_axis results;
+    int sharers; /* with results ON_WALK, how many threads share each */
+    reduce_target target;
+    program code;
+};

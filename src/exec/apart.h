@@ -1,0 +1,16 @@
+/* Taking apart a fused task that cannot run whole, so that each of its results fares as it would
+ * have from separate calls. Everything here needs the store's lock. */
+#pragma once
+
+#include "exec/execution.h"
+
+/* Whether a task that has failed has several results, and has written none of them. */
+bool can_take_apart(const execution *failed);
+
+/* Computes the results that do not follow from `unsound`, a bit for each claim whose old contents
+ * cannot be had, and notes them in `spared`. */
+void execute_sound_part_unlocks(executor *self, execution *failed, unsigned unsound);
+
+/* For a task that does not fit and cannot be split: runs its fold and its stores one after the
+ * other, since each of those can be. */
+berth_status execute_in_two_unlocks(executor *self, execution *failed);

@@ -1,0 +1,181 @@
+#include "sched/fusing.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/sizes.h"
+#include "fuse/fuse.h"
+#include "place/place.h"
+#include "sched/pending.h"
+#include "sched/placing.h"
+
+/* The bits of a call's kinship. Each of the others stands for some of the engine's functions. */
+#define AWAITS_HOLD (UINT64_C(1) << 63)
+#define IS_FORCED (UINT64_C(1) << 62)
+enum { FUNCTION_BITS = 62 };
+
+/* The smallest boxes of a pass with every operand it can have take less than this. */
+#define LEAST_ROOM_BYTES (16 * KIB)
+
+static data_fusing *marks_on(const scheduler *self, matrix_data *data) {
+    if (data->fusing.visit != self->last_visit)
+        data->fusing = (data_fusing){self->last_visit, .matrix = -1};
+    return &data->fusing;
+}
+
+/* A fused task waits for all that any of its calls would. The program may be waiting for one of
+ * those calls before it releases a matrix, or lets a function of its own return. So each task is
+ * given the holds and the functions that it waits for, directly or not. */
+static void find_awaited(scheduler *self) {
+    bool any = self->foreign_count;
+    for (const hold *each = self->holds; each; each = each->next) {
+        if (!each->claim.data->claims.waiting) continue;
+        marks_on(self, each->claim.data)->awaited = AWAITS_HOLD;
+        any = true;
+    }
+    for (pending_task *each = any ? self->pending : NULL; each; each = each->next) {
+        const task *given = &each->run.task;
+        if (each->stage == STAGE_ENDED) continue;
+        each->awaited =
+            given->operation->foreign ? UINT64_C(1) << each->sequence % FUNCTION_BITS : 0;
+        FOR_EACH_CLAIM(used, given)
+            if (!used->granted) each->awaited |= marks_on(self, used->data)->awaited;
+        FOR_EACH_CLAIM(used, given) marks_on(self, used->data)->awaited |= each->awaited;
+    }
+}
+
+/* Where a call is bound to run, whatever is planned for its batch. */
+static place_set bound_places(const scheduler *self, const execution *call) {
+    const placement *placed = &call->placement;
+    const berth_pool *pool = self->store.pool;
+    if (self->placer.in_call_order) return placed->is_committed ? placed->decision.places : 0;
+    if (placed->restriction || self->config->policy != POLICY_BUDGET) return placed->allowed;
+    return call->task.estimate_bytes < pool->initial_budget ? ALL_CONTEXTS : HOST_BIT;
+}
+
+/* A quarter is left for rounding, for workspaces, and for what the engine may borrow meanwhile. */
+static uint64_t room_in(const berth_pool *pool, place_set places) {
+    place_set contexts = pool->started ? places & pool->alive : 0;
+    uint64_t bytes = UINT64_MAX;
+    FOR_EACH_PLACE(index, contexts) {
+        bytes = size_min(bytes, memory_capacity(pool->contexts[index]) / 4 * 3);
+    }
+    return bytes;
+}
+
+static void describe_call(scheduler *self, const pending_task *call, fuse_batch *out) {
+    const task *given = &call->run.task;
+    fuse_call *added = &out->calls[out->call_count++];
+    uint64_t bytes = 0;
+    for (int i = 0; i < given->claim_count; i++) {
+        matrix_data *data = given->claims[i].data;
+        data_fusing *marks = marks_on(self, data);
+        if (marks->matrix < 0) {
+            marks->matrix = out->matrix_count++;
+            out->lives_on[marks->matrix] = data_can_be_read(data);
+        }
+        added->matrices[i] = marks->matrix;
+        bytes += storage_bytes(&data->storage);
+    }
+    added->task = given;
+    added->places = bound_places(self, &call->run);
+    added->kinship = call->awaited | (call->run.placement.restriction ? IS_FORCED : 0);
+    added->room_bytes = room_in(self->store.pool, added->places);
+    if (!task_may_fuse(given) || call->awaited & AWAITS_HOLD ||
+        added->room_bytes < LEAST_ROOM_BYTES || (out->keeps_bits && bytes > added->room_bytes))
+        added->places = 0;
+}
+
+static bool may_fuse_any(const scheduler *self) {
+    int count = 0;
+    for (const pending_task *each = self->batch.members; each && count < 2;
+         each = each->next_in_queue)
+        count += task_may_fuse(&each->run.task);
+    return count == 2 && self->config->fuse != FUSE_OFF;
+}
+
+/* It takes over its root's placement, which under DETERMINISTIC is final already. */
+static void make_fused(scheduler *self, const group *formed, pending_task *root,
+                       pending_task *fused) {
+    execution *run = &fused->run;
+    fused->thread = root->thread;
+    run->placement = root->run.placement;
+    root->run.placement.booking = 0;
+    fused_task(self->fusion, formed, &run->task);
+    run->placement.decision.batch.fused_with = formed->member_count - 1;
+    find_least_bytes(&run->task, &run->placement);
+    if (self->config->policy == POLICY_BUDGET) /* which has judged each call by its own */
+        run->task.estimate_bytes = root->run.task.estimate_bytes;
+}
+
+/* Gives each group its task, unless there is no memory for one. */
+static bool make_tasks(scheduler *self, pending_task *const *calls, pending_task **tasks) {
+    const fusion *formed = self->fusion;
+    for (int i = 0; i < formed->group_count; i++) {
+        const group *each = formed->order[i];
+        tasks[i] = each->member_count > 1 ? blank_task(self) : calls[each->members[0].call];
+        if (tasks[i]) continue;
+        while (i--)
+            if (formed->order[i]->member_count > 1) recycle_task(self, tasks[i]);
+        return false;
+    }
+    for (int i = 0; i < formed->group_count; i++)
+        if (formed->order[i]->member_count > 1)
+            make_fused(self, formed->order[i], calls[formed->order[i]->members[0].call], tasks[i]);
+    return true;
+}
+
+/* Taken from the end, no claim lets another through. The references that they had stay. */
+static void withdraw_calls(scheduler *self, pending_task *const *calls, int count) {
+    ready_list none = {0};
+    while (count--) {
+        task *given = &calls[count]->run.task;
+        for (int i = 0; i < given->claim_count; i++) claim_leave(&given->claims[i], &none);
+        calls[count]->stage = STAGE_ENDED;
+    }
+    assert(!none.first);
+    self->batch.members = NULL;
+}
+
+static pending_task *replace_calls(scheduler *self, pending_task *const *calls,
+                                   pending_task *const *tasks) {
+    const fusion *formed = self->fusion;
+    uint64_t sequence = calls[0]->sequence;
+    withdraw_calls(self, calls, formed->batch.call_count);
+    for (int i = 0; i < formed->group_count; i++) {
+        bool was_pending = formed->order[i]->member_count == 1;
+        if (was_pending) {
+            DL_DELETE(self->pending, tasks[i]);
+            self->pending_count -= task_weight(&tasks[i]->run.task);
+        }
+        enlist_task(self, tasks[i], sequence++);
+        if (was_pending)
+            FOR_EACH_CLAIM(used, &tasks[i]->run.task) data_unreference(used->data);
+    }
+    pending_task *replaced = NULL;
+    for (int i = 0; i < formed->batch.call_count; i++) {
+        if (calls[i]->stage != STAGE_ENDED) continue;
+        place_unbook(&self->placer, &calls[i]->run.placement);
+        QUEUE_APPEND(replaced, calls[i]);
+    }
+    return replaced;
+}
+
+pending_task *fuse_open_batch(scheduler *self) {
+    if (!may_fuse_any(self)) return NULL;
+    if (!self->fusion) self->fusion = malloc(sizeof *self->fusion);
+    if (!self->fusion) return NULL;
+
+    fuse_batch *described = &self->fusion->batch;
+    pending_task *calls[MAX_BATCH], *tasks[MAX_BATCH];
+    described->keeps_bits = self->placer.in_call_order;
+    described->call_count = described->matrix_count = 0;
+    self->last_visit++;
+    find_awaited(self);
+    for (pending_task *each = self->batch.members; each; each = each->next_in_queue) {
+        calls[described->call_count] = each;
+        describe_call(self, each, described);
+    }
+    if (!fuse(self->fusion) || !make_tasks(self, calls, tasks)) return NULL;
+    return replace_calls(self, calls, tasks);
+}

@@ -6,3 +6,9 @@ foreach(part blas product expression functions reduce fused chain factor shortes
   berth_test(cpu-${part} SOURCES cpu_${part}.c LIBRARIES cpu-fixture berth-cpu berth-base)
 endforeach()
 berth_test(sim-kernels SOURCES sim_kernels.c LIBRARIES cpu-fixture berth-static)
+
+if(BERTH_HAVE_CUDA)
+  berth_test(cuda-source SOURCES cuda_source.cu LIBRARIES berth-internal)
+  target_include_directories(test-cuda-source PRIVATE ${PROJECT_BINARY_DIR}/src/backend/cuda)
+  set_target_properties(test-cuda-source PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+endif()

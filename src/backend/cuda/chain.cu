@@ -6,12 +6,12 @@
 
 namespace {
 
-#define PANEL_BYTES (knob("K_PANEL", 32) << 10)
+#define PANEL_BYTES (knob("K_PANEL", 40) << 10)
 constexpr int MOST_PANEL_ROWS = 1024, MOST_RESIDENT_PANELS = 5;
 
 /* Of each column of a column-major panel: two sectors, the least that memory serves at full speed.
  */
-#define LEAST_RUN_BYTES knob("K_RUN", 64)
+#define LEAST_RUN_BYTES knob("K_RUN", job.cols <= 576 ? 128 : 64)
 
 struct chain_job {
     const void *a, *b;
@@ -20,6 +20,7 @@ struct chain_job {
     bool by_rows;  /* a's rows have no gaps */
     int pitch;     /* of a panel's lines, which lie as a's do */
     int row_shift; /* 2^row_shift threads share a row's product */
+    int ahead;
     int sides;     /* how many threads share a column's */
     reduce_target target;
     program code;
@@ -84,6 +85,16 @@ __device__ void fetch_panel(const chain_job &job, T *panel, int64_t top, int row
     await_copies();
 }
 
+template <typename T>
+__device__ void prefetch_panel(const chain_job &job, int64_t top) {
+    int rows = at_most(job.rows - top, job.panel_rows), run = job.ahead / sizeof(T);
+    int runs = ((job.by_rows ? job.cols : rows) + run - 1) / run;
+    const T *first = static_cast<const T *>(job.a) + top * (job.by_rows ? job.ld : 1);
+    for (int i = threadIdx.x; i < runs * (job.by_rows ? rows : job.cols); i += GROUP_THREADS) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i / runs * job.ld + i % runs * run));
+    }
+}
+
 /* The sum of the products of `count` pairs, each `step` after the last. */
 template <typename T>
 __device__ T dot(const T *a, int a_step, const T *b, int first, int count, int step) {
@@ -108,6 +119,9 @@ __global__ void __launch_bounds__(GROUP_THREADS, MOST_RESIDENT_PANELS)
          top += int64_t(gridDim.x) * job.panel_rows) {
         int rows = at_most(job.rows - top, job.panel_rows);
         fetch_panel(job, shared.panel, top, rows);
+        if (int64_t next = top + int64_t(gridDim.x) * job.panel_rows; job.ahead && next < job.rows) {
+            prefetch_panel<T>(job, next);
+        }
         for (int first = 0; first < rows; first += GROUP_THREADS >> job.row_shift) {
             int row = first + (own >> job.row_shift), sharer = own & (sharers - 1);
             T total = dot(shared.panel + row * row_step, col_step, shared.b, sharer,
@@ -189,6 +203,7 @@ berth_status launch_product_chain(device_lane *lane, const kernel_call &call) {
     job.b_step = row_step(call.b);
     job.by_rows = call.a.transposed;
     job.sides = std::max(GROUP_THREADS / job.cols, 1);
+    job.ahead = knob("K_AHEAD", 0);
     job.target = target_for(lane, call.out, call.alpha, call.beta);
     translate(*call.formula, &job.code);
     set_blocks(call, &job.code);

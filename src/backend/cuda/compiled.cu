@@ -94,7 +94,6 @@ berth_status compile(device *gpu) {
 
 CUfunction find_compiled(device *gpu, const expression &formula, berth_dtype dtype,
                          const sweep_job &job) {
-    if (!formula.step_count) return nullptr;
     try {
         return note_use(gpu, kind_of(formula, dtype, job),
                         double(job.fixed_length) * double(job.walk_length));

@@ -11,10 +11,10 @@ std::string number(int value) { return std::to_string(value); }
 
 bool is_still(const sweep_kind &kind, int input) { return kind.still_inputs >> input & 1; }
 
+/* As an operand of `apply`, from element k on. */
 std::string value_text(const sweep_kind &kind, int value, int step) {
     if (value == SCALAR_VALUE) return "scalar" + number(step);
-    bool is_batch = value < FIRST_STEP_VALUE && !is_still(kind, value);
-    return "value" + number(value) + (is_batch ? ".at[k]" : "");
+    return "value" + number(value) + (value < FIRST_STEP_VALUE && is_still(kind, value) ? "" : ".at + k");
 }
 
 /* Every load comes first, so that all are in flight together. */
@@ -30,23 +30,22 @@ std::string loads_text(const sweep_kind &kind) {
 }
 
 std::string evaluation_text(const sweep_kind &kind) {
-    std::string before, each, after, result = value_text(kind, 0, 0);
+    std::string before, each, after, result;
     for (int i = 0; i < kind.step_count; i++) {
         const auto &step = kind.steps[i];
-        std::string scalar = "scalar" + number(i), stored = "stored" + number(i);
+        std::string scalar = "scalar" + number(i);
         result = "value" + number(FIRST_STEP_VALUE + i);
         before += "T " + scalar + " = T(job.code.steps[" + number(i) + "].scalar);\n";
-        each += "T " + result + " = formula<" + number(step.map) + ">(" +
+        before += "batch<T> " + result + ";\n";
+        each += "apply<" + number(step.map) + ", HALF>(" + result + ".at + k, " +
                 value_text(kind, step.a, i) + ", " + value_text(kind, step.b, i) + ", " + scalar +
                 ");\n";
         if (step.store == NO_STORE) continue;
-        before += "batch<T> " + stored + ";\n";
-        each += stored + ".at[k] = " + result + ";\n";
         after += "store(job.code.blocks[" + number(kind.input_count + step.store) + "], at, " +
-                 stored + ");\n";
+                 result + ");\n";
     }
-    return before + "#pragma unroll\nfor (int k = 0; k < BATCH_LENGTH<T>; k++) {\n" + each +
-           "results.at[k] = " + result + ";\n}\n" + after;
+    return before + "constexpr int HALF = BATCH_LENGTH<T> / 2;\n#pragma unroll\nfor (int k = 0; k < 2 * HALF; k += HALF) {\n" + each +
+           "}\n" + after + "results = " + result + ";\n";
 }
 
 int resident_groups(const sweep_kind &kind) {

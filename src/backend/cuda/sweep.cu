@@ -6,11 +6,58 @@
 
 namespace {
 
+#define SWEEP_KERNEL __global__ void __launch_bounds__(MOST_SWEEP_THREADS, RESIDENT_THREADS / MOST_SWEEP_THREADS)
+
+template <typename T, bool REDUCES>
+SWEEP_KERNEL interpreted_sweep(const __grid_constant__ sweep_job job) {
+    sweep<T>(job, REDUCES ? job.reducer : NO_REDUCER, REDUCES ? job.results : ON_NEITHER,
+             [&](const cursor &at, batch<T> &values) { interpret(job.code, at, values); });
+}
+
 template <typename T>
-__global__ void __launch_bounds__(MOST_SWEEP_THREADS, RESIDENT_THREADS / MOST_SWEEP_THREADS)
-    interpreted_sweep(const __grid_constant__ sweep_job job) {
+__global__ void __launch_bounds__(MOST_SWEEP_THREADS, 1) roomy_sweep(const __grid_constant__ sweep_job job) {
     sweep<T>(job, job.reducer, job.results,
              [&](const cursor &at, batch<T> &values) { interpret(job.code, at, values); });
+}
+
+/* These two kinds of expression are compiled ahead, since a first call of theirs can be as fast as
+ * memory: no step, and a matrix's product with a vector. */
+template <typename T, reducer_kind REDUCER>
+SWEEP_KERNEL plain_sweep(const __grid_constant__ sweep_job job) {
+    sweep<T>(job, REDUCER, job.results,
+             [&](const cursor &at, batch<T> &values) { load(values, job.code.blocks[0], at); });
+}
+
+template <typename T>
+SWEEP_KERNEL weighted_sweep(const __grid_constant__ sweep_job job) {
+    sweep<T>(job, REDUCE_SUM, job.results, [&](const cursor &at, batch<T> &values) {
+        constexpr int N = BATCH_LENGTH<T>;
+        load(values, job.code.blocks[0], at);
+        if (job.code.blocks[1].walk_step == 0) {
+            apply<MAP_MUL, N>(values.at, values.at, *first_element<T>(job.code.blocks[1], at), T());
+        } else {
+            batch<T> weights;
+            load(weights, job.code.blocks[1], at);
+            apply<MAP_MUL, N>(values.at, values.at, weights.at, T());
+        }
+    });
+}
+
+using sweep_kernel = void (*)(sweep_job);
+
+template <typename T>
+constexpr sweep_kernel plain_sweeps[] = {
+    plain_sweep<T, REDUCE_SUM>,  plain_sweep<T, REDUCE_SQUARES>,  plain_sweep<T, REDUCE_MIN>, plain_sweep<T, REDUCE_MAX>,
+    plain_sweep<T, REDUCE_MEAN>, plain_sweep<T, REDUCE_VARIANCE>, plain_sweep<T, REDUCE_PRODUCT>};
+
+const expression weighted = {2, 0, 1, {{MAP_MUL, 0, 1, NO_STORE, 0}}};
+
+template <typename T>
+sweep_kernel built_in_sweep(const expression &formula, reducer_kind reducer) {
+    if (&formula == &weighted) return weighted_sweep<T>;
+    if (!formula.step_count) return plain_sweeps<T>[reducer - REDUCE_SUM];
+    if (reducer && knob("K_ROOMY", 0)) return roomy_sweep<T>;
+    return reducer ? interpreted_sweep<T, true> : interpreted_sweep<T, false>;
 }
 
 berth_dtype type_of(const kernel_call &call) {
@@ -69,12 +116,13 @@ berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alp
     if (groups > INT_MAX) return fail(BERTH_ERR_DEVICE, "a sweep is too large for one launch");
     dim3 threads = job.walk_is_minor ? dim3(job.depth, job.width) : dim3(job.width, job.depth);
     void *arguments[] = {&job};
-    if (CUfunction kernel = find_compiled(lane->gpu, formula, dtype, job)) {
+    bool is_interpreted = formula.step_count && &formula != &weighted;
+    if (CUfunction kernel = is_interpreted ? find_compiled(lane->gpu, formula, dtype, job) : nullptr) {
         return check(lane->gpu, "a compiled expression",
                      driver.launch(kernel, unsigned(groups), 1, 1, threads.x, threads.y, 1,
                                    shared_bytes, lane->stream, arguments, nullptr));
     }
-    auto kernel = dtype == BERTH_F64 ? interpreted_sweep<double> : interpreted_sweep<float>;
+    auto kernel = with_type(dtype, [&](auto zero) { return built_in_sweep<decltype(zero)>(formula, job.reducer); });
     return check(lane->gpu, "the expression kernel",
                  cudaLaunchKernel(reinterpret_cast<const void *>(kernel), unsigned(groups), threads,
                                   arguments, shared_bytes, lane->stream));
@@ -105,8 +153,11 @@ reduce_target target_for(device_lane *lane, const block &vector, double alpha, d
 }
 
 berth_status load_sweep_kernels(device *gpu) {
-    TRY(load_kernels_beside(gpu, reinterpret_cast<const void *>(interpreted_sweep<float>)));
-    return load_kernels_beside(gpu, reinterpret_cast<const void *>(interpreted_sweep<double>));
+    for (sweep_kernel kernel : {interpreted_sweep<float, false>, interpreted_sweep<float, true>, interpreted_sweep<double, false>, interpreted_sweep<double, true>})
+    {
+        TRY(load_kernels_beside(gpu, reinterpret_cast<const void *>(kernel)));
+    }
+    return BERTH_OK;
 }
 
 berth_status launch_expression(device_lane *lane, const kernel_call &call) {
@@ -120,7 +171,6 @@ berth_status launch_expression(device_lane *lane, const kernel_call &call) {
 }
 
 berth_status launch_weighted_sum(device_lane *lane, const matrix_vector &product) {
-    static const expression weighted = {2, 0, 1, {{MAP_MUL, 0, 1, NO_STORE, 0}}};
     bool goes_down = product.a.transposed;
     block inputs[] = {as_stored(product.a), goes_down ? product.x : block_transposed(product.x)};
     kernel_call call = {};

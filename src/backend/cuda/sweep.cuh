@@ -21,31 +21,38 @@ __device__ __forceinline__ T *first_element(const sweep_block &of, const cursor 
     return static_cast<T *>(of.data) + at.fixed * of.fixed_step + at.walk * of.walk_step;
 }
 
+template <typename T>
+__device__ __forceinline__ int64_t step_bytes(const sweep_block &of, const cursor &at) {
+    return of.walk_step * (at.depth * int(sizeof(T)));
+}
+
 /* The rest of a short batch is ones, which take no function's slow path. */
 template <typename T, int N>
-__device__ __forceinline__ void load(batch<T, N> &to, const sweep_block &from, const cursor &at) {
-    const char *next = reinterpret_cast<const char *>(first_element<T>(from, at));
-    int64_t step_bytes = from.walk_step * (at.depth * int(sizeof(T)));
-    if (at.count == N) {
+__device__ __forceinline__ void load(batch<T, N> &to, const T *first, int64_t step, int count) {
+    const char *next = reinterpret_cast<const char *>(first);
+    if (count == N) {
 #pragma unroll
-        for (int k = 0; k < N; k++, next += step_bytes) {
-            to.at[k] = *reinterpret_cast<const T *>(next);
-        }
+        for (int k = 0; k < N; k++, next += step) to.at[k] = *reinterpret_cast<const T *>(next);
     } else {
 #pragma unroll
-        for (int k = 0; k < N; k++, next += step_bytes) {
-            to.at[k] = k < at.count ? *reinterpret_cast<const T *>(next) : 1;
+        for (int k = 0; k < N; k++, next += step) {
+            to.at[k] = k < count ? *reinterpret_cast<const T *>(next) : 1;
         }
     }
+}
+
+template <typename T, int N>
+__device__ __forceinline__ void load(batch<T, N> &to, const sweep_block &from, const cursor &at) {
+    load(to, first_element<T>(from, at), step_bytes<T>(from, at), at.count);
 }
 
 template <typename T, int N>
 __device__ __forceinline__ void store(const sweep_block &to, const cursor &at,
                                       const batch<T, N> &from) {
     char *next = reinterpret_cast<char *>(first_element<T>(to, at));
-    int64_t step_bytes = to.walk_step * (at.depth * int(sizeof(T)));
+    int64_t step = step_bytes<T>(to, at);
 #pragma unroll
-    for (int k = 0; k < N; k++, next += step_bytes) {
+    for (int k = 0; k < N; k++, next += step) {
         if (k < at.count) *reinterpret_cast<T *>(next) = from.at[k];
     }
 }
@@ -67,24 +74,12 @@ __device__ __forceinline__ void with_reducer(reducer_kind kind, Use use) {
     /* clang-format on */
 }
 
-/* The state of any reducer. */
-struct any_state {
-    double words[sizeof(variance::state) / sizeof(double)];
+extern __shared__ __align__(16) double group_memory[];
 
-    template <typename R>
-    __device__ __forceinline__ typename R::state as(R) const {
-        typename R::state own;
-        memcpy(&own, words, sizeof own);
-        return own;
-    }
-
-    template <typename State>
-    __device__ __forceinline__ void set(State own) {
-        memcpy(words, &own, sizeof own);
-    }
-};
-
-extern __shared__ double group_memory[];
+template <typename R>
+__device__ __forceinline__ typename R::state *group_totals(R) {
+    return reinterpret_cast<typename R::state *>(group_memory);
+}
 
 /* Takes in the values that lie `step` apart, N at a time while there are that many. */
 template <typename R, int N, typename T>
@@ -120,7 +115,7 @@ __device__ void reduce_staged(const sweep_job &job, int64_t first) {
     }
     if (sharers == 1) return;
 
-    auto *totals = reinterpret_cast<typename R::state *>(group_memory);
+    auto *totals = group_totals(R{});
     __syncthreads();
     totals[own] = total;
     merge_rows<R>(totals, lines, sharers);
@@ -148,8 +143,10 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
     int64_t start = int64_t(part) * (job.part_steps * job.depth);
     cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0};
 
-    any_state total = {};
-    with_reducer(reducer, [&](auto kind) { total.set(kind.empty()); });
+    /* A thread's state is in shared memory, which leaves its registers to the evaluator. */
+    if (results != ON_WALK) {
+        with_reducer(reducer, [&](auto kind) { group_totals(kind)[thread_number()] = kind.empty(); });
+    }
 #pragma unroll 1
     for (int left = steps_left(job, at); left > 0; left -= N, at.walk += N * job.depth) {
         at.count = min(left, N);
@@ -163,8 +160,8 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
             break;
         }
         with_reducer(reducer, [&](auto kind) {
-            total.set(at.count == N ? kind.take(total.as(kind), values.at, N)
-                                    : kind.take(total.as(kind), values.at, at.count));
+            auto &total = group_totals(kind)[thread_number()];
+            total = at.count == N ? kind.take(total, values.at, N) : kind.take(total, values.at, at.count);
         });
     }
 
@@ -174,8 +171,12 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
             __syncthreads();
             return reduce_staged<R, T>(job, start);
         }
-        auto *totals = reinterpret_cast<typename R::state *>(group_memory);
-        totals[along * job.width + across] = total.as(kind);
+        auto *totals = group_totals(kind);
+        if (job.walk_is_minor && results == ON_FIXED_AXIS) {
+            auto own = totals[thread_number()];
+            __syncthreads();
+            totals[along * job.width + across] = own;
+        }
         bool of_all = results == ON_NEITHER;
         deliver<R>(job.target,
                    of_all ? share{0, 1, blockIdx.x, gridDim.x, 1}

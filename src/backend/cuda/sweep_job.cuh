@@ -29,17 +29,17 @@ enum reducer_kind {
 };
 
 /* Where an instruction finds an operand, if not in the block of that number. */
-enum {
-    FIRST_SLOT = MAX_EXPRESSION_BLOCKS,
-    FROM_SCALAR = FIRST_SLOT + MAX_LIVE_STEPS,
-    FROM_LAST_STEP,
-    NOWHERE
-};
+enum { FIRST_SLOT = MAX_EXPRESSION_BLOCKS, FROM_SCALAR = FIRST_SLOT + MAX_LIVE_STEPS, NOWHERE };
 
-/* A step, with its value kept in a slot if any but the next step reads it. */
+/* A map of the last value and itself, which is too common to go by way of a slot. */
+enum { SQUARE = MAP_COUNT };
+
+/* A step, as value = map(value, operand). Any but `map` may be NOWHERE. */
 struct alignas(16) instruction {
-    uint8_t map, a, b;
-    uint8_t store, slot; /* a block and a slot, or NOWHERE */
+    uint8_t first; /* the value to begin with, in place of the last step's */
+    uint8_t map, operand;
+    bool is_reversed; /* the operand is on the left */
+    uint8_t store, slot; /* where the value goes: a block, and a slot for later steps to read */
     double scalar;
 };
 

@@ -1,5 +1,5 @@
 # The folders mirror src/.
-foreach(folder support base backend pool plan sched ops runtime io cli blas package python fuzz)
+foreach(folder support base backend pool plan fuse sched ops runtime io cli blas package python fuzz)
   add_subdirectory(${folder})
 endforeach()
 if(TARGET berth-mpi)

@@ -1,0 +1,11 @@
+add_library(berth-test-fuse STATIC fixture.c gradient.c
+  program/draw.c program/operands.c program/oracle.c program/print.c program/run.c)
+target_link_libraries(berth-test-fuse PUBLIC berth-test-harness)
+
+function(fusion_test name)
+  berth_test(fuse-${name} SOURCES ${name}_test.c LIBRARIES berth-test-fuse berth BACKENDS ${ARGN})
+endfunction()
+
+fusion_test(bits none sim cuda)
+fusion_test(compiled cuda)
+fusion_test(product none sim cuda)

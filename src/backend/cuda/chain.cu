@@ -6,12 +6,14 @@
 
 namespace {
 
-#define PANEL_BYTES (knob("K_PANEL", 40) << 10)
+/* Five of the smaller panels fit a multiprocessor of an H100. With long rows they would hold too few
+ * to repay each panel's waits. */
+constexpr int SMALL_PANEL_BYTES = 40 << 10, LARGE_PANEL_BYTES = 64 << 10, LONG_ROW_BYTES = 1024;
 constexpr int MOST_PANEL_ROWS = 1024, MOST_RESIDENT_PANELS = 5;
 
-/* Of each column of a column-major panel: two sectors, the least that memory serves at full speed.
- */
-#define LEAST_RUN_BYTES knob("K_RUN", job.cols <= 576 ? 128 : 64)
+/* Of each column, a column-major panel has whole lines of the cache. It has halves if a
+ * multiprocessor could otherwise hold only two panels. */
+constexpr int LINE_BYTES = 128, MOST_LINE_COLS = 576;
 
 struct chain_job {
     const void *a, *b;
@@ -20,7 +22,6 @@ struct chain_job {
     bool by_rows;  /* a's rows have no gaps */
     int pitch;     /* of a panel's lines, which lie as a's do */
     int row_shift; /* 2^row_shift threads share a row's product */
-    int ahead;
     int sides;     /* how many threads share a column's */
     reduce_target target;
     program code;
@@ -85,16 +86,6 @@ __device__ void fetch_panel(const chain_job &job, T *panel, int64_t top, int row
     await_copies();
 }
 
-template <typename T>
-__device__ void prefetch_panel(const chain_job &job, int64_t top) {
-    int rows = at_most(job.rows - top, job.panel_rows), run = job.ahead / sizeof(T);
-    int runs = ((job.by_rows ? job.cols : rows) + run - 1) / run;
-    const T *first = static_cast<const T *>(job.a) + top * (job.by_rows ? job.ld : 1);
-    for (int i = threadIdx.x; i < runs * (job.by_rows ? rows : job.cols); i += GROUP_THREADS) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i / runs * job.ld + i % runs * run));
-    }
-}
-
 /* The sum of the products of `count` pairs, each `step` after the last. */
 template <typename T>
 __device__ T dot(const T *a, int a_step, const T *b, int first, int count, int step) {
@@ -119,9 +110,6 @@ __global__ void __launch_bounds__(GROUP_THREADS, MOST_RESIDENT_PANELS)
          top += int64_t(gridDim.x) * job.panel_rows) {
         int rows = at_most(job.rows - top, job.panel_rows);
         fetch_panel(job, shared.panel, top, rows);
-        if (int64_t next = top + int64_t(gridDim.x) * job.panel_rows; job.ahead && next < job.rows) {
-            prefetch_panel<T>(job, next);
-        }
         for (int first = 0; first < rows; first += GROUP_THREADS >> job.row_shift) {
             int row = first + (own >> job.row_shift), sharer = own & (sharers - 1);
             T total = dot(shared.panel + row * row_step, col_step, shared.b, sharer,
@@ -132,7 +120,7 @@ __global__ void __launch_bounds__(GROUP_THREADS, MOST_RESIDENT_PANELS)
         __syncthreads();
         for (int row = own; row < rows; row += GROUP_THREADS) {
             batch<T, 1> value;
-            interpret(job.code, {top + row, 0, 1, 1}, value, &shared.weights[row]);
+            interpret(job.code, {top + row, 0, 1, 1, 0}, value, &shared.weights[row]);
             shared.weights[row] = value.at[0];
         }
         __syncthreads();
@@ -159,8 +147,10 @@ int shape_panel(chain_job *job, int rows) {
 template <typename T>
 berth_status run_chain(device_lane *lane, chain_job &job) {
     const device &gpu = *lane->gpu;
-    int unit = job.by_rows ? 1 : LEAST_RUN_BYTES / sizeof(T);
-    int rows = std::min<int64_t>({PANEL_BYTES / int(sizeof(T) * job.cols), MOST_PANEL_ROWS,
+    int run_bytes = job.cols <= MOST_LINE_COLS ? LINE_BYTES : LINE_BYTES / 2;
+    int unit = job.by_rows ? 1 : run_bytes / sizeof(T), row_bytes = job.cols * sizeof(T);
+    int panel_bytes = row_bytes < LONG_ROW_BYTES ? SMALL_PANEL_BYTES : LARGE_PANEL_BYTES;
+    int rows = std::min<int64_t>({panel_bytes / row_bytes, MOST_PANEL_ROWS,
                                   std::max<int64_t>(job.rows / gpu.multiprocessors, WARP_THREADS)});
     int bytes = shape_panel<T>(&job, std::max(rows / unit, 1) * unit);
     while (bytes > gpu.most_shared_bytes && job.panel_rows > 1) {
@@ -203,7 +193,6 @@ berth_status launch_product_chain(device_lane *lane, const kernel_call &call) {
     job.b_step = row_step(call.b);
     job.by_rows = call.a.transposed;
     job.sides = std::max(GROUP_THREADS / job.cols, 1);
-    job.ahead = knob("K_AHEAD", 0);
     job.target = target_for(lane, call.out, call.alpha, call.beta);
     translate(*call.formula, &job.code);
     set_blocks(call, &job.code);

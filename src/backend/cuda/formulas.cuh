@@ -56,6 +56,7 @@ __device__ __forceinline__ T formula(T a, T b, T scalar) {
     case MAP_EQ:         return T(a == b);
     case MAP_NE:         return T(a != b);
     case MAP_ADD_SCALED: return a + scalar * b;
+    default:             return NAN;
     }
     /* clang-format on */
 }

@@ -5,30 +5,39 @@
 namespace {
 
 /* A row of this many columns is staged: a thread by itself would have too few loads in flight. */
-#define MOST_STAGED_COLS knob("K_STAGED", 32)
+constexpr int MOST_STAGED_COLS = 32;
+
+/* A staged group takes up to this many batches, and a thread then reduces twice as many. That
+ * spreads the cost of starting and of merging, which on rows of 33 to 257 is otherwise a third. */
+constexpr int STAGED_BATCHES = 3, STAGED_SHARES = 2, MOST_STAGED_BYTES = 48 << 10;
+
+/* For the same reason fewer threads go down a column until each has this many batches, for as long
+ * as they still read a whole sector of memory together. */
+constexpr int COLUMN_BATCHES = 4, SECTOR_BYTES = 32;
 
 /* Under this, there is too little to fill a GPU, and short threads matter most. */
 constexpr int64_t SMALL_ELEMENTS = 1 << 20;
 
 /* More groups than the GPU holds at once even out the ends, if each has this many batches. */
-#define MOST_WAVES knob("K_WAVES", 8)
-#define WAVE_BATCHES knob("K_WB", 16)
+constexpr int MOST_WAVES = 8, WAVE_BATCHES = 16;
 
-int groups_resident(int threads) {
-    return RESIDENT_THREADS / WARP_THREADS / int(ceil_div(threads, WARP_THREADS));
+/* In a reduction of everything, the walk is along the longer side, or any this long. */
+constexpr int64_t LONG_WALK = 4096;
+
+int groups_resident(int threads, int room) {
+    return room / WARP_THREADS / int(ceil_div(threads, WARP_THREADS));
 }
 
 /* The columns of a group that has whole ones: what keeps the most threads at work. */
 int columns_in_group(int rows) {
     if (rows <= WARP_THREADS) return GROUP_THREADS / rows;
-    auto merit = [&](int cols) {
+    auto at_work = [&](int cols) {
         int threads = rows * cols;
-        return groups_resident(threads) * threads -
-               std::abs(threads - GROUP_THREADS) / knob("K_MERIT", 4);
+        return threads * (groups_resident(threads, LIGHT_THREADS) + groups_resident(threads, HEAVY_THREADS));
     };
-    int best = 1;
-    for (int cols = 2; rows * cols <= MOST_SWEEP_THREADS; cols++) {
-        if (merit(cols) > merit(best)) best = cols;
+    int best = int(ceil_div(GROUP_THREADS / 2, rows));
+    for (int cols = best + 1; rows * cols <= MOST_SWEEP_THREADS; cols++) {
+        if (at_work(cols) >= at_work(best)) best = cols;
     }
     return best;
 }
@@ -58,9 +67,14 @@ void walk_down(const sweep_shape &shape, sweep_job *job) {
     job->fixed_length = shape.cols;
     job->walk_length = shape.rows;
     job->walk_is_minor = true;
-    int64_t most_width = shape.rows * shape.cols < SMALL_ELEMENTS ? 1 : knob("K_SIDE", GROUP_WARPS);
+    int64_t most_width = shape.rows * shape.cols < SMALL_ELEMENTS ? 1 : GROUP_WARPS;
     job->width = int(ceil_div(shape.cols, ceil_div(shape.cols, most_width)));
     job->depth = GROUP_WARPS / job->width * WARP_THREADS;
+    while (shape.reducer && most_width > 1 && job->depth * shape.element_bytes > SECTOR_BYTES && 2 * job->width <= shape.cols &&
+           shape.rows * shape.element_bytes < job->depth * BATCH_BYTES * COLUMN_BATCHES) {
+        job->depth /= 2;
+        job->width *= 2;
+    }
 }
 
 void stage_rows(const sweep_shape &shape, sweep_job *job) {
@@ -81,7 +95,7 @@ void choose_walk(const sweep_shape &shape, int multiprocessors, sweep_job *job) 
     if (shape.keeps_cols && has_short_cols) job->results = ON_WALK;
     bool goes_across =
         has_short_cols || shape.keeps_rows ||
-        (!shape.keeps_cols && shape.cols >= std::min<int64_t>(shape.rows, 4096)) ||
+        (!shape.keeps_cols && shape.cols >= std::min<int64_t>(shape.rows, LONG_WALK)) ||
         (!shape.reducer && shape.has_turned_input && shape.cols >= BATCH_LENGTH<double>);
     goes_across ? walk_across(shape, multiprocessors, job) : walk_down(shape, job);
 }
@@ -92,9 +106,9 @@ int state_bytes(reducer_kind reducer) {
 }
 
 int64_t parts_of_reduction(const sweep_job &job, int64_t batches, int multiprocessors) {
-    int64_t resident = int64_t(multiprocessors) * groups_resident(job.width * job.depth);
+    int64_t resident = int64_t(multiprocessors) * groups_resident(job.width * job.depth, knob("K_RES", HEAVY_THREADS));
     int64_t waves =
-        std::clamp<int64_t>(batches * job.tiles / (resident * WAVE_BATCHES), 1, MOST_WAVES);
+        std::clamp<int64_t>(batches * job.tiles / (resident * WAVE_BATCHES), 1, knob("K_WAVES", MOST_WAVES));
     int64_t states = job.results == ON_NEITHER ? job.tiles : job.fixed_length;
     int64_t wanted = std::min<int64_t>(waves * resident, MOST_ARRIVALS) / job.tiles;
     if (batches <= 2) return 1;
@@ -114,15 +128,17 @@ int lay_out(const sweep_shape &shape, int multiprocessors, sweep_job *job) {
 
     int batch = BATCH_BYTES / shape.element_bytes, threads = job->width * job->depth;
     int64_t batches = ceil_div(job->walk_length, job->depth * batch), part_batches = 1;
-    if (!shape.reducer) part_batches = knob("K_MAPB", 1);
     if (shape.reducer && job->results != ON_WALK) {
         part_batches = ceil_div(batches, parts_of_reduction(*job, batches, multiprocessors));
     }
+    if (job->results == ON_WALK) {
+        part_batches = std::min<int64_t>({STAGED_BATCHES, MOST_STAGED_BYTES / (job->depth * BATCH_BYTES * (job->width | 1)), 1 + batches / (MOST_WAVES * multiprocessors)});
+    }
     job->part_steps = int(part_batches * batch);
     job->parts = unsigned(ceil_div(batches, part_batches));
-    job->sharers = std::max(job->width / (batch * knob("K_SHARE", 1)), 1);
+    job->sharers = std::max(job->width / (job->part_steps * (part_batches > 1 ? STAGED_SHARES : 1)), 1);
 
     int totals_bytes = shape.reducer ? threads * state_bytes(shape.reducer) : 0;
-    int staged_bytes = job->results == ON_WALK ? job->depth * BATCH_BYTES * (job->width | 1) : 0;
+    int staged_bytes = job->results == ON_WALK ? job->depth * job->part_steps * shape.element_bytes * (job->width | 1) : 0;
     return std::max(totals_bytes, staged_bytes);
 }

@@ -26,6 +26,9 @@ std::string loads_text(const sweep_kind &kind) {
                     ? "T " + value + " = *first_element<T>(" + block + ", at);\n"
                     : "batch<T> " + value + "; load(" + value + ", " + block + ", at);\n";
     }
+    for (int i = 0; i < kind.input_count; i++) {
+        if (kind.reducer && !is_still(kind, i)) text += "prefetch<T>(job.code.blocks[" + number(i) + "], at);\n";
+    }
     return text;
 }
 
@@ -44,15 +47,21 @@ std::string evaluation_text(const sweep_kind &kind) {
         after += "store(job.code.blocks[" + number(kind.input_count + step.store) + "], at, " +
                  result + ");\n";
     }
-    return before + "constexpr int HALF = BATCH_LENGTH<T> / 2;\n#pragma unroll\nfor (int k = 0; k < 2 * HALF; k += HALF) {\n" + each +
+    return before + "constexpr int HALF = BATCH_LENGTH<T> / 2;\n#pragma unroll\nfor (int k = 0; k < BATCH_LENGTH<T>; k += HALF) {\n" + each +
            "}\n" + after + "results = " + result + ";\n";
 }
 
-int resident_groups(const sweep_kind &kind) {
+/* As many as leave each the registers for its batches, and for its functions in float64. */
+int resident_threads(const sweep_kind &kind) {
     int loaded = kind.input_count - __builtin_popcount(kind.still_inputs), stored = 0;
-    for (int i = 0; i < kind.step_count; i++) stored += kind.steps[i].store != NO_STORE;
-    bool is_light = loaded <= MOST_RESIDENT_BATCHES && stored <= MOST_RESIDENT_BATCHES;
-    return is_light ? RESIDENT_THREADS / MOST_SWEEP_THREADS : 1;
+    bool is_heavy = false;
+    for (int i = 0; i < kind.step_count; i++) {
+        int map = kind.steps[i].map;
+        stored += kind.steps[i].store != NO_STORE;
+        is_heavy |= map == MAP_SQRT || map == MAP_EXP || map == MAP_LOG || map == MAP_DIV || map == MAP_POW;
+    }
+    if (loaded > MOST_RESIDENT_BATCHES || stored > MOST_RESIDENT_BATCHES) return WIDE_THREADS;
+    return is_heavy && kind.is_double && kind.step_count > 1 ? HEAVY_THREADS : LIGHT_THREADS;
 }
 
 } // namespace
@@ -77,9 +86,9 @@ sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job
 std::string source_of(const sweep_kind &kind) {
     return std::string("#include \"backend/cuda/sweep.cuh\"\nusing T = ") +
            (kind.is_double ? "double" : "float") +
-           ";\nextern \"C\" __global__ void __launch_bounds__(MOST_SWEEP_THREADS, " +
-           number(resident_groups(kind)) +
-           ")\n" COMPILED_KERNEL
+           ";\nextern \"C\" __global__ void __launch_bounds__(" +
+           number(resident_threads(kind)) +
+           ", 1)\n" COMPILED_KERNEL
            "(const __grid_constant__ sweep_job job) {\n"
            "sweep<T>(job, reducer_kind(" +
            number(kind.reducer) + "), results_axis(" + number(kind.results) +

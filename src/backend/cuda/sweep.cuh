@@ -14,6 +14,7 @@ struct alignas(N > 1 ? 16 : sizeof(T)) batch {
 struct cursor {
     int64_t fixed, walk;
     int depth, count;
+    int ahead;
 };
 
 template <typename T>
@@ -44,6 +45,18 @@ __device__ __forceinline__ void load(batch<T, N> &to, const T *first, int64_t st
 template <typename T, int N>
 __device__ __forceinline__ void load(batch<T, N> &to, const sweep_block &from, const cursor &at) {
     load(to, first_element<T>(from, at), step_bytes<T>(from, at), at.count);
+}
+
+/* Asks for the next batch while this one is worked on. Neighbouring threads ask for different
+ * elements of theirs, and so between them for every piece of memory. */
+template <typename T>
+__device__ __forceinline__ void prefetch(const sweep_block &from, const cursor &at) {
+    constexpr int N = BATCH_LENGTH<T>;
+    if (!at.ahead) return;
+    int64_t step = step_bytes<T>(from, at);
+    const char *next = reinterpret_cast<const char *>(first_element<T>(from, at)) + N * step;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(next + (threadIdx.x % N) * step));
+    if (at.ahead > 1) asm volatile("prefetch.global.L2 [%0];" ::"l"(next + ((threadIdx.x + N / 2) % N) * step));
 }
 
 template <typename T, int N>
@@ -99,7 +112,7 @@ __device__ __forceinline__ void take_staged(typename R::state &total, const T *&
  * each result is then reduced from shared memory, by one thread or a few. */
 template <typename R, typename T>
 __device__ void reduce_staged(const sweep_job &job, int64_t first) {
-    int lines = job.depth * BATCH_LENGTH<T>, sharers = job.sharers;
+    int lines = job.depth * job.part_steps, sharers = job.sharers;
     int results = job.walk_length - first < lines ? int(job.walk_length - first) : lines;
     int own = thread_number(), sharer = sharers > 1 ? own / lines : 0;
     typename R::state total = R::empty();
@@ -141,7 +154,7 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
     int across = job.walk_is_minor ? threadIdx.y : threadIdx.x;
     int along = job.walk_is_minor ? threadIdx.x : threadIdx.y;
     int64_t start = int64_t(part) * (job.part_steps * job.depth);
-    cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0};
+    cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0, 0};
 
     /* A thread's state is in shared memory, which leaves its registers to the evaluator. */
     if (results != ON_WALK) {
@@ -150,14 +163,15 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
 #pragma unroll 1
     for (int left = steps_left(job, at); left > 0; left -= N, at.walk += N * job.depth) {
         at.count = min(left, N);
+        at.ahead = left >= 2 * N ? job.ahead : 0;
         batch<T> values;
         evaluate(at, values);
         if (results == ON_WALK) {
             int pitch = job.width | 1; /* odd, so that a warp's lines lie in different banks */
-            T *staged = reinterpret_cast<T *>(group_memory) + along * pitch + across;
+            T *staged = reinterpret_cast<T *>(group_memory) + int(at.walk - start) * pitch + across;
 #pragma unroll
             for (int k = 0; k < N; k++) staged[k * job.depth * pitch] = values.at[k];
-            break;
+            continue;
         }
         with_reducer(reducer, [&](auto kind) {
             auto &total = group_totals(kind)[thread_number()];

@@ -8,10 +8,16 @@
 
 #include "backend/expression.h"
 
-/* A thread has this much of an operand in flight. A multiprocessor needs 32 KiB or more from its
- * 1024 threads to fill the bus. */
+/* A thread has this much of an operand in flight. A multiprocessor needs 32 KiB or more from all its
+ * threads to fill the bus. */
 constexpr int BATCH_BYTES = 64;
-constexpr int MOST_SWEEP_THREADS = 512, RESIDENT_THREADS = 1024;
+
+/* Larger groups are too few to a multiprocessor to hide each other's waits. */
+constexpr int MOST_SWEEP_THREADS = 288;
+
+/* The threads that a multiprocessor holds of a kernel with 64 registers, 80 and 128. A kernel's
+ * launch bound is one of these. */
+constexpr int LIGHT_THREADS = 1024, HEAVY_THREADS = 768, WIDE_THREADS = 512;
 
 template <typename T>
 constexpr int BATCH_LENGTH = BATCH_BYTES / sizeof(T);
@@ -81,6 +87,7 @@ struct sweep_job {
     int part_steps;     /* how many elements a thread takes */
     reducer_kind reducer;
     results_axis results;
+    int ahead; unsigned moving;
     int sharers; /* with results ON_WALK, how many threads share each */
     reduce_target target;
     program code;

@@ -37,8 +37,8 @@ static void a_compiled_program_gives_the_bits_of_its_separate_calls(void **state
     berth_runtime *off = make_runtime("FUSE=off %s", one_place()), *runtime = compiling_runtime();
     program **drawn = allocate_zeroed(count, sizeof(program *));
     for (int i = 0; i < count; i++) {
-        drawn[i] = draw_program(
-            (recipe){6000000 + (uint64_t)i, 10000, 300000, .most_calls = 10, .is_plain = true});
+        drawn[i] = draw_program((recipe){6000000 + (uint64_t)i, 10000, 300000, .most_calls = 10,
+                                         .is_plain = true, .has_no_wraps = true});
         for (int n = 0; n < LAUNCHES; n++)
             free_results(run_program_in(runtime, drawn[i], (manner){.has_no_values = true}));
     }

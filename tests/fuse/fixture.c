@@ -37,8 +37,10 @@ void begin_batch(gathering *self) {
     self->own = self->held ? NULL : blank_matrix(self->runtime, 1, 1);
     block_matrix(&self->function, self->runtime, self->held ? self->held : self->own,
                  BERTH_READ_WRITE);
-    self->number = next_batch_number(self->runtime);
+    restart_batch(self);
 }
+
+void restart_batch(gathering *self) { self->number = next_batch_number(self->runtime); }
 
 bool end_batch(gathering *self) {
     read_counter(self->runtime, "ops_cpu");

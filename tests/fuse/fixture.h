@@ -8,7 +8,7 @@
 
 /* A pause may close a batch at any moment, so calls are made again until none has:
  *
- *     gathering batch = {runtime};
+ *     gathering batch = {.runtime = runtime};
  *     do {
  *         begin_batch(&batch);
  *         ...
@@ -25,6 +25,9 @@ typedef struct gathering {
 } gathering;
 
 void begin_batch(gathering *self);
+
+/* Leaves the calls so far out of it. */
+void restart_batch(gathering *self);
 
 /* Closes the batch, and tells whether it had all the calls since it began. */
 bool end_batch(gathering *self);

@@ -173,8 +173,8 @@ static void draw_habits(drawing *self) {
         own->products = 25;
         own->widening = 3;
     }
-    if (self->program->recipe.is_plain)
-        own->wrapping = own->branching = own->reductions = own->fresh_inputs = 0;
+    if (self->program->recipe.is_plain) own->branching = own->reductions = own->fresh_inputs = 0;
+    if (self->program->recipe.has_no_wraps) own->wrapping = 0;
 }
 
 static void draw_shape(drawing *self) {

@@ -54,7 +54,8 @@ typedef struct recipe {
     /* Every value is a whole number that float32 holds, so no order of summing changes a result.
      * Only such programs have products. */
     bool is_exact;
-    bool is_plain; /* one long chain with no wrapped buffer */
+    bool is_plain; /* one long chain */
+    bool has_no_wraps;
 } recipe;
 
 typedef struct program {
@@ -85,13 +86,15 @@ double *first_values(const program *self, int index);
 typedef struct results {
     double *values[MAX_BUFFERS];
     berth_status statuses[MAX_BUFFERS];
+    uint64_t failed_calls;
 } results;
 
 typedef struct manner {
-    bool starts_on_gpu;   /* so that no call is cut to overlap with its uploads */
-    bool starts_blocked;  /* behind a function, so that even tiny calls join a batch */
-    bool has_no_values;   /* inputs are left blank, and no result is read */
-    int calls_a_batch;    /* closes the batch this often, unless it is 0 */
+    bool starts_on_gpu;  /* so that no call is cut to overlap with its uploads */
+    bool starts_blocked; /* behind a function, so that even tiny calls join a batch */
+    bool has_no_values;  /* inputs are left blank, and no result is read */
+    bool loses_gpu;    /* the one simulated GPU, with every call in flight; needs a lost:N fault */
+    int calls_a_batch; /* closes the batch this often, unless it is 0 */
     uint64_t failed_bits; /* input i is marked failed first, if bit i % 64 is set */
 } manner;
 

@@ -120,13 +120,18 @@ static void assert_padding_is_untouched(const buffer *own, const void *memory) {
 }
 
 static results *end_run(run *self, bool reads) {
+    const program *ran = self->program;
     results *found = allocate_zeroed(1, sizeof *found);
-    for (int i = 0; i < self->program->buffer_count; i++) {
-        const buffer *own = &self->program->buffers[i];
-        if (own->is_kept && reads) {
-            found->statuses[i] = berth_matrix_wait(self->matrices[i], -1);
-            if (found->statuses[i] == BERTH_OK) found->values[i] = read_matrix(self->matrices[i]);
-        }
+    for (int i = 0; i < ran->buffer_count && reads; i++) {
+        if (!ran->buffers[i].is_kept) continue;
+        found->statuses[i] =
+            berth_matrix_acquire(self->matrices[i], BERTH_READ, &(void *){0}, NULL);
+        if (found->statuses[i] != BERTH_OK) continue;
+        assert_ok(berth_matrix_release(self->matrices[i]));
+        found->values[i] = read_matrix(self->matrices[i]);
+    }
+    for (int i = 0; i < ran->buffer_count; i++) {
+        const buffer *own = &ran->buffers[i];
         assert_int_equal(berth_matrix_destroy(self->matrices[i]),
                          own->is_wrapped ? found->statuses[i] : BERTH_OK);
         if (own->is_wrapped) assert_padding_is_untouched(own, self->memory[i]);
@@ -134,6 +139,28 @@ static results *end_run(run *self, bool reads) {
     }
     free(self);
     return found;
+}
+
+static void hold_up_gpu(berth_runtime *runtime, blocker *kernel) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    block_stream(kernel, lease);
+    assert_ok(berth_lease_release(lease));
+}
+
+/* Launches until the fault is due, and gives the number of calls that this took. */
+static uint64_t lose_gpu(const run *self) {
+    berth_matrix *straw = blank_matrix(self->runtime, 2, 2);
+    uint64_t count = 0;
+    for (int i = 0; i < self->program->buffer_count; i++)
+        if (self->matrices[i] && self->program->buffers[i].last_call >= 0)
+            berth_matrix_decision(self->matrices[i],
+                                  &(berth_decision){.size = sizeof(berth_decision)});
+    for (; !read_counter(self->runtime, "devices_lost"); count++) {
+        assert_ok(berth_fill(straw, 1, BERTH_AUTO));
+        decision_of(straw);
+    }
+    destroy_matrices(straw);
+    return count;
 }
 
 static uint64_t calls_ended(berth_runtime *runtime) {
@@ -145,7 +172,9 @@ static uint64_t calls_ended(berth_runtime *runtime) {
 results *run_program_in(berth_runtime *runtime, const program *self, manner how) {
     run *running = begin_run(runtime, self, how);
     uint64_t expected = calls_ended(runtime) + (uint64_t)self->call_count + how.starts_blocked;
+    uint64_t failed_before = read_counter(runtime, "ops_failed");
     blocker first;
+    if (how.loses_gpu) hold_up_gpu(runtime, &first);
     if (how.starts_blocked) block_matrix(&first, runtime, running->matrices[0], BERTH_READ_WRITE);
     for (int i = 0; i < self->call_count; i++) {
         make_call(running, i);
@@ -153,8 +182,11 @@ results *run_program_in(berth_runtime *runtime, const program *self, manner how)
         if (how.calls_a_batch && (i + 1) % how.calls_a_batch == 0) read_counter(runtime, "ops_cpu");
     }
     if (how.starts_blocked) blocker_open(&first);
+    if (how.loses_gpu) expected += lose_gpu(running);
     results *found = end_run(running, !how.has_no_values);
+    if (how.loses_gpu) blocker_open(&first);
     uint64_t ended = calls_ended(runtime);
+    found->failed_calls = read_counter(runtime, "ops_failed") - failed_before;
     if (ended != expected) print_program(self);
     assert_int_equal(ended, expected);
     return found;

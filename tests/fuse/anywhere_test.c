@@ -1,0 +1,150 @@
+/* Random programs where fusion meets the rest: the planner, the splitter, faults and marks. */
+#include "fuse/program/program.h"
+
+static berth_runtime *reference;
+
+static results *true_results(const program *drawn) {
+    return run_checked(reference, drawn, (manner){0});
+}
+
+static int open_reference(void **state) {
+    (void)state;
+    reference = make_runtime("BACKEND=none FUSE=off");
+    return 0;
+}
+
+static int close_reference(void **state) {
+    (void)state;
+    return berth_runtime_destroy(reference);
+}
+
+static program *exact_program(uint64_t seed) {
+    return draw_program((recipe){seed, 200, 9000, .most_calls = 20, .is_exact = true});
+}
+
+static void run_exact_programs(berth_runtime *runtime, uint64_t seed, int count) {
+    for (int i = 0; i < count; i++) {
+        program *drawn = exact_program(seed + (uint64_t)i);
+        results *expected = true_results(drawn);
+        assert_same_results(drawn, run_program_in(runtime, drawn, (manner){0}), expected);
+        free_results(expected);
+        free(drawn);
+    }
+}
+
+static void exact_programs_are_right_wherever_they_are_placed_and_cut(void **state) {
+    (void)state;
+    if (backend_is("none")) skip();
+    const char *settings[] = {"FORCE=gpu MEMORY_LIMIT=48K", "FORCE=gpu MEMORY_LIMIT=200K",
+                              "POLICY=budget MEMORY_LIMIT=64K",
+                              "DETERMINISTIC=1 FORCE=gpu MEMORY_LIMIT=100K",
+                              "MEMORY_LIMIT=1M MAX_PENDING=8"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        berth_runtime *runtime = make_runtime("%s %s", two_contexts_setting(), settings[i]);
+        berth_pool_context_count(berth_runtime_pool(runtime));
+        run_exact_programs(runtime, 10000000 + 100000 * i, scaled(50));
+        assert_true(settled_counter(runtime, "ops_fused") > 0);
+        if (i == 0) assert_true(settled_counter(runtime, "ops_split") > 0);
+        assert_ok(berth_runtime_destroy(runtime));
+    }
+}
+
+static void exact_programs_survive_any_two_failed_calls(void **state) {
+    (void)state;
+    skip_unless_sim();
+    const char *kinds[] = {"alloc", "copy", "copy", "kernel"};
+    generator random = {1};
+    uint64_t fallbacks = 0;
+    for (int i = 0; i < scaled(150); i++) {
+        char faults[2][32];
+        for (int n = 0; n < 2; n++) {
+            int kind = (int)random_below(&random, COUNT_OF(kinds));
+            snprintf(faults[n], sizeof faults[n], "%s:%d", kinds[kind],
+                     1 + (int)random_below(&random, n ? 30 : 6));
+        }
+        berth_runtime *runtime = make_runtime("LOG=off %s SIM_DEVICES=%s SIM_FAULTS=%s,%s",
+                                              i % 2 ? "FORCE=gpu" : "POLICY=budget",
+                                              i % 3 ? "64K" : "1M", faults[0], faults[1]);
+        run_exact_programs(runtime, 11000000 + (uint64_t)i, 1);
+        fallbacks += settled_counter(runtime, "fallbacks");
+        assert_ok(berth_runtime_destroy(runtime));
+    }
+    assert_true(fallbacks > 0);
+}
+
+static results *run_and_lose_gpu(const program *drawn, const char *fuse) {
+    berth_runtime *runtime = make_runtime(
+        "FUSE=%s POLICY=budget LANES=1 LOG=off SIM_DEVICES=1G SIM_FAULTS=lost:100", fuse);
+    results *found =
+        run_program_in(runtime, drawn, (manner){.starts_on_gpu = true, .loses_gpu = true});
+    assert_ok(berth_runtime_destroy(runtime));
+    return found;
+}
+
+static void whatever_separate_calls_compute_again_after_a_loss_fused_ones_do(void **state) {
+    (void)state;
+    skip_unless_sim();
+    int recovered = 0;
+    for (int i = 0; i < scaled(100); i++) {
+        program *drawn = draw_program((recipe){13000000 + (uint64_t)i, 4, 300, .most_calls = 10,
+                                               .is_exact = true, .has_no_wraps = true});
+        for (int n = 0; n < drawn->buffer_count; n++)
+            drawn->buffers[n].is_kept |= drawn->buffers[n].is_input || (i + n) % 7 || i % 2;
+        results *off = run_and_lose_gpu(drawn, "off"), *fused = run_and_lose_gpu(drawn, "auto");
+        results *expected = true_results(drawn);
+        for (int n = 0; n < drawn->buffer_count; n++) {
+            recovered += off->values[n] && !drawn->buffers[n].is_input;
+            if (off->statuses[n] == BERTH_OK || fused->statuses[n] == BERTH_OK) continue;
+            expected->statuses[n] = fused->statuses[n];
+            free(expected->values[n]);
+            expected->values[n] = NULL;
+        }
+        assert_same_results(drawn, fused, expected);
+        free_results(off);
+        free_results(expected);
+        free(drawn);
+    }
+    assert_true(recovered > 0);
+}
+
+/* Runtimes that have seen the same calls make the same choices, so they are kept in step. */
+static void compare_closings(const char *settings, recipe wanted, int count) {
+    static const int calls_a_batch[] = {1, 0, 3};
+    berth_runtime *runtimes[COUNT_OF(calls_a_batch)];
+    for (size_t n = 0; n < COUNT_OF(runtimes); n++)
+        runtimes[n] = make_runtime("DETERMINISTIC=1 %s %s", two_contexts_setting(), settings);
+    for (int i = 0; i < scaled(count); i++, wanted.seed++) {
+        program *drawn = draw_program(wanted);
+        results *expected = run_program_in(runtimes[0], drawn, (manner){.calls_a_batch = 1});
+        for (size_t n = 1; n < COUNT_OF(runtimes); n++) {
+            manner how = {.calls_a_batch = calls_a_batch[n]};
+            assert_same_results(drawn, run_program_in(runtimes[n], drawn, how), expected);
+        }
+        free_results(expected);
+        free(drawn);
+    }
+    assert_true(settled_counter(runtimes[1], "ops_fused") > 0);
+    for (size_t n = 0; n < COUNT_OF(runtimes); n++) assert_ok(berth_runtime_destroy(runtimes[n]));
+}
+
+static void when_deterministic_no_bit_depends_on_where_batches_close(void **state) {
+    (void)state;
+    compare_closings("", (recipe){14000000, 1000, 60000, .most_calls = 14}, 30);
+    if (backend_is("none")) return;
+    compare_closings("FORCE=gpu MEMORY_LIMIT=100K",
+                     (recipe){15000000, 200, 20000, .most_calls = 14}, 50);
+    compare_closings("POLICY=budget MEMORY_LIMIT=100K",
+                     (recipe){16000000, 200, 20000, .most_calls = 14}, 30);
+}
+
+#define program_test(name) cmocka_unit_test_setup_teardown(name, open_reference, close_reference)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        program_test(exact_programs_are_right_wherever_they_are_placed_and_cut),
+        program_test(exact_programs_survive_any_two_failed_calls),
+        program_test(whatever_separate_calls_compute_again_after_a_loss_fused_ones_do),
+        cmocka_unit_test(when_deterministic_no_bit_depends_on_where_batches_close),
+    };
+    return run_on_backend(tests);
+}

@@ -33,8 +33,8 @@ typedef struct data_recovery {
 
 /* Another part of `sched`: what it has found out while describing a batch for fusion. */
 typedef struct data_fusing {
-    uint64_t visit; /* the rest is of that one */
-    uint64_t awaited;
+    uint64_t visit;                     /* the rest is of that one */
+    uint64_t read_awaits, write_awaits; /* what a claim of each kind would wait for */
     int matrix;
 } data_fusing;
 

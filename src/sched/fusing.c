@@ -23,6 +23,25 @@ static data_fusing *marks_on(const scheduler *self, matrix_data *data) {
     return &data->fusing;
 }
 
+static uint64_t awaited_through_claims(const scheduler *self, const task *given) {
+    uint64_t awaited = 0;
+    FOR_EACH_CLAIM(used, given) {
+        const data_fusing *marks = marks_on(self, used->data);
+        if (!used->granted) awaited |= used->writes ? marks->write_awaits : marks->read_awaits;
+    }
+    return awaited;
+}
+
+/* A reader does not wait for other readers. Were it said to, it would pass for the kin of a call
+ * that does wait. */
+static void pass_on_awaited(const scheduler *self, const task *given, uint64_t awaited) {
+    FOR_EACH_CLAIM(used, given) {
+        data_fusing *marks = marks_on(self, used->data);
+        marks->write_awaits |= awaited;
+        if (used->writes) marks->read_awaits |= awaited;
+    }
+}
+
 /* A fused task waits for all that any of its calls would. The program may be waiting for one of
  * those calls before it releases a matrix, or lets a function of its own return. So each task is
  * given the holds and the functions that it waits for, directly or not. */
@@ -30,7 +49,8 @@ static void find_awaited(scheduler *self) {
     bool any = self->foreign_count;
     for (const hold *each = self->holds; each; each = each->next) {
         if (!each->claim.data->claims.waiting) continue;
-        marks_on(self, each->claim.data)->awaited = AWAITS_HOLD;
+        data_fusing *marks = marks_on(self, each->claim.data);
+        marks->read_awaits = marks->write_awaits = AWAITS_HOLD;
         any = true;
     }
     for (pending_task *each = any ? self->pending : NULL; each; each = each->next) {
@@ -38,9 +58,8 @@ static void find_awaited(scheduler *self) {
         if (each->stage == STAGE_ENDED) continue;
         each->awaited =
             given->operation->foreign ? UINT64_C(1) << each->sequence % FUNCTION_BITS : 0;
-        FOR_EACH_CLAIM(used, given)
-            if (!used->granted) each->awaited |= marks_on(self, used->data)->awaited;
-        FOR_EACH_CLAIM(used, given) marks_on(self, used->data)->awaited |= each->awaited;
+        each->awaited |= awaited_through_claims(self, given);
+        pass_on_awaited(self, given, each->awaited);
     }
 }
 

@@ -131,11 +131,17 @@ static void a_call_that_waits_for_a_leased_matrix_holds_back_no_other(void **sta
     check_obstacle(LEASED_MATRIX);
 }
 
+static void a_call_that_waits_for_a_function_holds_back_no_other(void **state) {
+    (void)state;
+    check_obstacle(FUNCTION);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_that_waits_for_an_acquire_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_an_export_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_a_leased_matrix_holds_back_no_other),
+        cmocka_unit_test(a_call_that_waits_for_a_function_holds_back_no_other),
     };
     return run_on_backend(tests);
 }

@@ -9,10 +9,12 @@
 #include "sched/pending.h"
 #include "sched/placing.h"
 
-/* The bits of a call's kinship. Each of the others stands for some of the engine's functions. */
+/* The bits of a call's kinship. Each of the others stands for one of the engine's latest
+ * functions. */
 #define AWAITS_HOLD (UINT64_C(1) << 63)
 #define IS_FORCED (UINT64_C(1) << 62)
-enum { FUNCTION_BITS = 62 };
+#define AWAITS_OLD_FUNCTION (UINT64_C(1) << 61) /* one that has no bit of its own */
+enum { FUNCTION_BITS = 61 };
 
 /* The smallest boxes of a pass with every operand it can have take less than this. */
 #define LEAST_ROOM_BYTES (16 * KIB)
@@ -42,11 +44,18 @@ static void pass_on_awaited(const scheduler *self, const task *given, uint64_t a
     }
 }
 
+/* A function's own bit also stands for the older functions that it waits for. */
+static uint64_t with_function(uint64_t awaited, int later_functions) {
+    if (later_functions >= FUNCTION_BITS) return awaited | AWAITS_OLD_FUNCTION;
+    return (awaited & ~AWAITS_OLD_FUNCTION) | UINT64_C(1) << later_functions;
+}
+
 /* A fused task waits for all that any of its calls would. The program may be waiting for one of
  * those calls before it releases a matrix, or lets a function of its own return. So each task is
  * given the holds and the functions that it waits for, directly or not. */
 static void find_awaited(scheduler *self) {
-    bool any = self->foreign_count;
+    int later_functions = self->foreign_count;
+    bool any = later_functions;
     for (const hold *each = self->holds; each; each = each->next) {
         if (!each->claim.data->claims.waiting) continue;
         data_fusing *marks = marks_on(self, each->claim.data);
@@ -55,10 +64,11 @@ static void find_awaited(scheduler *self) {
     }
     for (pending_task *each = any ? self->pending : NULL; each; each = each->next) {
         const task *given = &each->run.task;
+        later_functions -= given->operation->foreign;
         if (each->stage == STAGE_ENDED) continue;
-        each->awaited =
-            given->operation->foreign ? UINT64_C(1) << each->sequence % FUNCTION_BITS : 0;
-        each->awaited |= awaited_through_claims(self, given);
+        each->awaited = awaited_through_claims(self, given);
+        if (given->operation->foreign)
+            each->awaited = with_function(each->awaited, later_functions);
         pass_on_awaited(self, given, each->awaited);
     }
 }
@@ -100,7 +110,7 @@ static void describe_call(scheduler *self, const pending_task *call, fuse_batch 
     added->places = bound_places(self, &call->run);
     added->kinship = call->awaited | (call->run.placement.restriction ? IS_FORCED : 0);
     added->room_bytes = room_in(self->store.pool, added->places);
-    if (!task_may_fuse(given) || call->awaited & AWAITS_HOLD ||
+    if (!task_may_fuse(given) || call->awaited & (AWAITS_HOLD | AWAITS_OLD_FUNCTION) ||
         added->room_bytes < LEAST_ROOM_BYTES || (out->keeps_bits && bytes > added->room_bytes))
         added->places = 0;
 }

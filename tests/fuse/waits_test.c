@@ -136,12 +136,45 @@ static void a_call_that_waits_for_a_function_holds_back_no_other(void **state) {
     check_obstacle(FUNCTION);
 }
 
+/* `distance` calls come between the two functions. */
+static void wait_between_two_functions(int distance) {
+    gathering batch = {.runtime = runtime};
+    for (bool was_one = false; !was_one;) {
+        berth_matrix *a = constant_matrix(runtime, SIDE, SIDE, 1);
+        berth_matrix *b = constant_matrix(runtime, SIDE, SIDE, 10);
+        berth_matrix *other = blank_matrix(runtime, SIDE, SIDE);
+        blocker first, second;
+        begin_batch(&batch);
+        block_matrix(&first, runtime, a, BERTH_READ_WRITE);
+        for (int i = 0; i < distance; i++) assert_ok(berth_fill(other, i, BERTH_FORCE_CPU));
+        block_matrix(&second, runtime, b, BERTH_READ_WRITE);
+        restart_batch(&batch);
+        berth_matrix *own = computed(runtime, a, BERTH_ADD, 3), *both = sum_of(own, b);
+        read_counter(runtime, "ops_cpu");
+        blocker_open(&first);
+        was_one = end_batch(&batch);
+        berth_status status = berth_matrix_wait(own, PATIENCE_MS);
+        blocker_open(&second);
+        if (status != BERTH_OK) fail_msg("at a distance of %d: %s", distance, berth_last_error());
+        assert_true(holds_constant(both, 14));
+        destroy_matrices(a, b, other, own, both);
+    }
+}
+
+static void a_call_that_waits_for_two_functions_holds_back_none_that_waits_for_one(void **state) {
+    (void)state;
+    runtime = make_runtime("BACKEND=none");
+    for (int distance = 0; distance < 70; distance++) wait_between_two_functions(distance);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_that_waits_for_an_acquire_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_an_export_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_a_leased_matrix_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_a_function_holds_back_no_other),
+        cmocka_unit_test(a_call_that_waits_for_two_functions_holds_back_none_that_waits_for_one),
     };
     return run_on_backend(tests);
 }

@@ -50,12 +50,30 @@ static uint64_t with_function(uint64_t awaited, int later_functions) {
     return (awaited & ~AWAITS_OLD_FUNCTION) | UINT64_C(1) << later_functions;
 }
 
+/* Where a call is bound to run, whatever is planned for its batch. */
+static place_set bound_places(const scheduler *self, const execution *call) {
+    const placement *placed = &call->placement;
+    const berth_pool *pool = self->store.pool;
+    if (self->placer.in_call_order) return placed->is_committed ? placed->decision.places : 0;
+    if (placed->restriction || self->config->policy != POLICY_BUDGET) return placed->allowed;
+    return call->task.estimate_bytes < pool->initial_budget ? ALL_CONTEXTS : HOST_BIT;
+}
+
+/* Whether the engine's leases have taken every lane that a task could use. */
+static bool awaits_lease(const scheduler *self, const execution *pending) {
+    const berth_pool *pool = self->store.pool;
+    const placement *placed = &pending->placement;
+    if (!pool->engaged) return false;
+    place_set places = placed->is_committed ? placed->decision.places : bound_places(self, pending);
+    return !(places & (HOST_BIT | (pool->alive & ~pool->engaged)));
+}
+
 /* A fused task waits for all that any of its calls would. The program may be waiting for one of
- * those calls before it releases a matrix, or lets a function of its own return. So each task is
- * given the holds and the functions that it waits for, directly or not. */
+ * those calls before it releases a matrix or a lease, or lets a function of its own return. So each
+ * task is given the holds and the functions that it waits for, directly or not. */
 static void find_awaited(scheduler *self) {
     int later_functions = self->foreign_count;
-    bool any = later_functions;
+    bool any = later_functions || self->store.pool->engaged;
     for (const hold *each = self->holds; each; each = each->next) {
         if (!each->claim.data->claims.waiting) continue;
         data_fusing *marks = marks_on(self, each->claim.data);
@@ -67,19 +85,11 @@ static void find_awaited(scheduler *self) {
         later_functions -= given->operation->foreign;
         if (each->stage == STAGE_ENDED) continue;
         each->awaited = awaited_through_claims(self, given);
+        if (awaits_lease(self, &each->run)) each->awaited |= AWAITS_HOLD;
         if (given->operation->foreign)
             each->awaited = with_function(each->awaited, later_functions);
         pass_on_awaited(self, given, each->awaited);
     }
-}
-
-/* Where a call is bound to run, whatever is planned for its batch. */
-static place_set bound_places(const scheduler *self, const execution *call) {
-    const placement *placed = &call->placement;
-    const berth_pool *pool = self->store.pool;
-    if (self->placer.in_call_order) return placed->is_committed ? placed->decision.places : 0;
-    if (placed->restriction || self->config->policy != POLICY_BUDGET) return placed->allowed;
-    return call->task.estimate_bytes < pool->initial_budget ? ALL_CONTEXTS : HOST_BIT;
 }
 
 /* A quarter is left for rounding, for workspaces, and for what the engine may borrow meanwhile. */

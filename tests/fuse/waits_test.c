@@ -131,6 +131,12 @@ static void a_call_that_waits_for_a_leased_matrix_holds_back_no_other(void **sta
     check_obstacle(LEASED_MATRIX);
 }
 
+static void a_call_that_waits_for_a_leased_gpu_holds_back_no_other(void **state) {
+    (void)state;
+    if (backend_is("none")) skip();
+    check_obstacle(WHOLE_GPU);
+}
+
 static void a_call_that_waits_for_a_function_holds_back_no_other(void **state) {
     (void)state;
     check_obstacle(FUNCTION);
@@ -173,6 +179,7 @@ int main(void) {
         cmocka_unit_test(a_call_that_waits_for_an_acquire_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_an_export_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_a_leased_matrix_holds_back_no_other),
+        cmocka_unit_test(a_call_that_waits_for_a_leased_gpu_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_a_function_holds_back_no_other),
         cmocka_unit_test(a_call_that_waits_for_two_functions_holds_back_none_that_waits_for_one),
     };

@@ -14,8 +14,7 @@ static unsigned outputs_of(const task *self) {
 }
 
 bool can_take_apart(const execution *failed) {
-    return task_is_pass(&failed->task) && __builtin_popcount(outputs_of(&failed->task)) > 1 &&
-           !failed->has_written;
+    return failed->placement.decision.batch.fused_with && !failed->has_written;
 }
 
 static berth_status execute_part_unlocks(executor *self, execution *whole, unsigned outputs) {
@@ -55,7 +54,8 @@ berth_status execute_in_two_unlocks(executor *self, execution *failed) {
     bool fold_overwrites = whole->claims[0].operand_count > 1, stores_overwrite = false;
     for (int i = 1; i < whole->claim_count; i++)
         stores_overwrite |= whole->claims[i].writes && whole->claims[i].reads;
-    if (!whole->arguments.pass.has_out) return execute_part_unlocks(self, failed, fold | stores);
+    if (!whole->arguments.pass.has_out || !stores)
+        return execute_part_unlocks(self, failed, fold | stores);
     if (fold_overwrites && stores_overwrite) return BERTH_ERR_NO_MEMORY;
     TRY(execute_part_unlocks(self, failed, fold_overwrites ? stores : fold));
     return execute_part_unlocks(self, failed, fold_overwrites ? fold : stores);

@@ -4,7 +4,7 @@
 
 #include "exec/execution.h"
 
-/* Whether a task that has failed has several results, and has written none of them. */
+/* Whether a task that has failed is a fused one, and has written none of its results. */
 bool can_take_apart(const execution *failed);
 
 /* Computes the results that do not follow from `unsound`, a bit for each claim whose old contents

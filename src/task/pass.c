@@ -159,6 +159,13 @@ void task_select_outputs(task *to, const task *from, unsigned claims) {
     task_prepare(to);
 }
 
+/* An output that is not overwritten whole needs its old contents. */
+static bool updates_among(const task *self, int operand_index, unsigned claims) {
+    const operand *output = &self->operands[operand_index];
+    return is_among(self, operand_index, claims) &&
+           (output->access != BERTH_WRITE || !window_is_whole(output->window));
+}
+
 damage task_damage(const task *self, unsigned claims) {
     const expression *formula = &self->formula;
     const pass_ending *ending = &self->arguments.pass;
@@ -170,16 +177,16 @@ damage task_damage(const task *self, unsigned claims) {
     damage done = {0};
     for (int i = 0; i < formula->step_count; i++) {
         const expression_step *step = &formula->steps[i];
-        if (!(spoilt & (value_bit(step->a) | value_bit(step->b)))) continue;
+        bool has_spoilt_output =
+            step->store != NO_STORE && updates_among(self, ending->has_out + step->store, claims);
+        if (!has_spoilt_output && !(spoilt & (value_bit(step->a) | value_bit(step->b)))) continue;
         spoilt |= value_bit(FIRST_STEP_VALUE + i);
         done.call_count += (int)(self->counted_steps >> i & 1);
         if (step->store != NO_STORE)
             done.outputs |= 1U << self->operands[ending->has_out + step->store].claim;
     }
-    bool needs_old_out =
-        self->operands[0].access != BERTH_WRITE || !window_is_whole(self->operands[0].window);
-    if (ending->has_out && (spoilt & value_bit(result_value(formula)) ||
-                            (needs_old_out && is_among(self, 0, claims)))) {
+    if (ending->has_out &&
+        (spoilt & value_bit(result_value(formula)) || updates_among(self, 0, claims))) {
         done.outputs |= 1U << self->operands[0].claim;
         done.call_count++;
     }

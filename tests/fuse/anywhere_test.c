@@ -72,6 +72,31 @@ static void exact_programs_survive_any_two_failed_calls(void **state) {
     assert_true(fallbacks > 0);
 }
 
+/* Calls are forced, so that none is dropped and the counts of failures can be compared. */
+static void a_failed_input_marks_just_what_it_would_without_fusion(void **state) {
+    (void)state;
+    const char *place = backend_is("none") ? "FORCE=cpu" : one_place();
+    berth_runtime *off = make_runtime("FUSE=off %s", place), *fusing = make_runtime("%s", place);
+    generator random = {2};
+    for (int i = 0; i < scaled(300); i++) {
+        program *drawn = exact_program(12000000 + (uint64_t)i);
+        manner how = {.failed_bits = random_bits(&random) & ~UINT64_C(1)};
+        how.failed_bits &= random_bits(&random);
+        how.failed_bits |= i % 8 == 0;
+        results *expected = run_program_in(off, drawn, how);
+        results *actual = run_program_in(fusing, drawn, how);
+        uint64_t failed_calls = actual->failed_calls;
+        assert_same_results(drawn, actual, expected);
+        if (failed_calls != expected->failed_calls) print_program(drawn);
+        assert_int_equal(failed_calls, expected->failed_calls);
+        free_results(expected);
+        free(drawn);
+    }
+    assert_true(settled_counter(fusing, "ops_fused") > 0);
+    assert_ok(berth_runtime_destroy(off));
+    assert_ok(berth_runtime_destroy(fusing));
+}
+
 static results *run_and_lose_gpu(const program *drawn, const char *fuse) {
     berth_runtime *runtime = make_runtime(
         "FUSE=%s POLICY=budget LANES=1 LOG=off SIM_DEVICES=1G SIM_FAULTS=lost:100", fuse);
@@ -143,6 +168,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         program_test(exact_programs_are_right_wherever_they_are_placed_and_cut),
         program_test(exact_programs_survive_any_two_failed_calls),
+        cmocka_unit_test(a_failed_input_marks_just_what_it_would_without_fusion),
         program_test(whatever_separate_calls_compute_again_after_a_loss_fused_ones_do),
         cmocka_unit_test(when_deterministic_no_bit_depends_on_where_batches_close),
     };

@@ -35,6 +35,8 @@ static berth_status execute_part_unlocks(executor *self, execution *whole, unsig
     if (status != BERTH_OK) return status;
     whole->spared |= outputs;
     whole->launched = part.launched;
+    whole->was_split |= part.was_split;
+    whole->was_shared |= part.was_shared;
     place_unbook(self->placer, &whole->placement);
     whole->placement.decision = placed->decision;
     return BERTH_OK;

@@ -124,6 +124,56 @@ static void a_pipelined_pass_that_fails_midway_gives_every_result(void **state) 
     assert_true(fallbacks > 0);
 }
 
+static void *borrow(berth_runtime *runtime, uint64_t bytes) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), bytes, BERTH_AUTO);
+    void *memory = lease_memory(lease, bytes);
+    assert_ok(berth_lease_release(lease));
+    return memory;
+}
+
+static void give_back(berth_runtime *runtime, void *memory) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    assert_ok(berth_lease_free(lease, memory));
+    assert_ok(berth_lease_release(lease));
+}
+
+typedef enum doubling { INTO_A_RESULT, INTO_A_TEMPORARY, IN_PLACE } doubling;
+
+/* The sum of 2x fits when it is fused. Before it can start, the engine takes most of the memory. */
+static void sum_after_losing_room(const char *settings, doubling how) {
+    enum { SIDE = 200 };
+    berth_runtime *runtime = runtime_with_memory(MIB, settings);
+    gathering batch = {.runtime = runtime};
+    uint64_t split_before = 0;
+    for (bool was_one = false; !was_one;) {
+        berth_matrix *x = batch.held = constant_matrix(runtime, SIDE, SIDE, 1);
+        berth_matrix *twice = how == IN_PLACE ? x : blank_matrix(runtime, SIDE, SIDE);
+        berth_matrix *sum = blank_matrix(runtime, 1, 1);
+        split_before = settled_counter(runtime, "ops_split");
+        begin_batch(&batch);
+        assert_ok(berth_binary_scalar(twice, x, BERTH_MUL, 2, BERTH_AUTO));
+        assert_ok(berth_reduce(sum, BERTH_SUM, BERTH_ALL, twice, BERTH_AUTO));
+        if (how == INTO_A_TEMPORARY) destroy_matrices(twice);
+        void *borrowed = borrow(runtime, 900 * KIB);
+        was_one = end_batch(&batch);
+        assert_close(read_element(sum, 0, 0), 2 * SIDE * SIDE, 0);
+        if (how != INTO_A_TEMPORARY) assert_true(holds_constant(twice, 2));
+        give_back(runtime, borrowed);
+        destroy_matrices(x, sum, how == INTO_A_RESULT ? twice : NULL);
+    }
+    assert_int_equal(fused_in(&batch), 1);
+    assert_int_equal(read_counter(runtime, "ops_split") - split_before, 2);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
+static void a_pass_that_cannot_be_split_and_no_longer_fits_is_taken_apart(void **state) {
+    (void)state;
+    sum_after_losing_room("LOG=off", INTO_A_RESULT);
+    sum_after_losing_room("LOG=off", IN_PLACE);
+    sum_after_losing_room("LOG=off DETERMINISTIC=1", INTO_A_RESULT);
+    sum_after_losing_room("LOG=off DETERMINISTIC=1", INTO_A_TEMPORARY);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pass_too_large_for_its_gpu_is_split),
@@ -131,6 +181,7 @@ int main(void) {
         cmocka_unit_test(a_large_pass_from_the_host_overlaps_with_its_copies),
         cmocka_unit_test(a_split_pass_that_fails_at_any_call_updates_each_element_once),
         cmocka_unit_test(a_pipelined_pass_that_fails_midway_gives_every_result),
+        cmocka_unit_test(a_pass_that_cannot_be_split_and_no_longer_fits_is_taken_apart),
     };
     return run_on_backend(tests);
 }

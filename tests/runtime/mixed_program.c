@@ -5,7 +5,7 @@
 
 /* A square is large enough to be staged, and two do not fit the smaller GPU. */
 enum { SIDE = 96, CORNER = 5, POINTS = 12, TERMS = 3 };
-enum { A, C, CORNER_VIEW, SUM, TALL, RIGHT_SIDE, X, MATRIX_COUNT };
+enum { A, TWICE, C, CORNER_VIEW, SUM, TALL, RIGHT_SIDE, X, MATRIX_COUNT };
 
 static const double COEFFICIENTS[TERMS] = {1, 2, 3};
 
@@ -90,6 +90,8 @@ static bool make_matrices(run *self) {
            wrap_input(self, RIGHT_SIDE, POINTS, 1, truth.right_side) &&
            ok(self, berth_matrix_wrap(runtime, BERTH_F64, BERTH_ROW_MAJOR, SIDE, SIDE, self->c,
                                       SIDE, &m[C])) &&
+           ok(self,
+              berth_matrix_create(runtime, BERTH_F64, BERTH_ROW_MAJOR, SIDE, SIDE, &m[TWICE])) &&
            ok(self, berth_matrix_view(m[C], 0, 0, CORNER, CORNER, &m[CORNER_VIEW])) &&
            ok(self, berth_matrix_create(runtime, BERTH_F64, BERTH_COL_MAJOR, 1, 1, &m[SUM])) &&
            ok(self, berth_matrix_create(runtime, BERTH_F64, BERTH_COL_MAJOR, TERMS, 1, &m[X]));
@@ -112,7 +114,8 @@ static bool compute(run *self) {
                            .operand_count = 1,
                            .cpu = double_block,
                            .workspace_bytes = 64};
-    return ok(self, berth_unary(m[C], BERTH_COPY, m[A], BERTH_FORCE_GPU)) &&
+    return ok(self, berth_binary_scalar(m[TWICE], m[A], BERTH_MUL, 2, BERTH_FORCE_GPU)) &&
+           ok(self, berth_binary(m[C], m[TWICE], BERTH_SUB, m[A], BERTH_FORCE_GPU)) &&
            ok(self, berth_matmul(m[C], 1, m[A], BERTH_NO_TRANS, m[A], BERTH_TRANS, 1,
                                  has_both ? BERTH_ON(1) : BERTH_AUTO)) &&
            ok(self, berth_submit(self->runtime, &doubling, BERTH_AUTO)) &&
@@ -121,8 +124,11 @@ static bool compute(run *self) {
 }
 
 static void check_results(run *self) {
-    double sum = 0;
+    double sum = 0, last = 0;
     void *x = NULL;
+    if (ok(self, berth_matrix_get(self->matrices[TWICE], SIDE - 1, SIDE - 1, &last)))
+        compare(self, "a pass's other result", &last, &(double){2 * truth.a[SIDE - 1][SIDE - 1]},
+                1);
     if (ok(self, berth_matrix_get(self->matrices[SUM], 0, 0, &sum)))
         compare(self, "the sum", &sum, &truth.sum, 1);
     if (ok(self, berth_matrix_acquire(self->matrices[X], BERTH_READ, &x, NULL))) {

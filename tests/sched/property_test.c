@@ -13,8 +13,8 @@ enum { STEPS_A_ROUND = 400, MOST_THREADS = 16, ROUNDS_THAT_REACH_EVERYTHING = 8 
 static uint64_t first_seed = 1, round_count;
 
 /* A test that never reached the hard paths would prove little. */
-static const char *const PATHS[] = {"ops_gpu", "ops_split", "evictions", "fallbacks",
-                                    "ops_dropped"};
+static const char *const PATHS[] = {"ops_gpu",   "ops_split",   "evictions",
+                                    "fallbacks", "ops_dropped", "ops_fused"};
 
 static bool must_reach(const char *path, bool forced, fault_level faults) {
     if (strcmp(path, "fallbacks") == 0) return faults != NO_FAULTS;

@@ -131,16 +131,21 @@ static void model_product(program *self, const window *c, double alpha, window a
     }
 }
 
-static void step_matmul(program *self) {
-    int64_t m = draw_side(self), n = draw_side(self), k = draw_side(self);
-    bool flip_a = draw_bool(self), flip_b = draw_bool(self);
+void multiply(program *self, const window *c, const window *a, bool flip_a, const window *b,
+              bool flip_b, berth_flags flags) {
     double alpha = draw_value(self), beta = draw_bool(self) ? draw_value(self) : 0;
-    const window *a = pick_factor(self, m, k, flip_a), *b = pick_factor(self, k, n, flip_b);
-    const window *c = pick_output(self, m, n);
     model_product(self, c, alpha, flipped_if(flip_a, a), flipped_if(flip_b, b), beta);
     commit(self, c,
            berth_matmul(c->matrix, alpha, a->matrix, trans_of(flip_a), b->matrix, trans_of(flip_b),
-                        beta, draw_flags(self)));
+                        beta, flags));
+}
+
+static void step_matmul(program *self) {
+    int64_t m = draw_side(self), n = draw_side(self), k = draw_side(self);
+    bool flip_a = draw_bool(self), flip_b = draw_bool(self);
+    const window *a = pick_factor(self, m, k, flip_a), *b = pick_factor(self, k, n, flip_b);
+    const window *c = pick_output(self, m, n);
+    multiply(self, c, a, flip_a, b, flip_b, draw_flags(self));
 }
 
 static void step_gram_or_syrk(program *self) {
@@ -167,21 +172,31 @@ static double model_reduce(berth_reduction reduction, bool first, double so_far,
     return reduction == BERTH_MAX ? fmax(so_far, value) : so_far + value;
 }
 
-static void step_reduce(program *self) {
+void reduce_somehow(program *self, const window *out, const window *a, berth_flags flags) {
     berth_reduction reduction = BERTH_SUM + random_below(&self->random, BERTH_MAX - BERTH_SUM + 1);
-    berth_axis axis = BERTH_ALL + random_below(&self->random, 3);
-    int64_t rows = draw_side(self), cols = draw_side(self);
-    const window *a = pick_input(self, rows, cols);
-    const window *out =
-        pick_output(self, axis == BERTH_EACH_ROW ? rows : 1, axis == BERTH_EACH_COL ? cols : 1);
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t col = 0; col < cols; col++) {
+    berth_axis axis = out->rows > 1 ? BERTH_EACH_ROW : out->cols > 1 ? BERTH_EACH_COL : BERTH_ALL;
+    if (axis == BERTH_ALL && a->rows == 1 && draw_bool(self)) axis = BERTH_EACH_ROW;
+    if (axis == BERTH_ALL && a->cols == 1 && draw_bool(self)) axis = BERTH_EACH_COL;
+    for (int64_t row = 0; row < a->rows; row++) {
+        for (int64_t col = 0; col < a->cols; col++) {
             double *cell = &self->result[row % out->rows][col % out->cols];
             *cell = model_reduce(reduction, row < out->rows && col < out->cols, *cell,
                                  *model_cell(a, row, col));
         }
     }
-    commit(self, out, berth_reduce(out->matrix, reduction, axis, a->matrix, draw_flags(self)));
+    commit(self, out, berth_reduce(out->matrix, reduction, axis, a->matrix, flags));
+}
+
+const window *pick_reduced(program *self, const window *a) {
+    berth_axis axis = BERTH_ALL + random_below(&self->random, 3);
+    return pick_output(self, axis == BERTH_EACH_ROW ? a->rows : 1,
+                       axis == BERTH_EACH_COL ? a->cols : 1);
+}
+
+static void step_reduce(program *self) {
+    int64_t rows = draw_side(self), cols = draw_side(self);
+    const window *a = pick_input(self, rows, cols), *out = pick_reduced(self, a);
+    reduce_somehow(self, out, a, draw_flags(self));
 }
 
 typedef enum formula { SUBTRACT, MAXIMUM, SCALE, ABSOLUTE, ADD_SCALED, ADD_PRODUCT, FILL } formula;
@@ -206,16 +221,12 @@ static berth_status submit_formula(formula kind, berth_matrix *out, berth_matrix
     }
 }
 
-static void step_elementwise(program *self) {
+void map_somehow(program *self, const window *out, const window *a, const window *b,
+                 berth_flags flags) {
     formula kind = (formula)random_below(&self->random, FILL + 1);
-    int64_t rows = draw_side(self), cols = draw_side(self);
-    int64_t broadcast = random_below(&self->random, 8);
     double s = draw_value(self);
-    const window *a = pick_input(self, rows, cols);
-    const window *b = pick_input(self, broadcast < 2 ? 1 : rows, broadcast % 4 == 1 ? 1 : cols);
-    const window *out = pick_output(self, rows, cols);
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t col = 0; col < cols; col++) {
+    for (int64_t row = 0; row < out->rows; row++) {
+        for (int64_t col = 0; col < out->cols; col++) {
             double x = *model_cell(a, row, col), y = *model_cell(b, row, col);
             double values[] = {[SUBTRACT] = x - y,
                                [MAXIMUM] = fmax(x, y),
@@ -227,7 +238,16 @@ static void step_elementwise(program *self) {
             self->result[row][col] = values[kind];
         }
     }
-    commit(self, out, submit_formula(kind, out->matrix, a->matrix, s, b->matrix, draw_flags(self)));
+    commit(self, out, submit_formula(kind, out->matrix, a->matrix, s, b->matrix, flags));
+}
+
+static void step_elementwise(program *self) {
+    int64_t rows = draw_side(self), cols = draw_side(self);
+    int64_t broadcast = random_below(&self->random, 8);
+    const window *a = pick_input(self, rows, cols);
+    const window *b = pick_input(self, broadcast < 2 ? 1 : rows, broadcast % 4 == 1 ? 1 : cols);
+    const window *out = pick_output(self, rows, cols);
+    map_somehow(self, out, a, b, draw_flags(self));
 }
 
 /* out = a + 1 + 1 ..., by way of temporaries that are destroyed while their tasks are in the batch.
@@ -285,6 +305,9 @@ const step_kind *draw_operation(program *self) {
                                       {"elementwise", step_elementwise},
                                       {"elementwise", step_elementwise},
                                       {"chain", step_chain},
+                                      {"pass", step_pass},
+                                      {"pass", step_pass},
+                                      {"gradient", step_gradient},
                                       {"chain", step_chain},
                                       {"gram or syrk", step_gram_or_syrk},
                                       {"reduce", step_reduce},

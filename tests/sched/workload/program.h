@@ -46,6 +46,7 @@ typedef struct program {
     const char *step_name;
     generator random;
     slot slots[SLOT_COUNT];
+    slot temporary; /* within one step */
     window windows[MAX_WINDOWS];
     int window_count;
     double result[MAX_SIDE][MAX_SIDE]; /* of the current operation, by the model */
@@ -87,5 +88,16 @@ const step_kind *draw_operation(program *self);
 const step_kind *draw_access(program *self);
 berth_flags draw_flags(program *self);
 void check_window(program *self, const window *operand);
+/* Each makes one call, and draws what its arguments leave open. */
+void multiply(program *self, const window *c, const window *a, bool flip_a, const window *b,
+              bool flip_b, berth_flags flags);
+void reduce_somehow(program *self, const window *out, const window *a, berth_flags flags);
+void map_somehow(program *self, const window *out, const window *a, const window *b,
+                 berth_flags flags);
+const window *pick_reduced(program *self, const window *a);
+
+/* fusable.c */
+void step_pass(program *self);
+void step_gradient(program *self);
 
 #endif

@@ -48,9 +48,11 @@ static void draw_faults(char *settings, generator *random, const workload *work)
     settings[strlen(settings) - 1] = '\0';
 }
 
-/* Mostly less than the largest matrix, so that many operations are split. */
-static int draw_kibibytes(generator *random) {
-    return 16 + (int)random_below(random, random_below(random, 4) ? 16 : 200);
+/* Mostly less than the largest matrix, so that many operations are split. The smallest GPUs leave
+ * no room to fuse, so half the machines have none of those. */
+static int draw_kibibytes(generator *random, const workload *work) {
+    return (work->seed % 4 < 2 ? 16 : 28) +
+           (int)random_below(random, random_below(random, 4) ? 16 : 200);
 }
 
 berth_runtime *workload_runtime(const workload *work) {
@@ -62,9 +64,9 @@ berth_runtime *workload_runtime(const workload *work) {
     if (!random_below(&random, 4)) append(settings, " PEER=off");
     if (!random_below(&random, 4)) append(settings, " MAX_PENDING=4");
     if (backend_is("cuda")) return make_runtime("%s DEVICES=0,0 MEMORY_LIMIT=48K", settings);
-    append(settings, " SIM_DEVICES=%dK", draw_kibibytes(&random));
+    append(settings, " SIM_DEVICES=%dK", draw_kibibytes(&random, work));
     for (int64_t more = random_below(&random, 4); more > 0; more--)
-        append(settings, ",%dK", draw_kibibytes(&random));
+        append(settings, ",%dK", draw_kibibytes(&random, work));
     if (work->faults != NO_FAULTS) draw_faults(settings, &random, work);
     return make_runtime("%s", settings);
 }

@@ -22,11 +22,11 @@ static program *exact_program(uint64_t seed) {
     return draw_program((recipe){seed, 200, 9000, .most_calls = 20, .is_exact = true});
 }
 
-static void run_exact_programs(berth_runtime *runtime, uint64_t seed, int count) {
+static void run_exact_programs(berth_runtime *runtime, uint64_t seed, int count, manner how) {
     for (int i = 0; i < count; i++) {
         program *drawn = exact_program(seed + (uint64_t)i);
         results *expected = true_results(drawn);
-        assert_same_results(drawn, run_program_in(runtime, drawn, (manner){0}), expected);
+        assert_same_results(drawn, run_program_in(runtime, drawn, how), expected);
         free_results(expected);
         free(drawn);
     }
@@ -42,11 +42,21 @@ static void exact_programs_are_right_wherever_they_are_placed_and_cut(void **sta
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         berth_runtime *runtime = make_runtime("%s %s", two_contexts_setting(), settings[i]);
         berth_pool_context_count(berth_runtime_pool(runtime));
-        run_exact_programs(runtime, 10000000 + 100000 * i, scaled(50));
+        run_exact_programs(runtime, 10000000 + 100000 * i, scaled(50), (manner){0});
         assert_true(settled_counter(runtime, "ops_fused") > 0);
         if (i == 0) assert_true(settled_counter(runtime, "ops_split") > 0);
         assert_ok(berth_runtime_destroy(runtime));
     }
+}
+
+static void exact_programs_are_right_if_their_room_is_taken_after_they_are_fused(void **state) {
+    (void)state;
+    if (backend_is("none")) skip();
+    berth_runtime *runtime = runtime_with_memory(MIB, "LOG=off");
+    manner how = {.starts_blocked = true, .borrowed_bytes = MIB - 32 * KIB};
+    run_exact_programs(runtime, 17000000, scaled(150), how);
+    assert_true(settled_counter(runtime, "fallbacks") > 0);
+    assert_ok(berth_runtime_destroy(runtime));
 }
 
 static void exact_programs_survive_any_two_failed_calls(void **state) {
@@ -65,7 +75,7 @@ static void exact_programs_survive_any_two_failed_calls(void **state) {
         berth_runtime *runtime = make_runtime("LOG=off %s SIM_DEVICES=%s SIM_FAULTS=%s,%s",
                                               i % 2 ? "FORCE=gpu" : "POLICY=budget",
                                               i % 3 ? "64K" : "1M", faults[0], faults[1]);
-        run_exact_programs(runtime, 11000000 + (uint64_t)i, 1);
+        run_exact_programs(runtime, 11000000 + (uint64_t)i, 1, (manner){0});
         fallbacks += settled_counter(runtime, "fallbacks");
         assert_ok(berth_runtime_destroy(runtime));
     }
@@ -167,6 +177,7 @@ static void when_deterministic_no_bit_depends_on_where_batches_close(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         program_test(exact_programs_are_right_wherever_they_are_placed_and_cut),
+        program_test(exact_programs_are_right_if_their_room_is_taken_after_they_are_fused),
         program_test(exact_programs_survive_any_two_failed_calls),
         cmocka_unit_test(a_failed_input_marks_just_what_it_would_without_fusion),
         program_test(whatever_separate_calls_compute_again_after_a_loss_fused_ones_do),

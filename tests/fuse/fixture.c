@@ -60,6 +60,19 @@ berth_runtime *runtime_with_memory(uint64_t bytes, const char *settings) {
                         settings);
 }
 
+void *borrow(berth_runtime *runtime, uint64_t bytes) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), bytes, BERTH_AUTO);
+    void *memory = lease_memory(lease, bytes);
+    assert_ok(berth_lease_release(lease));
+    return memory;
+}
+
+void give_back(berth_runtime *runtime, void *memory) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    assert_ok(berth_lease_free(lease, memory));
+    assert_ok(berth_lease_release(lease));
+}
+
 berth_matrix *blank_matrix(berth_runtime *runtime, int64_t rows, int64_t cols) {
     return make_matrix(runtime, BERTH_F64, BERTH_COL_MAJOR, rows, cols, NULL);
 }

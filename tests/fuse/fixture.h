@@ -41,6 +41,10 @@ const char *one_place(void);
 /* The same, with so much memory on that GPU. */
 berth_runtime *runtime_with_memory(uint64_t bytes, const char *settings);
 
+/* Device memory that the engine keeps with no lease. Borrowing closes the batch. */
+void *borrow(berth_runtime *runtime, uint64_t bytes);
+void give_back(berth_runtime *runtime, void *memory);
+
 /* A blank column-major matrix of doubles. */
 berth_matrix *blank_matrix(berth_runtime *runtime, int64_t rows, int64_t cols);
 

@@ -124,19 +124,6 @@ static void a_pipelined_pass_that_fails_midway_gives_every_result(void **state) 
     assert_true(fallbacks > 0);
 }
 
-static void *borrow(berth_runtime *runtime, uint64_t bytes) {
-    berth_lease *lease = take_lease(berth_runtime_pool(runtime), bytes, BERTH_AUTO);
-    void *memory = lease_memory(lease, bytes);
-    assert_ok(berth_lease_release(lease));
-    return memory;
-}
-
-static void give_back(berth_runtime *runtime, void *memory) {
-    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
-    assert_ok(berth_lease_free(lease, memory));
-    assert_ok(berth_lease_release(lease));
-}
-
 typedef enum doubling { INTO_A_RESULT, INTO_A_TEMPORARY, IN_PLACE } doubling;
 
 /* The sum of 2x fits when it is fused. Before it can start, the engine takes most of the memory. */

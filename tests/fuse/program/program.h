@@ -95,7 +95,8 @@ typedef struct manner {
     bool has_no_values;  /* inputs are left blank, and no result is read */
     bool loses_gpu;    /* the one simulated GPU, with every call in flight; needs a lost:N fault */
     int calls_a_batch; /* closes the batch this often, unless it is 0 */
-    uint64_t failed_bits; /* input i is marked failed first, if bit i % 64 is set */
+    uint64_t borrowed_bytes; /* the engine takes them after the calls, and keeps them to the end */
+    uint64_t failed_bits;    /* input i is marked failed first, if bit i % 64 is set */
 } manner;
 
 /* Also asserts that the counters account for each call once. */

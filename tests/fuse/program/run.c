@@ -181,11 +181,13 @@ results *run_program_in(berth_runtime *runtime, const program *self, manner how)
         drop_spent_handles(running, i);
         if (how.calls_a_batch && (i + 1) % how.calls_a_batch == 0) read_counter(runtime, "ops_cpu");
     }
+    void *borrowed = how.borrowed_bytes ? borrow(runtime, how.borrowed_bytes) : NULL;
     if (how.starts_blocked) blocker_open(&first);
     if (how.loses_gpu) expected += lose_gpu(running);
     results *found = end_run(running, !how.has_no_values);
     if (how.loses_gpu) blocker_open(&first);
     uint64_t ended = calls_ended(runtime);
+    if (borrowed) give_back(runtime, borrowed);
     found->failed_calls = read_counter(runtime, "ops_failed") - failed_before;
     if (ended != expected) print_program(self);
     assert_int_equal(ended, expected);

@@ -9,10 +9,12 @@
 #include "sched/pending.h"
 #include "sched/placing.h"
 
-/* The bits of a call's kinship. Each of the others stands for some of the engine's functions. */
+/* The bits of a call's kinship. Each of the others stands for one of the engine's latest
+ * functions. */
 #define AWAITS_HOLD (UINT64_C(1) << 63)
 #define IS_FORCED (UINT64_C(1) << 62)
-enum { FUNCTION_BITS = 62 };
+#define AWAITS_OLD_FUNCTION (UINT64_C(1) << 61) /* one that has no bit of its own */
+enum { FUNCTION_BITS = 61 };
 
 /* The smallest boxes of a pass with every operand it can have take less than this. */
 #define LEAST_ROOM_BYTES (16 * KIB)
@@ -23,25 +25,29 @@ static data_fusing *marks_on(const scheduler *self, matrix_data *data) {
     return &data->fusing;
 }
 
-/* A fused task waits for all that any of its calls would. The program may be waiting for one of
- * those calls before it releases a matrix, or lets a function of its own return. So each task is
- * given the holds and the functions that it waits for, directly or not. */
-static void find_awaited(scheduler *self) {
-    bool any = self->foreign_count;
-    for (const hold *each = self->holds; each; each = each->next) {
-        if (!each->claim.data->claims.waiting) continue;
-        marks_on(self, each->claim.data)->awaited = AWAITS_HOLD;
-        any = true;
+static uint64_t awaited_through_claims(const scheduler *self, const task *given) {
+    uint64_t awaited = 0;
+    FOR_EACH_CLAIM(used, given) {
+        const data_fusing *marks = marks_on(self, used->data);
+        if (!used->granted) awaited |= used->writes ? marks->write_awaits : marks->read_awaits;
     }
-    for (pending_task *each = any ? self->pending : NULL; each; each = each->next) {
-        const task *given = &each->run.task;
-        if (each->stage == STAGE_ENDED) continue;
-        each->awaited =
-            given->operation->foreign ? UINT64_C(1) << each->sequence % FUNCTION_BITS : 0;
-        FOR_EACH_CLAIM(used, given)
-            if (!used->granted) each->awaited |= marks_on(self, used->data)->awaited;
-        FOR_EACH_CLAIM(used, given) marks_on(self, used->data)->awaited |= each->awaited;
+    return awaited;
+}
+
+/* A reader does not wait for other readers. Were it said to, it would pass for the kin of a call
+ * that does wait. */
+static void pass_on_awaited(const scheduler *self, const task *given, uint64_t awaited) {
+    FOR_EACH_CLAIM(used, given) {
+        data_fusing *marks = marks_on(self, used->data);
+        marks->write_awaits |= awaited;
+        if (used->writes) marks->read_awaits |= awaited;
     }
+}
+
+/* A function's own bit also stands for the older functions that it waits for. */
+static uint64_t with_function(uint64_t awaited, int later_functions) {
+    if (later_functions >= FUNCTION_BITS) return awaited | AWAITS_OLD_FUNCTION;
+    return (awaited & ~AWAITS_OLD_FUNCTION) | UINT64_C(1) << later_functions;
 }
 
 /* Where a call is bound to run, whatever is planned for its batch. */
@@ -51,6 +57,39 @@ static place_set bound_places(const scheduler *self, const execution *call) {
     if (self->placer.in_call_order) return placed->is_committed ? placed->decision.places : 0;
     if (placed->restriction || self->config->policy != POLICY_BUDGET) return placed->allowed;
     return call->task.estimate_bytes < pool->initial_budget ? ALL_CONTEXTS : HOST_BIT;
+}
+
+/* Whether the engine's leases have taken every lane that a task could use. */
+static bool awaits_lease(const scheduler *self, const execution *pending) {
+    const berth_pool *pool = self->store.pool;
+    const placement *placed = &pending->placement;
+    if (!pool->engaged) return false;
+    place_set places = placed->is_committed ? placed->decision.places : bound_places(self, pending);
+    return !(places & (HOST_BIT | (pool->alive & ~pool->engaged)));
+}
+
+/* A fused task waits for all that any of its calls would. The program may be waiting for one of
+ * those calls before it releases a matrix or a lease, or lets a function of its own return. So each
+ * task is given the holds and the functions that it waits for, directly or not. */
+static void find_awaited(scheduler *self) {
+    int later_functions = self->foreign_count;
+    bool any = later_functions || self->store.pool->engaged;
+    for (const hold *each = self->holds; each; each = each->next) {
+        if (!each->claim.data->claims.waiting) continue;
+        data_fusing *marks = marks_on(self, each->claim.data);
+        marks->read_awaits = marks->write_awaits = AWAITS_HOLD;
+        any = true;
+    }
+    for (pending_task *each = any ? self->pending : NULL; each; each = each->next) {
+        const task *given = &each->run.task;
+        later_functions -= given->operation->foreign;
+        if (each->stage == STAGE_ENDED) continue;
+        each->awaited = awaited_through_claims(self, given);
+        if (awaits_lease(self, &each->run)) each->awaited |= AWAITS_HOLD;
+        if (given->operation->foreign)
+            each->awaited = with_function(each->awaited, later_functions);
+        pass_on_awaited(self, given, each->awaited);
+    }
 }
 
 /* A quarter is left for rounding, for workspaces, and for what the engine may borrow meanwhile. */
@@ -81,7 +120,7 @@ static void describe_call(scheduler *self, const pending_task *call, fuse_batch 
     added->places = bound_places(self, &call->run);
     added->kinship = call->awaited | (call->run.placement.restriction ? IS_FORCED : 0);
     added->room_bytes = room_in(self->store.pool, added->places);
-    if (!task_may_fuse(given) || call->awaited & AWAITS_HOLD ||
+    if (!task_may_fuse(given) || call->awaited & (AWAITS_HOLD | AWAITS_OLD_FUNCTION) ||
         added->room_bytes < LEAST_ROOM_BYTES || (out->keeps_bits && bytes > added->room_bytes))
         added->places = 0;
 }

@@ -37,8 +37,10 @@ void begin_batch(gathering *self) {
     self->own = self->held ? NULL : blank_matrix(self->runtime, 1, 1);
     block_matrix(&self->function, self->runtime, self->held ? self->held : self->own,
                  BERTH_READ_WRITE);
-    self->number = next_batch_number(self->runtime);
+    restart_batch(self);
 }
+
+void restart_batch(gathering *self) { self->number = next_batch_number(self->runtime); }
 
 bool end_batch(gathering *self) {
     read_counter(self->runtime, "ops_cpu");
@@ -56,6 +58,19 @@ const char *one_place(void) { return backend_is("none") ? "" : "MAX_GPUS=1 FORCE
 berth_runtime *runtime_with_memory(uint64_t bytes, const char *settings) {
     return make_runtime("%s MEMORY_LIMIT=%llu %s", one_place(), (unsigned long long)bytes,
                         settings);
+}
+
+void *borrow(berth_runtime *runtime, uint64_t bytes) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), bytes, BERTH_AUTO);
+    void *memory = lease_memory(lease, bytes);
+    assert_ok(berth_lease_release(lease));
+    return memory;
+}
+
+void give_back(berth_runtime *runtime, void *memory) {
+    berth_lease *lease = take_lease(berth_runtime_pool(runtime), 0, BERTH_AUTO);
+    assert_ok(berth_lease_free(lease, memory));
+    assert_ok(berth_lease_release(lease));
 }
 
 berth_matrix *blank_matrix(berth_runtime *runtime, int64_t rows, int64_t cols) {

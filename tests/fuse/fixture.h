@@ -8,7 +8,7 @@
 
 /* A pause may close a batch at any moment, so calls are made again until none has:
  *
- *     gathering batch = {runtime};
+ *     gathering batch = {.runtime = runtime};
  *     do {
  *         begin_batch(&batch);
  *         ...
@@ -26,6 +26,9 @@ typedef struct gathering {
 
 void begin_batch(gathering *self);
 
+/* Leaves the calls so far out of it. */
+void restart_batch(gathering *self);
+
 /* Closes the batch, and tells whether it had all the calls since it began. */
 bool end_batch(gathering *self);
 
@@ -37,6 +40,10 @@ const char *one_place(void);
 
 /* The same, with so much memory on that GPU. */
 berth_runtime *runtime_with_memory(uint64_t bytes, const char *settings);
+
+/* Device memory that the engine keeps with no lease. Borrowing closes the batch. */
+void *borrow(berth_runtime *runtime, uint64_t bytes);
+void give_back(berth_runtime *runtime, void *memory);
 
 /* A blank column-major matrix of doubles. */
 berth_matrix *blank_matrix(berth_runtime *runtime, int64_t rows, int64_t cols);

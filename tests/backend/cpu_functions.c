@@ -5,7 +5,7 @@
 #include "backend/cpu/loops.h"
 #include "cpu_fixture.h"
 
-enum { MAX_ULP = 4, VARIANTS = 4 /* two types in two instruction sets */ };
+enum { MAX_ULP = 4, VARIANTS = 6 /* two types in three instruction sets */ };
 
 static const double specials[] = {0,      -0.0,  1,      -1,       2,         -2,   3,   -3,
                                   0.5,    -0.75, 7.25,   -100,     100,       -730, 730, 1e-40,
@@ -17,10 +17,12 @@ static block column(int variant, int64_t count) {
 
 /* An operand of one element repeats. */
 static void run_loop(int variant, block out, map_kind map, block a, block b) {
-    const vector_loops *loops = variant & 2 ? &portable_loops : best_loops();
-    loops_of_type(loops, out.dtype)
-        ->step(&(expression_step){map, .scalar = -0.5}, out.rows, out.data,
-               &(operand){a.data, a.rows == 1}, &(operand){b.data, b.rows == 1}, out.data);
+    const step_loops *sets[] = {best_steps(out.dtype),
+                                &loops_of_type(best_loops(), out.dtype)->steps,
+                                &loops_of_type(&portable_loops, out.dtype)->steps};
+    sets[variant / 2 % COUNT_OF(sets)]->step(&(expression_step){map, .scalar = -0.5}, out.rows,
+                                             out.data, &(operand){a.data, a.rows == 1},
+                                             &(operand){b.data, b.rows == 1}, out.data);
 }
 
 static long double rounded(long double x, berth_dtype dtype) {

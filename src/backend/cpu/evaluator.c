@@ -34,7 +34,7 @@ ALWAYS_INLINE operand read_input(evaluator *self, int input, const region *tile)
         return (operand){buffer, false};
 
     if (from.row_step == 0 && from.dtype == code->dtype)
-        loops_of_type(code->loops, code->dtype)->spread(buffer, &from, tile->rows, tile->cols);
+        code->steps->spread(buffer, &from, tile->rows, tile->cols);
     else
         code->loops->copy(&(strided){buffer, 1, tile->rows, code->dtype}, &from, tile->rows,
                           tile->cols);
@@ -50,7 +50,6 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
                              strided result) {
     const program *code = self->code;
     const expression *formula = code->formula;
-    const typed_loops *loops = loops_of_type(code->loops, code->dtype);
     operand values[SCALAR_VALUE + 1];
     values[SCALAR_VALUE] = (operand){NULL, true};
     for (int i = 0; i < formula->input_count; i++) values[i] = read_input(self, i, tile);
@@ -70,7 +69,8 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
         const void *ahead = wanted == NO_BLOCK
                                 ? (char *)out + OWN_AHEAD_BYTES
                                 : strided_from(code->blocks[wanted], next->row, next->col).data;
-        loops->step(step, tile->rows * tile->cols, out, &values[step->a], &values[step->b], ahead);
+        code->steps->step(step, tile->rows * tile->cols, out, &values[step->a], &values[step->b],
+                          ahead);
         values[FIRST_STEP_VALUE + s] = (operand){out, false};
         if (store.data) copy_out(code, store, out, tile);
         if (gives_result) copy_out(code, result, out, tile);

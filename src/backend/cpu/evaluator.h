@@ -14,6 +14,7 @@ enum {
 typedef struct program {
     const expression *formula;
     const vector_loops *loops;
+    const step_loops *steps;
     berth_dtype dtype;
     int64_t rows, cols;                    /* a call of one row is turned into one column */
     strided blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */

@@ -15,6 +15,9 @@ enum {
     DOT_COLS = 3
 };
 
+/* For a loop of constant length over values that should stay in registers. */
+#define UNROLLED _Pragma("GCC unroll 16")
+
 /* Asks for memory to be brought to the second-level cache. It need not exist. */
 ALWAYS_INLINE void prefetch(const void *data, int64_t bytes) {
     for (int64_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
@@ -82,13 +85,18 @@ typedef struct panel_lines {
     int64_t gap_bytes;
 } panel_lines;
 
-/* The loops whose arrays all have one type, and that compute in it. */
-typedef struct typed_loops {
+/* The loops of an expression, for one type. */
+typedef struct step_loops {
     /* An operand may be `out` itself. It prefetches `count` elements from `ahead` on. */
     void (*step)(const expression_step *step, int64_t count, void *out, const operand *a,
                  const operand *b, const void *ahead);
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */
     void (*spread)(void *out, const strided *row, int64_t rows, int64_t cols);
+} step_loops;
+
+/* The loops whose arrays all have one type, and that compute in it. */
+typedef struct typed_loops {
+    step_loops steps;
     /* The dot product of each line with x, and the sum of each line times its element of x. Both
      * may overrun by a cache line. */
     void (*dots)(void *out, const panel_lines *lines, const void *x);
@@ -128,4 +136,15 @@ static inline const vector_loops *best_loops(void) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &avx2_loops;
 #endif
     return &portable_loops;
+}
+
+/* Only expressions are bound by arithmetic enough to gain from AVX-512. Float64 comes first. */
+extern const step_loops avx512_steps[2];
+
+static inline const step_loops *best_steps(berth_dtype dtype) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        return &avx512_steps[dtype == BERTH_F32];
+#endif
+    return &loops_of_type(best_loops(), dtype)->steps;
 }

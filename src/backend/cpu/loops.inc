@@ -13,9 +13,6 @@ enum { WIDTH = 4 };
 enum { WIDTH = 2 };
 #endif
 
-/* For a loop of constant length over values that should stay in registers. */
-#define UNROLLED _Pragma("GCC unroll 16")
-
 typedef double vector __attribute__((vector_size(WIDTH * sizeof(double))));
 typedef int64_t vector_mask __attribute__((vector_size(sizeof(vector))));
 
@@ -130,8 +127,8 @@ static void add_dots(double *sums, int64_t ld, const double *a, const double *b,
     }
 }
 
-const vector_loops LOOPS = {{step_f64, spread_f64, dots_f64, combination_f64, accumulate_f64},
-                            {step_f32, spread_f32, dots_f32, combination_f32, accumulate_f32},
+const vector_loops LOOPS = {{{step_f64, spread_f64}, dots_f64, combination_f64, accumulate_f64},
+                            {{step_f32, spread_f32}, dots_f32, combination_f32, accumulate_f32},
                             copy,
                             tally_along,
                             tally_abreast,

@@ -17,7 +17,10 @@ ALWAYS_INLINE REALS TYPED(splat)(REAL value) {
 /* Reads the first `count` lanes, which may be all or none. The others get `filler`. */
 ALWAYS_INLINE REALS TYPED(load_some)(const REAL *from, int64_t count, REAL filler) {
     REALS some = TYPED(splat)(filler);
-#if defined(__AVX2__)
+#if defined(STEPS_ONLY)
+    int words = (int)min_i64(max_i64(count, 0), LANES) * (16 / LANES);
+    return (REALS)_mm512_mask_loadu_epi32((__m512i)some, (__mmask16)((1U << words) - 1), from);
+#elif defined(__AVX2__)
     __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count * (8 / LANES)),
                                         _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     return (REALS)(_mm256_maskload_epi32((const int *)from, wanted) | (~wanted & (__m256i)some));
@@ -27,6 +30,7 @@ ALWAYS_INLINE REALS TYPED(load_some)(const REAL *from, int64_t count, REAL fille
 #endif
 }
 
+#ifndef STEPS_ONLY
 ALWAYS_INLINE REALS TYPED(multiply_add)(REALS a, REALS b, REALS sum) {
 #if defined(__AVX2__)
     if (IS_FLOAT) return (REALS)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)sum);
@@ -37,6 +41,7 @@ ALWAYS_INLINE REALS TYPED(multiply_add)(REALS a, REALS b, REALS sum) {
 }
 
 #include "backend/cpu/loops_chain.inc"
+#endif
 #include "backend/cpu/loops_step.inc"
 
 #undef IS_FLOAT

@@ -68,6 +68,7 @@ void program_init(program *self, const kernel_call *call, berth_dtype dtype, int
     const expression *formula = self->formula = call->formula;
     bool turns = rows == 1;
     self->loops = best_loops();
+    self->steps = best_steps(dtype);
     self->dtype = dtype;
     self->rows = turns ? cols : rows;
     self->cols = turns ? 1 : cols;

@@ -6,8 +6,8 @@
 
 namespace {
 
-/* Five of the smaller panels fit a multiprocessor of an H100. With long rows they would hold too few
- * to repay each panel's waits. */
+/* Five of the smaller panels fit a multiprocessor of an H100. With long rows they would hold too
+ * few to repay each panel's waits. */
 constexpr int SMALL_PANEL_BYTES = 40 << 10, LARGE_PANEL_BYTES = 64 << 10, LONG_ROW_BYTES = 1024;
 constexpr int MOST_PANEL_ROWS = 1024, MOST_RESIDENT_PANELS = 5;
 
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(GROUP_THREADS, MOST_RESIDENT_PANELS)
         __syncthreads();
         for (int row = own; row < rows; row += GROUP_THREADS) {
             batch<T, 1> value;
-            interpret(job.code, {top + row, 0, 1, 1, 0}, value, &shared.weights[row]);
+            interpret(job.code, {top + row, 0, 1, 1}, value, &shared.weights[row]);
             shared.weights[row] = value.at[0];
         }
         __syncthreads();

@@ -8,11 +8,11 @@
 namespace {
 
 /* What the interpreter loses on an H100: for each step, and for each of its elements. */
-constexpr double STEP_SECONDS = 0.2e-6, ELEMENT_SECONDS = 0.3e-12;
+constexpr double STEP_SECONDS = 0.2e-6, ELEMENT_SECONDS = 0.5e-12;
 
 /* A compilation runs on a spare core. The program itself loses about this much to it, while the
  * driver loads the result. */
-#define WORTH_COMPILING_SECONDS (1e-6 * knob("K_WORTH", 3000))
+constexpr double WORTH_COMPILING_SECONDS = 3e-3;
 
 constexpr size_t MOST_KINDS = 4096, MOST_COMPILED = 512;
 
@@ -58,7 +58,7 @@ CUfunction note_use(device *gpu, const sweep_kind &kind, double elements) {
         record.is_chosen = true;
         gpu->wants_compiling = true;
     }
-    return knob("K_INTERPRET", 0) ? nullptr : record.kernel;
+    return record.kernel;
 }
 
 berth_status compile_next(device *gpu) {

@@ -27,15 +27,11 @@ struct device {
     struct sweep_records *sweeps;
 };
 
-/* Room for 24 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
+/* Room for 21 parts of 8192 variances. With less, a reduction is cut into fewer parts. */
 constexpr int64_t PARTIALS_BYTES = 6 << 20;
-constexpr int MOST_ARRIVALS = 1 << 14;
 
-#include <stdlib.h>
-inline int knob(const char *name, int usual) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
+/* Counters for the merges of a reduction's parts. */
+constexpr int MOST_ARRIVALS = 1 << 14;
 
 /* A lane's device memory. Its kernels run one after another, so each may use all of it. */
 struct lane_scratch {

@@ -24,6 +24,10 @@ constexpr int MOST_WAVES = 8, WAVE_BATCHES = 16;
 /* In a reduction of everything, the walk is along the longer side, or any this long. */
 constexpr int64_t LONG_WALK = 4096;
 
+/* Narrower bands read too many sectors twice. Longer columns fill their groups well enough. */
+constexpr int LEAST_BAND_BYTES = 192, MOST_BANDED_ROWS = 4 * GROUP_THREADS;
+constexpr double WORTHWHILE_FILLING = 0.03;
+
 int groups_resident(int threads, int room) {
     return room / WARP_THREADS / int(ceil_div(threads, WARP_THREADS));
 }
@@ -33,7 +37,8 @@ int columns_in_group(int rows) {
     if (rows <= WARP_THREADS) return GROUP_THREADS / rows;
     auto at_work = [&](int cols) {
         int threads = rows * cols;
-        return threads * (groups_resident(threads, LIGHT_THREADS) + groups_resident(threads, HEAVY_THREADS));
+        return threads *
+               (groups_resident(threads, LIGHT_THREADS) + groups_resident(threads, HEAVY_THREADS));
     };
     int best = int(ceil_div(GROUP_THREADS / 2, rows));
     for (int cols = best + 1; rows * cols <= MOST_SWEEP_THREADS; cols++) {
@@ -42,10 +47,32 @@ int columns_in_group(int rows) {
     return best;
 }
 
+/* A reduction that merges along the walk need not have whole columns in a group. Bands of rows let
+ * it fill whole groups, which counts where the arithmetic takes longer than the memory. */
+int rows_in_band(const sweep_shape &shape) {
+    int best = 0;
+    double best_filling = 0;
+    for (int64_t bands = ceil_div(shape.rows, GROUP_THREADS);; bands++) {
+        int width = int(ceil_div(shape.rows, bands));
+        if (best && width * shape.element_bytes < LEAST_BAND_BYTES) return best;
+        double filling =
+            double(shape.rows * (GROUP_THREADS / width)) / double(bands * GROUP_THREADS);
+        if (filling > best_filling + WORTHWHILE_FILLING) {
+            best = width;
+            best_filling = filling;
+        }
+    }
+}
+
 void walk_across(const sweep_shape &shape, int multiprocessors, sweep_job *job) {
     job->fixed_length = shape.rows;
     job->walk_length = shape.cols;
     job->walk_is_minor = false;
+    if (shape.reducer && job->results != ON_WALK && shape.rows <= MOST_BANDED_ROWS) {
+        job->width = rows_in_band(shape);
+        job->depth = GROUP_THREADS / job->width;
+        return;
+    }
     if (shape.rows <= MOST_SWEEP_THREADS) {
         job->width = int(shape.rows);
         job->depth = columns_in_group(job->width);
@@ -70,7 +97,8 @@ void walk_down(const sweep_shape &shape, sweep_job *job) {
     int64_t most_width = shape.rows * shape.cols < SMALL_ELEMENTS ? 1 : GROUP_WARPS;
     job->width = int(ceil_div(shape.cols, ceil_div(shape.cols, most_width)));
     job->depth = GROUP_WARPS / job->width * WARP_THREADS;
-    while (shape.reducer && most_width > 1 && job->depth * shape.element_bytes > SECTOR_BYTES && 2 * job->width <= shape.cols &&
+    while (shape.reducer && most_width > 1 && job->depth * shape.element_bytes > SECTOR_BYTES &&
+           2 * job->width <= shape.cols &&
            shape.rows * shape.element_bytes < job->depth * BATCH_BYTES * COLUMN_BATCHES) {
         job->depth /= 2;
         job->width *= 2;
@@ -106,9 +134,10 @@ int state_bytes(reducer_kind reducer) {
 }
 
 int64_t parts_of_reduction(const sweep_job &job, int64_t batches, int multiprocessors) {
-    int64_t resident = int64_t(multiprocessors) * groups_resident(job.width * job.depth, knob("K_RES", HEAVY_THREADS));
+    int64_t resident =
+        int64_t(multiprocessors) * groups_resident(job.width * job.depth, HEAVY_THREADS);
     int64_t waves =
-        std::clamp<int64_t>(batches * job.tiles / (resident * WAVE_BATCHES), 1, knob("K_WAVES", MOST_WAVES));
+        std::clamp<int64_t>(batches * job.tiles / (resident * WAVE_BATCHES), 1, MOST_WAVES);
     int64_t states = job.results == ON_NEITHER ? job.tiles : job.fixed_length;
     int64_t wanted = std::min<int64_t>(waves * resident, MOST_ARRIVALS) / job.tiles;
     if (batches <= 2) return 1;
@@ -132,13 +161,18 @@ int lay_out(const sweep_shape &shape, int multiprocessors, sweep_job *job) {
         part_batches = ceil_div(batches, parts_of_reduction(*job, batches, multiprocessors));
     }
     if (job->results == ON_WALK) {
-        part_batches = std::min<int64_t>({STAGED_BATCHES, MOST_STAGED_BYTES / (job->depth * BATCH_BYTES * (job->width | 1)), 1 + batches / (MOST_WAVES * multiprocessors)});
+        part_batches = std::min<int64_t>(
+            {STAGED_BATCHES, MOST_STAGED_BYTES / (job->depth * BATCH_BYTES * (job->width | 1)),
+             1 + batches / (MOST_WAVES * multiprocessors)});
     }
     job->part_steps = int(part_batches * batch);
     job->parts = unsigned(ceil_div(batches, part_batches));
-    job->sharers = std::max(job->width / (job->part_steps * (part_batches > 1 ? STAGED_SHARES : 1)), 1);
+    job->sharers =
+        std::max(job->width / (job->part_steps * (part_batches > 1 ? STAGED_SHARES : 1)), 1);
 
     int totals_bytes = shape.reducer ? threads * state_bytes(shape.reducer) : 0;
-    int staged_bytes = job->results == ON_WALK ? job->depth * job->part_steps * shape.element_bytes * (job->width | 1) : 0;
+    int staged_bytes = job->results == ON_WALK
+                           ? job->depth * job->part_steps * shape.element_bytes * (job->width | 1)
+                           : 0;
     return std::max(totals_bytes, staged_bytes);
 }

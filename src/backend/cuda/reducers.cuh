@@ -64,12 +64,15 @@ struct mean {
 
     template <typename T, int N>
     __device__ static state take(state so_far, const T (&values)[N], int count) {
-        double total = values[0], shrunk = fma(double(values[0]), MEAN_SHRINK, so_far.shrunk);
+        double total = values[0], shrunk = so_far.shrunk;
 #pragma unroll
-        for (int i = 1; i < N; i++) {
-            double value = i < count ? values[i] : 0;
-            total += value;
-            shrunk = fma(value, MEAN_SHRINK, shrunk);
+        for (int i = 1; i < N; i++) total += i < count ? values[i] : 0;
+        if (sizeof(T) == sizeof(float) || isfinite(total)) {
+            shrunk = fma(total, MEAN_SHRINK, shrunk);
+        } else {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                shrunk = fma(i < count ? double(values[i]) : 0, MEAN_SHRINK, shrunk);
         }
         return {so_far.sum + total, shrunk};
     }

@@ -14,7 +14,8 @@ bool is_still(const sweep_kind &kind, int input) { return kind.still_inputs >> i
 /* As an operand of `apply`, from element k on. */
 std::string value_text(const sweep_kind &kind, int value, int step) {
     if (value == SCALAR_VALUE) return "scalar" + number(step);
-    return "value" + number(value) + (value < FIRST_STEP_VALUE && is_still(kind, value) ? "" : ".at + k");
+    return "value" + number(value) +
+           (value < FIRST_STEP_VALUE && is_still(kind, value) ? "" : ".at + k");
 }
 
 /* Every load comes first, so that all are in flight together. */
@@ -25,9 +26,6 @@ std::string loads_text(const sweep_kind &kind) {
         text += is_still(kind, i)
                     ? "T " + value + " = *first_element<T>(" + block + ", at);\n"
                     : "batch<T> " + value + "; load(" + value + ", " + block + ", at);\n";
-    }
-    for (int i = 0; i < kind.input_count; i++) {
-        if (kind.reducer && !is_still(kind, i)) text += "prefetch<T>(job.code.blocks[" + number(i) + "], at);\n";
     }
     return text;
 }
@@ -47,8 +45,10 @@ std::string evaluation_text(const sweep_kind &kind) {
         after += "store(job.code.blocks[" + number(kind.input_count + step.store) + "], at, " +
                  result + ");\n";
     }
-    return before + "constexpr int HALF = BATCH_LENGTH<T> / 2;\n#pragma unroll\nfor (int k = 0; k < BATCH_LENGTH<T>; k += HALF) {\n" + each +
-           "}\n" + after + "results = " + result + ";\n";
+    return before +
+           "constexpr int HALF = BATCH_LENGTH<T> / 2;\n#pragma unroll\nfor (int k = 0; k < "
+           "BATCH_LENGTH<T>; k += HALF) {\n" +
+           each + "}\n" + after + "results = " + result + ";\n";
 }
 
 /* As many as leave each the registers for its batches, and for its functions in float64. */
@@ -58,7 +58,8 @@ int resident_threads(const sweep_kind &kind) {
     for (int i = 0; i < kind.step_count; i++) {
         int map = kind.steps[i].map;
         stored += kind.steps[i].store != NO_STORE;
-        is_heavy |= map == MAP_SQRT || map == MAP_EXP || map == MAP_LOG || map == MAP_DIV || map == MAP_POW;
+        is_heavy |=
+            map == MAP_SQRT || map == MAP_EXP || map == MAP_LOG || map == MAP_DIV || map == MAP_POW;
     }
     if (loaded > MOST_RESIDENT_BATCHES || stored > MOST_RESIDENT_BATCHES) return WIDE_THREADS;
     return is_heavy && kind.is_double && kind.step_count > 1 ? HEAVY_THREADS : LIGHT_THREADS;
@@ -86,8 +87,7 @@ sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job
 std::string source_of(const sweep_kind &kind) {
     return std::string("#include \"backend/cuda/sweep.cuh\"\nusing T = ") +
            (kind.is_double ? "double" : "float") +
-           ";\nextern \"C\" __global__ void __launch_bounds__(" +
-           number(resident_threads(kind)) +
+           ";\nextern \"C\" __global__ void __launch_bounds__(" + number(resident_threads(kind)) +
            ", 1)\n" COMPILED_KERNEL
            "(const __grid_constant__ sweep_job job) {\n"
            "sweep<T>(job, reducer_kind(" +

@@ -7,42 +7,46 @@
 namespace {
 
 template <typename T, bool REDUCES>
-__global__ void __launch_bounds__(REDUCES ? HEAVY_THREADS : LIGHT_THREADS, 1) interpreted_sweep(const __grid_constant__ sweep_job job) {
+__global__ void __launch_bounds__(REDUCES ? HEAVY_THREADS : LIGHT_THREADS, 1)
+    interpreted_sweep(const __grid_constant__ sweep_job job) {
     sweep<T>(job, REDUCES ? job.reducer : NO_REDUCER, REDUCES ? job.results : ON_NEITHER,
-             [&](const cursor &at, batch<T> &values) {
-for (unsigned left = REDUCES ? job.moving : 0; left; left &= left - 1) prefetch<T>(job.code.blocks[__ffs(left) - 1], at);
-interpret(job.code, at, values); });
+             [&](const cursor &at, batch<T> &values) { interpret(job.code, at, values); });
 }
 
 /* These two kinds of expression are compiled ahead, since a first call of theirs can be as fast as
  * memory: no step, and a matrix's product with a vector. */
 template <typename T, reducer_kind REDUCER>
-__global__ void __launch_bounds__(LIGHT_THREADS, 1) plain_sweep(const __grid_constant__ sweep_job job) {
+__global__ void __launch_bounds__(LIGHT_THREADS, 1)
+    plain_sweep(const __grid_constant__ sweep_job job) {
     sweep<T>(job, REDUCER, job.results,
              [&](const cursor &at, batch<T> &values) { load(values, job.code.blocks[0], at); });
 }
 
 template <typename T, bool IS_STAGED>
-__global__ void __launch_bounds__(LIGHT_THREADS, 1) weighted_sweep(const __grid_constant__ sweep_job job) {
-    sweep<T>(job, REDUCE_SUM, IS_STAGED ? ON_WALK : ON_FIXED_AXIS, [&](const cursor &at, batch<T> &values) {
-        constexpr int N = BATCH_LENGTH<T>;
-        load(values, job.code.blocks[0], at);
-        if (IS_STAGED) {
-            apply<MAP_MUL, N>(values.at, values.at, *first_element<T>(job.code.blocks[1], at), T());
-        } else {
-            batch<T> weights;
-            load(weights, job.code.blocks[1], at);
-            apply<MAP_MUL, N>(values.at, values.at, weights.at, T());
-        }
-    });
+__global__ void __launch_bounds__(LIGHT_THREADS, 1)
+    weighted_sweep(const __grid_constant__ sweep_job job) {
+    sweep<T>(job, REDUCE_SUM, IS_STAGED ? ON_WALK : ON_FIXED_AXIS,
+             [&](const cursor &at, batch<T> &values) {
+                 constexpr int N = BATCH_LENGTH<T>;
+                 load(values, job.code.blocks[0], at);
+                 if (IS_STAGED) {
+                     apply<MAP_MUL, N>(values.at, values.at,
+                                       *first_element<T>(job.code.blocks[1], at), T());
+                 } else {
+                     batch<T> weights;
+                     load(weights, job.code.blocks[1], at);
+                     apply<MAP_MUL, N>(values.at, values.at, weights.at, T());
+                 }
+             });
 }
 
 using sweep_kernel = void (*)(sweep_job);
 
 template <typename T>
 constexpr sweep_kernel plain_sweeps[] = {
-    plain_sweep<T, REDUCE_SUM>,  plain_sweep<T, REDUCE_SQUARES>,  plain_sweep<T, REDUCE_MIN>, plain_sweep<T, REDUCE_MAX>,
-    plain_sweep<T, REDUCE_MEAN>, plain_sweep<T, REDUCE_VARIANCE>, plain_sweep<T, REDUCE_PRODUCT>};
+    plain_sweep<T, REDUCE_SUM>,    plain_sweep<T, REDUCE_SQUARES>, plain_sweep<T, REDUCE_MIN>,
+    plain_sweep<T, REDUCE_MAX>,    plain_sweep<T, REDUCE_MEAN>,    plain_sweep<T, REDUCE_VARIANCE>,
+    plain_sweep<T, REDUCE_PRODUCT>};
 
 const expression weighted = {2, 0, 1, {{MAP_MUL, 0, 1, NO_STORE, 0}}};
 
@@ -50,8 +54,8 @@ template <typename T>
 sweep_kernel built_in_sweep(const expression &formula, const sweep_job &job) {
     reducer_kind reducer = job.reducer;
     if (&formula == &weighted) {
-return job.results == ON_WALK ? weighted_sweep<T, true> : weighted_sweep<T, false>;
-}
+        return job.results == ON_WALK ? weighted_sweep<T, true> : weighted_sweep<T, false>;
+    }
     if (!formula.step_count) return plain_sweeps<T>[reducer - REDUCE_SUM];
     return reducer ? interpreted_sweep<T, true> : interpreted_sweep<T, false>;
 }
@@ -108,19 +112,19 @@ berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alp
     int shared_bytes = lay_out(shape, lane->gpu->multiprocessors, &job);
     if (job.walk_is_minor) swap_axes(job.code.blocks, count);
 
-    job.ahead = knob("K_AHEAD", 1); job.moving = 0;
-    for (int i = 0; i < formula.input_count; i++) job.moving |= (job.code.blocks[i].walk_step && job.code.blocks[i].fixed_step) << i;
     int64_t groups = int64_t(job.tiles) * job.parts;
     if (groups > INT_MAX) return fail(BERTH_ERR_DEVICE, "a sweep is too large for one launch");
     dim3 threads = job.walk_is_minor ? dim3(job.depth, job.width) : dim3(job.width, job.depth);
     void *arguments[] = {&job};
     bool is_interpreted = formula.step_count && &formula != &weighted;
-    if (CUfunction kernel = is_interpreted ? find_compiled(lane->gpu, formula, dtype, job) : nullptr) {
+    if (CUfunction kernel =
+            is_interpreted ? find_compiled(lane->gpu, formula, dtype, job) : nullptr) {
         return check(lane->gpu, "a compiled expression",
                      driver.launch(kernel, unsigned(groups), 1, 1, threads.x, threads.y, 1,
                                    shared_bytes, lane->stream, arguments, nullptr));
     }
-    auto kernel = with_type(dtype, [&](auto zero) { return built_in_sweep<decltype(zero)>(formula, job); });
+    auto kernel =
+        with_type(dtype, [&](auto zero) { return built_in_sweep<decltype(zero)>(formula, job); });
     return check(lane->gpu, "the expression kernel",
                  cudaLaunchKernel(reinterpret_cast<const void *>(kernel), unsigned(groups), threads,
                                   arguments, shared_bytes, lane->stream));
@@ -151,8 +155,9 @@ reduce_target target_for(device_lane *lane, const block &vector, double alpha, d
 }
 
 berth_status load_sweep_kernels(device *gpu) {
-    for (sweep_kernel kernel : {interpreted_sweep<float, false>, interpreted_sweep<float, true>, interpreted_sweep<double, false>, interpreted_sweep<double, true>})
-    {
+    for (sweep_kernel kernel :
+         {interpreted_sweep<float, false>, interpreted_sweep<float, true>,
+          interpreted_sweep<double, false>, interpreted_sweep<double, true>}) {
         TRY(load_kernels_beside(gpu, reinterpret_cast<const void *>(kernel)));
     }
     return BERTH_OK;

@@ -2,7 +2,7 @@
  * pairs it with the interpreter, and the run-time compiler with one expression. */
 #pragma once
 
-#include "backend/cuda/formulas.cuh"
+#include "backend/cuda/apply.cuh"
 #include "backend/cuda/merge.cuh"
 
 template <typename T, int N = BATCH_LENGTH<T>>
@@ -14,7 +14,6 @@ struct alignas(N > 1 ? 16 : sizeof(T)) batch {
 struct cursor {
     int64_t fixed, walk;
     int depth, count;
-    int ahead;
 };
 
 template <typename T>
@@ -45,18 +44,6 @@ __device__ __forceinline__ void load(batch<T, N> &to, const T *first, int64_t st
 template <typename T, int N>
 __device__ __forceinline__ void load(batch<T, N> &to, const sweep_block &from, const cursor &at) {
     load(to, first_element<T>(from, at), step_bytes<T>(from, at), at.count);
-}
-
-/* Asks for the next batch while this one is worked on. Neighbouring threads ask for different
- * elements of theirs, and so between them for every piece of memory. */
-template <typename T>
-__device__ __forceinline__ void prefetch(const sweep_block &from, const cursor &at) {
-    constexpr int N = BATCH_LENGTH<T>;
-    if (!at.ahead) return;
-    int64_t step = step_bytes<T>(from, at);
-    const char *next = reinterpret_cast<const char *>(first_element<T>(from, at)) + N * step;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(next + (threadIdx.x % N) * step));
-    if (at.ahead > 1) asm volatile("prefetch.global.L2 [%0];" ::"l"(next + ((threadIdx.x + N / 2) % N) * step));
 }
 
 template <typename T, int N>
@@ -154,16 +141,16 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
     int across = job.walk_is_minor ? threadIdx.y : threadIdx.x;
     int along = job.walk_is_minor ? threadIdx.x : threadIdx.y;
     int64_t start = int64_t(part) * (job.part_steps * job.depth);
-    cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0, 0};
+    cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0};
 
     /* A thread's state is in shared memory, which leaves its registers to the evaluator. */
     if (results != ON_WALK) {
-        with_reducer(reducer, [&](auto kind) { group_totals(kind)[thread_number()] = kind.empty(); });
+        with_reducer(reducer,
+                     [&](auto kind) { group_totals(kind)[thread_number()] = kind.empty(); });
     }
 #pragma unroll 1
     for (int left = steps_left(job, at); left > 0; left -= N, at.walk += N * job.depth) {
         at.count = min(left, N);
-        at.ahead = left >= 2 * N ? job.ahead : 0;
         batch<T> values;
         evaluate(at, values);
         if (results == ON_WALK) {
@@ -175,7 +162,8 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
         }
         with_reducer(reducer, [&](auto kind) {
             auto &total = group_totals(kind)[thread_number()];
-            total = at.count == N ? kind.take(total, values.at, N) : kind.take(total, values.at, at.count);
+            total = at.count == N ? kind.take(total, values.at, N)
+                                  : kind.take(total, values.at, at.count);
         });
     }
 

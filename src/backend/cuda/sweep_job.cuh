@@ -8,8 +8,8 @@
 
 #include "backend/expression.h"
 
-/* A thread has this much of an operand in flight. A multiprocessor needs 32 KiB or more from all its
- * threads to fill the bus. */
+/* A thread has this much of an operand in flight. A multiprocessor needs 32 KiB or more from all
+ * its threads to fill the bus. */
 constexpr int BATCH_BYTES = 64;
 
 /* Larger groups are too few to a multiprocessor to hide each other's waits. */
@@ -44,7 +44,7 @@ enum { SQUARE = MAP_COUNT };
 struct alignas(16) instruction {
     uint8_t first; /* the value to begin with, in place of the last step's */
     uint8_t map, operand;
-    bool is_reversed; /* the operand is on the left */
+    bool is_reversed;    /* the operand is on the left */
     uint8_t store, slot; /* where the value goes: a block, and a slot for later steps to read */
     double scalar;
 };
@@ -87,7 +87,6 @@ struct sweep_job {
     int part_steps;     /* how many elements a thread takes */
     reducer_kind reducer;
     results_axis results;
-    int ahead; unsigned moving;
     int sharers; /* with results ON_WALK, how many threads share each */
     reduce_target target;
     program code;

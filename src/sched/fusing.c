@@ -45,7 +45,7 @@ static void pass_on_awaited(const scheduler *self, const task *given, uint64_t a
 }
 
 /* A function's own bit also stands for the older functions that it waits for. */
-static uint64_t with_function(uint64_t awaited, int later_functions) {
+static uint64_t with_function(uint64_t awaited, unsigned later_functions) {
     if (later_functions >= FUNCTION_BITS) return awaited | AWAITS_OLD_FUNCTION;
     return (awaited & ~AWAITS_OLD_FUNCTION) | UINT64_C(1) << later_functions;
 }
@@ -72,7 +72,7 @@ static bool awaits_lease(const scheduler *self, const execution *pending) {
  * those calls before it releases a matrix or a lease, or lets a function of its own return. So each
  * task is given the holds and the functions that it waits for, directly or not. */
 static void find_awaited(scheduler *self) {
-    int later_functions = self->foreign_count;
+    unsigned later_functions = (unsigned)self->foreign_count;
     bool any = later_functions || self->store.pool->engaged;
     for (const hold *each = self->holds; each; each = each->next) {
         if (!each->claim.data->claims.waiting) continue;

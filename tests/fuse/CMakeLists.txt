@@ -1,4 +1,4 @@
-add_library(berth-test-fuse STATIC fixture.c gradient.c
+add_library(berth-test-fuse STATIC fixture.c gradient.c program/crowded.c
   program/draw.c program/operands.c program/oracle.c program/print.c program/run.c)
 target_link_libraries(berth-test-fuse PUBLIC berth-test-harness)
 

@@ -59,6 +59,22 @@ static void exact_programs_are_right_if_their_room_is_taken_after_they_are_fused
     assert_ok(berth_runtime_destroy(runtime));
 }
 
+static void no_call_is_moved_past_one_that_uses_its_buffers(void **state) {
+    (void)state;
+    bool has_gpu = !backend_is("none");
+    berth_runtime *runtime = make_runtime("%s", one_place());
+    for (int i = 0; i < scaled(has_gpu ? 5000 : 500); i++) {
+        program *drawn = draw_crowded_program(18000000 + (uint64_t)i, has_gpu ? 4 : 40);
+        results *expected = true_results(drawn);
+        manner how = {.starts_blocked = !has_gpu};
+        assert_same_results(drawn, run_program_in(runtime, drawn, how), expected);
+        free_results(expected);
+        free(drawn);
+    }
+    assert_true(settled_counter(runtime, "ops_fused") > 0);
+    assert_ok(berth_runtime_destroy(runtime));
+}
+
 static void exact_programs_survive_any_two_failed_calls(void **state) {
     (void)state;
     skip_unless_sim();
@@ -178,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         program_test(exact_programs_are_right_wherever_they_are_placed_and_cut),
         program_test(exact_programs_are_right_if_their_room_is_taken_after_they_are_fused),
+        program_test(no_call_is_moved_past_one_that_uses_its_buffers),
         program_test(exact_programs_survive_any_two_failed_calls),
         cmocka_unit_test(a_failed_input_marks_just_what_it_would_without_fusion),
         program_test(whatever_separate_calls_compute_again_after_a_loss_fused_ones_do),

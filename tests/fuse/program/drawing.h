@@ -38,6 +38,9 @@ static inline part transposed(part of) {
 part draw_subject(drawing *self);
 part draw_input(drawing *self, int64_t rows, int64_t cols);
 
+/* Adds a call that has its output already, and returns that. */
+part append_call(drawing *self, call made);
+
 /* Each gives the call an output, and returns that. */
 part add_call(drawing *self, call made, int64_t rows, int64_t cols);
 part add_conversion(drawing *self, part a);

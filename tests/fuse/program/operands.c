@@ -112,7 +112,7 @@ static double bound_of_result(const drawing *self, const call *made) {
 }
 
 /* A call whose result might be rounded gives way to a comparison, which starts small again. */
-static part append(drawing *self, call made) {
+part append_call(drawing *self, call made) {
     program *drawn = self->program;
     if (drawn->recipe.is_exact && bound_of_result(self, &made) >= LARGEST_EXACT) {
         part larger = made.operands[1];
@@ -132,11 +132,12 @@ static part append(drawing *self, call made) {
 
 part add_call(drawing *self, call made, int64_t rows, int64_t cols) {
     made.operands[0] = draw_output(self, &made, rows, cols);
-    return append(self, made);
+    return append_call(self, made);
 }
 
 part add_conversion(drawing *self, part a) {
     part out = add_buffer(self, a.rows, a.cols, false);
     self->program->buffers[out.buffer].dtype = self->dtype == BERTH_F64 ? BERTH_F32 : BERTH_F64;
-    return append(self, (call){CALL_UNARY, BERTH_COPY, .operand_count = 2, .operands = {out, a}});
+    return append_call(self,
+                       (call){CALL_UNARY, BERTH_COPY, .operand_count = 2, .operands = {out, a}});
 }

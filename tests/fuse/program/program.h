@@ -80,6 +80,11 @@ program *draw_program(recipe wanted); /* for free() */
 /* What a buffer starts with, row by row; for free(). */
 double *first_values(const program *self, int index);
 
+/* crowded.c */
+
+/* An exact program on a few square matrices and columns, around a gradient; for free(). */
+program *draw_crowded_program(uint64_t seed, int64_t side);
+
 /* run.c */
 
 /* What the kept buffers hold at the end, row by row; NULL for any other, or one that is marked. */

@@ -53,12 +53,9 @@ void execute_sound_part_unlocks(executor *self, execution *failed, unsigned unso
 berth_status execute_in_two_unlocks(executor *self, execution *failed) {
     const task *whole = &failed->task;
     unsigned fold = 1, stores = outputs_of(whole) & ~fold;
-    bool fold_overwrites = whole->claims[0].operand_count > 1, stores_overwrite = false;
-    for (int i = 1; i < whole->claim_count; i++)
-        stores_overwrite |= whole->claims[i].writes && whole->claims[i].reads;
+    bool fold_overwrites = whole->claims[0].operand_count > 1;
     if (!whole->arguments.pass.has_out || !stores)
         return execute_part_unlocks(self, failed, fold | stores);
-    if (fold_overwrites && stores_overwrite) return BERTH_ERR_NO_MEMORY;
     TRY(execute_part_unlocks(self, failed, fold_overwrites ? stores : fold));
     return execute_part_unlocks(self, failed, fold_overwrites ? fold : stores);
 }

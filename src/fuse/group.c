@@ -254,7 +254,19 @@ static void place_call(fusion *self, int call) {
         leave_alone(self, call);
 }
 
-/* False if a chain did not get its first product, and the groups have to be formed without it. */
+/* A chain needs its first product. And if it has to be taken apart, one of its two parts must leave
+ * the inputs of the other as they are. */
+static bool is_sound_chain(const fusion *self, const group *chain) {
+    bool has_product = false, stores_overwrite = false;
+    for (int i = 0; i < chain->member_count; i++)
+        has_product |= chain->members[i].call == chain->product;
+    for (int i = 0; i < chain->store_count; i++)
+        stores_overwrite |= has_input(chain, chain->stores[i]);
+    return has_product && !(stores_overwrite && self->facts[root_of(chain)].output.matrix ==
+                                                    self->facts[chain->product].inputs[0].matrix);
+}
+
+/* False if the groups have to be formed again, without some chain. */
 static bool form_groups(fusion *self) {
     self->group_count = 0;
     for (int i = 0; i < self->batch.matrix_count; i++) self->next_store[i] = NEVER;
@@ -262,15 +274,13 @@ static bool form_groups(fusion *self) {
         self->uses[i] = (call_uses){.first_load = NEVER, .chain = NO_GROUP};
     for (int call = self->batch.call_count - 1; call >= 0; call--) place_call(self, call);
 
-    bool all_whole = true;
+    bool all_sound = true;
     for (const group *each = self->groups; each < self->groups + self->group_count; each++) {
-        bool is_whole = each->product == NO_CALL;
-        for (int i = 0; i < each->member_count; i++)
-            is_whole |= each->members[i].call == each->product;
-        self->facts[root_of(each)].ends_no_chain |= !is_whole;
-        all_whole &= is_whole;
+        if (each->product == NO_CALL || is_sound_chain(self, each)) continue;
+        self->facts[root_of(each)].ends_no_chain = true;
+        all_sound = false;
     }
-    return all_whole;
+    return all_sound;
 }
 
 bool fuse(fusion *self) {

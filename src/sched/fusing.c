@@ -19,6 +19,13 @@ enum { FUNCTION_BITS = 61 };
 /* The smallest boxes of a pass with every operand it can have take less than this. */
 #define LEAST_ROOM_BYTES (16 * KIB)
 
+enum { SEAM_SEARCH_CALLS = 48 };
+
+struct fusing {
+    fusion fusion;
+    pending_task *calls[MAX_BATCH], *tasks[MAX_BATCH]; /* before, and after */
+};
+
 static data_fusing *marks_on(const scheduler *self, matrix_data *data) {
     if (data->fusing.visit != self->last_visit)
         data->fusing = (data_fusing){self->last_visit, .matrix = -1};
@@ -125,7 +132,10 @@ static void describe_call(scheduler *self, const pending_task *call, fuse_batch 
         added->places = 0;
 }
 
+/* Only a hold lets tasks pile up far past their limit, and then each batch would search them all.
+ */
 static bool may_fuse_any(const scheduler *self) {
+    if (self->pending_count / 2 > max_i64(self->config->max_pending, MAX_BATCH)) return false;
     int count = 0;
     for (const pending_task *each = self->batch.members; each && count < 2;
          each = each->next_in_queue)
@@ -140,7 +150,7 @@ static void make_fused(scheduler *self, const group *formed, pending_task *root,
     fused->thread = root->thread;
     run->placement = root->run.placement;
     root->run.placement.booking = 0;
-    fused_task(self->fusion, formed, &run->task);
+    fused_task(&self->fusing->fusion, formed, &run->task);
     run->placement.decision.batch.fused_with = formed->member_count - 1;
     find_least_bytes(&run->task, &run->placement);
     if (self->config->policy == POLICY_BUDGET) /* which has judged each call by its own */
@@ -149,7 +159,7 @@ static void make_fused(scheduler *self, const group *formed, pending_task *root,
 
 /* Gives each group its task, unless there is no memory for one. */
 static bool make_tasks(scheduler *self, pending_task *const *calls, pending_task **tasks) {
-    const fusion *formed = self->fusion;
+    const fusion *formed = &self->fusing->fusion;
     for (int i = 0; i < formed->group_count; i++) {
         const group *each = formed->order[i];
         tasks[i] = each->member_count > 1 ? blank_task(self) : calls[each->members[0].call];
@@ -178,7 +188,7 @@ static void withdraw_calls(scheduler *self, pending_task *const *calls, int coun
 
 static pending_task *replace_calls(scheduler *self, pending_task *const *calls,
                                    pending_task *const *tasks) {
-    const fusion *formed = self->fusion;
+    const fusion *formed = &self->fusing->fusion;
     uint64_t sequence = calls[0]->sequence;
     withdraw_calls(self, calls, formed->batch.call_count);
     for (int i = 0; i < formed->group_count; i++) {
@@ -202,11 +212,11 @@ static pending_task *replace_calls(scheduler *self, pending_task *const *calls,
 
 pending_task *fuse_open_batch(scheduler *self) {
     if (!may_fuse_any(self)) return NULL;
-    if (!self->fusion) self->fusion = malloc(sizeof *self->fusion);
-    if (!self->fusion) return NULL;
+    if (!self->fusing) self->fusing = malloc(sizeof *self->fusing);
+    if (!self->fusing) return NULL;
 
-    fuse_batch *described = &self->fusion->batch;
-    pending_task *calls[MAX_BATCH], *tasks[MAX_BATCH];
+    fuse_batch *described = &self->fusing->fusion.batch;
+    pending_task **calls = self->fusing->calls, **tasks = self->fusing->tasks;
     described->keeps_bits = self->placer.in_call_order;
     described->call_count = described->matrix_count = 0;
     self->last_visit++;
@@ -215,6 +225,21 @@ pending_task *fuse_open_batch(scheduler *self) {
         calls[described->call_count] = each;
         describe_call(self, each, described);
     }
-    if (!fuse(self->fusion) || !make_tasks(self, calls, tasks)) return NULL;
+    if (!fuse(&self->fusing->fusion) || !make_tasks(self, calls, tasks)) return NULL;
     return replace_calls(self, calls, tasks);
+}
+
+/* A chain that a full batch cuts has to store its intermediates, each as large as its input. */
+bool batch_is_at_seam(const scheduler *self) {
+    if (self->batch.size < MAX_BATCH - SEAM_SEARCH_CALLS || self->config->fuse == FUSE_OFF)
+        return false;
+    uint64_t largest_bytes = 0, live_bytes = 0;
+    const pending_task *each = self->batch.members->prev_in_queue;
+    for (int i = 0; i < MAX_STEPS; i++, each = each->prev_in_queue)
+        FOR_EACH_CLAIM(used, &each->run.task) {
+            uint64_t bytes = used->writes ? storage_bytes(&used->data->storage) : 0;
+            largest_bytes = size_max(largest_bytes, bytes);
+            if (used->data->handles) live_bytes = size_max(live_bytes, bytes);
+        }
+    return live_bytes < largest_bytes / 2;
 }

@@ -49,7 +49,7 @@ void scheduler_close(scheduler *self) {
     timers_close(&self->placer);
     memo_clear(&self->placer.memo);
     model_clear(&self->placer.model);
-    free(self->fusion);
+    free(self->fusing);
     pthread_cond_destroy(&self->store.moved);
     pthread_mutex_destroy(&self->store.lock);
 }

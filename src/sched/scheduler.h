@@ -102,7 +102,7 @@ typedef struct scheduler {
     pending_task *spares; /* malloc and free would add a third to the time of a small task */
     int spare_count;
 
-    struct fusion *fusion; /* NULL until it is first needed */
+    struct fusing *fusing; /* NULL until it is first needed */
     executor executor;
     placer placer;
 } scheduler;

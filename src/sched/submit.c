@@ -9,6 +9,7 @@
 #include "sched/backlog.h"
 #include "sched/batch.h"
 #include "sched/catch_up.h"
+#include "sched/fusing.h"
 #include "sched/placing.h"
 #include "sched/wait.h"
 #include "sched/watcher.h"
@@ -39,6 +40,7 @@ static bool can_run_alone(const scheduler *self, const task *given) {
 
 static berth_status accept_unlocks(scheduler *self, const task *given, const placement *placed,
                                    reply *awaiting) {
+    if (batch_is_at_seam(self)) batch_close_unlocks(self);
     if (!backlog_has_room(self)) {
         batch_close_unlocks(self);
         TRY(backlog_wait_for_room_unlocks(self));

@@ -16,6 +16,7 @@ void pass_begin(pass *self, int64_t rows, int64_t cols) {
     self->rows = rows;
     self->cols = cols;
     self->ending = (pass_ending){0};
+    self->out = (window){0};
     self->formula.input_count = self->formula.store_count = self->formula.step_count = 0;
 }
 
@@ -96,7 +97,8 @@ void pass_of_task(pass *self, const task *from) {
     pass_shape(from, from->extent, &self->rows, &self->cols);
     self->ending = from->arguments.pass;
     copy_expression(&self->formula, &from->formula);
-    if (self->ending.has_out) self->out = next++->window;
+    self->out = next->window;
+    next += self->ending.has_out;
     for (int i = 0; i < from->formula.store_count; i++) self->stores[i] = next++->window;
     for (int i = 0; i < from->formula.input_count; i++) self->inputs[i] = next++->window;
     if (self->ending.is_chain) self->vector = next->window;

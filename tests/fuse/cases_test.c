@@ -232,6 +232,27 @@ static void a_softmax_stores_no_matrix(void **state) {
     assert_only_x_is_stored(sum_of_a_softmax);
 }
 
+/* A pause may still cut one, so it is tried until none has. */
+static void a_full_batch_closes_between_two_chains(void **state) {
+    (void)state;
+    enum { CHAINS = 90, CALLS = 3, SIDE = 100, MOST_TRIES = 500 };
+    berth_matrix *x = constant_matrix(runtime, SIDE, SIDE, 1), *sums[CHAINS];
+    uint64_t fused = 0;
+    for (int tries = 0; tries < MOST_TRIES && fused != (uint64_t)CHAINS * (CALLS - 1); tries++) {
+        uint64_t before = settled_counter(runtime, "ops_fused");
+        for (int i = 0; i < CHAINS; i++) {
+            berth_matrix *t = consumed(runtime, computed(runtime, x, BERTH_MUL, i), BERTH_ADD, 1);
+            sums[i] = reduced(t, BERTH_SUM, BERTH_ALL);
+            destroy_matrices(t);
+        }
+        fused = settled_counter(runtime, "ops_fused") - before;
+        assert_close(read_element(sums[CHAINS - 1], 0, 0), CHAINS * SIDE * SIDE, 0);
+        destroy_matrix_list(sums, CHAINS);
+    }
+    assert_int_equal(fused, CHAINS * (CALLS - 1));
+    destroy_matrices(x);
+}
+
 #define runtime_test(name) cmocka_unit_test_setup_teardown(name, open_runtime, close_runtime)
 
 int main(void) {
@@ -243,6 +264,7 @@ int main(void) {
         runtime_test(a_hundred_thousand_chained_calls_take_bounded_memory_and_stack),
         runtime_test(a_chain_into_a_reduction_takes_little_more_device_memory_than_x),
         runtime_test(a_softmax_stores_no_matrix),
+        runtime_test(a_full_batch_closes_between_two_chains),
     };
     return run_on_backend(tests);
 }

@@ -6,7 +6,7 @@ set(conformance families.c main.c memory.c operations.c oracles.c run.c)
 list(TRANSFORM conformance PREPEND conformance/)
 berth_test(conformance SOURCES ${conformance} LIBRARIES berth-test-ops BACKENDS none sim cuda)
 
-foreach(name answers reduce_extremes solve conditioning solve_extremes arguments)
+foreach(name answers rounding reduce_extremes solve conditioning solve_extremes arguments)
   string(REPLACE _ - test ops-${name})
   berth_test(${test} SOURCES ${name}.c LIBRARIES berth-test-ops BACKENDS none sim cuda)
 endforeach()

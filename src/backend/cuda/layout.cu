@@ -94,12 +94,13 @@ void walk_down(const sweep_shape &shape, sweep_job *job) {
     job->fixed_length = shape.cols;
     job->walk_length = shape.rows;
     job->walk_is_minor = true;
-    int64_t most_width = shape.rows * shape.cols < SMALL_ELEMENTS ? 1 : GROUP_WARPS;
-    job->width = int(ceil_div(shape.cols, ceil_div(shape.cols, most_width)));
+    bool is_small = shape.rows * shape.cols < SMALL_ELEMENTS;
+    job->width = int(ceil_div(shape.cols, ceil_div(shape.cols, is_small ? 1 : GROUP_WARPS)));
     job->depth = GROUP_WARPS / job->width * WARP_THREADS;
-    while (shape.reducer && most_width > 1 && job->depth * shape.element_bytes > SECTOR_BYTES &&
-           2 * job->width <= shape.cols &&
-           shape.rows * shape.element_bytes < job->depth * BATCH_BYTES * COLUMN_BATCHES) {
+    int batches = shape.reducer && !is_small ? COLUMN_BATCHES : 1;
+    int least_depth = shape.reducer ? SECTOR_BYTES / shape.element_bytes : WARP_THREADS;
+    while (job->depth > least_depth && 2 * job->width <= shape.cols &&
+           shape.rows * shape.element_bytes < job->depth * BATCH_BYTES * batches) {
         job->depth /= 2;
         job->width *= 2;
     }

@@ -235,7 +235,7 @@ static void a_softmax_stores_no_matrix(void **state) {
 /* A pause may still cut one, so it is tried until none has. */
 static void a_full_batch_closes_between_two_chains(void **state) {
     (void)state;
-    enum { CHAINS = 90, CALLS = 3, SIDE = 100, MOST_TRIES = 500 };
+    enum { CHAINS = 90, CALLS = 3, MOST_TRIES = 500 };
     berth_matrix *x = constant_matrix(runtime, SIDE, SIDE, 1), *sums[CHAINS];
     uint64_t fused = 0;
     for (int tries = 0; tries < MOST_TRIES && fused != (uint64_t)CHAINS * (CALLS - 1); tries++) {

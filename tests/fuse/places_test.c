@@ -52,7 +52,7 @@ static void calls_that_the_budget_sends_to_different_places_are_not_fused(void *
     (void)state;
     if (backend_is("none")) skip();
     assert_kept_apart("POLICY=budget MEMORY_LIMIT=128K", BERTH_AUTO, BERTH_AUTO);
-    assert_kept_apart("POLICY=budget", BERTH_FORCE_CPU, BERTH_AUTO);
+    assert_kept_apart("POLICY=budget MEMORY_LIMIT=64M", BERTH_FORCE_CPU, BERTH_AUTO);
 }
 
 static void assert_fused_on(const char *settings, berth_flags both, berth_place place) {

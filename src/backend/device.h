@@ -96,11 +96,12 @@ typedef struct device_table {
 
     kernel_table kernels; /* `launch` takes a device_lane, `workspace` a device */
     /* Whether the device has interpreted some expression for long enough to have it compiled. One
-     * thread at a time may then call `compile`, which takes a few tenths of a second. If that
-     * fails, the expression stays interpreted. Both are NULL in a back end that compiles nothing.
-     */
+     * thread at a time may then call `compile`, which takes a few tenths of a second and makes no
+     * call to the device, and if that succeeds `load_compiled`. If either fails, the expression
+     * stays interpreted. All three are NULL in a back end that compiles nothing. */
     bool (*wants_compiling)(device *gpu);
     berth_status (*compile)(device *gpu);
+    berth_status (*load_compiled)(device *gpu);
     void (*destroy)(backend *self);
 } device_table;
 

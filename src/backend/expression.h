@@ -32,7 +32,9 @@ typedef enum map_kind {
 enum {
     MAX_EXPRESSION_BLOCKS = 8, /* inputs and stores together */
     MAX_STEPS = 32,
-    MAX_LIVE_STEPS = 10, /* values of steps that later steps have still to read, at any one time */
+    /* Values of steps that later steps have still to read, at any one time. Fusion keeps to this,
+     * since it counts each call's result as an input until it has taken in that call. */
+    MAX_LIVE_STEPS = MAX_EXPRESSION_BLOCKS + 2,
 
     /* A value is an input's number, FIRST_STEP_VALUE plus a step's number, or SCALAR_VALUE. */
     FIRST_STEP_VALUE = MAX_EXPRESSION_BLOCKS,

@@ -1,5 +1,6 @@
 #include "base/gate.h"
 #include "base/log.h"
+#include "base/status.h"
 #include "base/thread.h"
 #include "pool/pool.h"
 
@@ -8,16 +9,10 @@ static bool has_work(const context *owner) {
            owner->table->wants_compiling(owner->gpu);
 }
 
-/* It stays inside both gates, so that a fork or an exit waits for it. The child, or the exit
- * handlers, would otherwise find the compiler's state half changed. */
 static berth_status compile_one(context *owner) {
-    berth_status status = gate_enter(GATE_CPU);
-    if (status != BERTH_OK) return status;
-    status = device_call_begin(owner);
-    if (status == BERTH_OK) status = device_call_end(owner, owner->table->compile(owner->gpu));
-    if (owner->pool->after_loading) owner->pool->after_loading();
-    gate_leave(GATE_CPU);
-    return status;
+    TRY(owner->table->compile(owner->gpu));
+    TRY(device_call_begin(owner));
+    return device_call_end(owner, owner->table->load_compiled(owner->gpu));
 }
 
 static void *compile_all(void *argument) {

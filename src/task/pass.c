@@ -73,8 +73,19 @@ static void begin_with_out(task *self, const pass *from, berth_flags flags, axis
     if (ending->has_out && from->formula.store_count) self->cut_axes = 0;
 }
 
+static inline bool keeps_few_values(const expression *formula) {
+    uint64_t live = 0;
+    for (int i = formula->step_count - 1; i >= 0; i--) {
+        live &= ~(UINT64_C(1) << (FIRST_STEP_VALUE + i));
+        live |= UINT64_C(1) << formula->steps[i].a | UINT64_C(1) << formula->steps[i].b;
+        if (__builtin_popcount((uint32_t)(live >> FIRST_STEP_VALUE)) > MAX_LIVE_STEPS) return false;
+    }
+    return true;
+}
+
 void task_of_pass(task *self, const pass *from, const char *name, berth_flags flags) {
     const expression *formula = &from->formula;
+    assert(keeps_few_values(formula));
     bool is_chain = from->ending.is_chain;
     axis along[2] = {AXIS_M, AXIS_N};
     if (from->ending.has_out || is_chain)

@@ -7,8 +7,10 @@ foreach(part blas product expression functions reduce fused chain factor shortes
 endforeach()
 berth_test(sim-kernels SOURCES sim_kernels.c LIBRARIES cpu-fixture berth-static)
 
-if(BERTH_HAVE_CUDA)
+# It stands in for the plugin, so it lies where that does.
+if(TARGET berth-nvrtc)
   berth_test(cuda-source SOURCES cuda_source.cu LIBRARIES berth-internal)
-  target_include_directories(test-cuda-source PRIVATE ${PROJECT_BINARY_DIR}/src/backend/cuda)
-  set_target_properties(test-cuda-source PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  add_dependencies(test-cuda-source berth-nvrtc)
+  set_target_properties(test-cuda-source PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 endif()

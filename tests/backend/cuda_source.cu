@@ -4,8 +4,11 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "backend/cuda/nvrtc.cu"
+#include <atomic>
+#include <thread>
+
 #include "backend/cuda/source.cu"
+#include "backend/cuda/spawn.cu"
 
 extern "C" {
 #include <cmocka.h>
@@ -54,7 +57,8 @@ static void every_map_and_every_reducer_compiles(void **) {
         sweep_kind kind = kind_of(some_maps(maps * reducer, maps),
                                   reducer % 2 ? BERTH_F32 : BERTH_F64, job_for(reducer));
         std::string binary;
-        if (compile_source(source_of(kind), CAPABILITY, &binary)) print_error("%s\n", message);
+        if (compile_source(source_of(kind), CAPABILITY, true, &binary))
+            print_error("%s\n", message);
         assert_true(binary.find(COMPILED_KERNEL) != std::string::npos);
     }
 }
@@ -70,17 +74,37 @@ static void the_source_is_the_same_whatever_the_scalars_and_sizes(void **) {
 
 static void a_compilation_that_fails_says_why(void **) {
     std::string binary;
-    assert_int_equal(compile_source("no such type;", CAPABILITY, &binary), BERTH_ERR_SYSTEM);
+    assert_int_equal(compile_source("no such type;", CAPABILITY, false, &binary), BERTH_ERR_SYSTEM);
     assert_true(std::string(message).find("error") != std::string::npos);
 }
 
-int main() {
-    const int skipped = 77;
+static void note_signal(int) {}
+
+/* Hosts have handlers of their own, and some leave their children to the system. */
+static void a_compilation_leaves_signals_alone_and_needs_no_exit_status(void **) {
+    signal(SIGINT, note_signal);
+    signal(SIGCHLD, SIG_IGN);
+    std::atomic<bool> is_done = false, was_changed = false;
+    std::thread watcher([&] {
+        for (struct sigaction now; !is_done; usleep(200)) {
+            if (!sigaction(SIGINT, nullptr, &now) && now.sa_handler != note_signal)
+                was_changed = true;
+        }
+    });
     std::string binary;
-    if (compile_source("", CAPABILITY, &binary) && strstr(message, "did not load")) return skipped;
+    berth_status status = compile_source("__global__ void kernel() {}", CAPABILITY, false, &binary);
+    is_done = true;
+    watcher.join();
+    signal(SIGCHLD, SIG_DFL);
+    assert_int_equal(status, BERTH_OK);
+    assert_false(was_changed);
+}
+
+int main() {
     const CMUnitTest tests[] = {
         cmocka_unit_test(every_map_and_every_reducer_compiles),
         cmocka_unit_test(the_source_is_the_same_whatever_the_scalars_and_sizes),
+        cmocka_unit_test(a_compilation_leaves_signals_alone_and_needs_no_exit_status),
         cmocka_unit_test(a_compilation_that_fails_says_why)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,5 +1,6 @@
 /* A fork, an exit or the runtime's end in the middle of a compilation. Each test starts this
  * program again with the name of a scenario, which must print nothing and end with OWN_STATUS. */
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "fuse/compiler.h"
@@ -43,10 +44,33 @@ static void fork_and_go_on(void) {
     assert_true(holds_constant(sum, additions));
 }
 
+static void *leave(void *unused) {
+    (void)unused;
+    exit(OWN_STATUS);
+}
+
+static void exit_from_another_thread(void) {
+    pthread_t thread;
+    assert_ok(berth_runtime_wait(runtime));
+    assert_int_equal(pthread_create(&thread, NULL, leave, NULL), 0);
+    pthread_join(thread, NULL);
+}
+
+static void go_on(int unused) { (void)unused; }
+
+static void interrupt_and_go_on(void) {
+    kill(getpid(), SIGINT);
+    assert_true(settled_compilations(runtime) <= 1);
+    assert_true(holds_constant(sum, additions));
+}
+
 static int play(const char *scenario, const char *delay_ms) {
     alarm(HANG_SECONDS);
+    signal(SIGINT, go_on);
     start_compiling((unsigned)strtoul(delay_ms, NULL, 10));
     if (strcmp(scenario, "fork") == 0) fork_and_go_on();
+    if (strcmp(scenario, "thread") == 0) exit_from_another_thread();
+    if (strcmp(scenario, "signal") == 0) interrupt_and_go_on();
     if (strcmp(scenario, "destroy") == 0) tear_down(runtime, sum, one);
     return OWN_STATUS;
 }
@@ -69,6 +93,12 @@ static void assert_plays(const char *scenario) {
 static void a_program_may_end_in_the_middle_of_a_compilation(void **state) {
     (void)state;
     assert_plays("exit");
+    assert_plays("thread");
+}
+
+static void a_signal_in_the_middle_of_a_compilation_reaches_the_programs_handler(void **state) {
+    (void)state;
+    assert_plays("signal");
 }
 
 static void a_runtime_may_be_destroyed_in_the_middle_of_a_compilation(void **state) {
@@ -90,6 +120,7 @@ int main(int count, char **arguments) {
     setenv("TSAN_OPTIONS", "report_thread_leaks=0 atexit_sleep_ms=50", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_program_may_end_in_the_middle_of_a_compilation),
+        cmocka_unit_test(a_signal_in_the_middle_of_a_compilation_reaches_the_programs_handler),
         cmocka_unit_test(a_runtime_may_be_destroyed_in_the_middle_of_a_compilation),
         cmocka_unit_test(both_sides_of_a_fork_in_the_middle_of_a_compilation_go_on),
     };

@@ -11,6 +11,12 @@ namespace {
 constexpr int SMALL_PANEL_BYTES = 40 << 10, LARGE_PANEL_BYTES = 64 << 10, LONG_ROW_BYTES = 1024;
 constexpr int MOST_PANEL_ROWS = 1024, MOST_RESIDENT_PANELS = 5;
 
+#if __CUDA_ARCH__ == 750
+constexpr int PANELS_TO_ALLOW = 4; /* Turing holds no more threads */
+#else
+constexpr int PANELS_TO_ALLOW = MOST_RESIDENT_PANELS;
+#endif
+
 /* Of each column, a column-major panel has whole lines of the cache. It has halves if a
  * multiprocessor could otherwise hold only two panels. */
 constexpr int LINE_BYTES = 128, MOST_LINE_COLS = 576;
@@ -96,7 +102,7 @@ __device__ T dot(const T *a, int a_step, const T *b, int first, int count, int s
 }
 
 template <typename T>
-__global__ void __launch_bounds__(GROUP_THREADS, MOST_RESIDENT_PANELS)
+__global__ void __launch_bounds__(GROUP_THREADS, PANELS_TO_ALLOW)
     product_chain(const __grid_constant__ chain_job job) {
     const chain_memory<T> shared(job, group_memory);
     const int row_step = job.by_rows ? job.pitch : 1, col_step = job.by_rows ? 1 : job.pitch;

@@ -34,6 +34,8 @@ struct sweep_records {
     std::unordered_map<std::string, sweep_record> all;
     std::deque<sweep_kind> wanted;
     size_t chosen_count = 0;
+    sweep_record *compiled; /* these two are the compiling thread's */
+    std::string binary;
 };
 
 namespace {
@@ -66,19 +68,23 @@ berth_status compile_next(device *gpu) {
     sweep_kind kind = gpu->sweeps->wanted.front();
     gpu->sweeps->wanted.pop_front();
     gpu->wants_compiling = !gpu->sweeps->wanted.empty();
-    sweep_record &record = gpu->sweeps->all.at(key_of(kind));
+    gpu->sweeps->compiled = &gpu->sweeps->all.at(key_of(kind));
     held.unlock();
+    return compile_source(source_of(kind), 10 * gpu->compute_major + gpu->compute_minor,
+                          differs_by_release(kind), &gpu->sweeps->binary);
+}
 
-    std::string binary;
-    TRY(compile_source(source_of(kind), 10 * gpu->compute_major + gpu->compute_minor, &binary));
+berth_status load_compiled(device *gpu) {
+    sweep_record *record = gpu->sweeps->compiled;
     device_scope scope(gpu);
     TRY(scope.status());
     CUfunction kernel;
-    TRY(check(gpu, "loading a compiled sweep", driver.load_module(&record.code, binary.data())));
+    TRY(check(gpu, "loading a compiled sweep",
+              driver.load_module(&record->code, gpu->sweeps->binary.data())));
     TRY(check(gpu, "finding its kernel",
-              driver.get_function(&kernel, record.code, COMPILED_KERNEL)));
-    held.lock();
-    record.kernel = kernel;
+              driver.get_function(&kernel, record->code, COMPILED_KERNEL)));
+    std::lock_guard<std::mutex> held(gpu->sweeps_lock);
+    record->kernel = kernel;
     return BERTH_OK;
 }
 
@@ -104,8 +110,10 @@ CUfunction find_compiled(device *gpu, const expression &formula, berth_dtype dty
 
 void forget_compiled(device *gpu) {
     if (!gpu->sweeps) return;
-    for (const auto &[key, record] : gpu->sweeps->all) {
-        if (record.code) succeeded(gpu, driver.unload_module(record.code));
+    if (device_scope scope(gpu); scope.entered()) {
+        for (const auto &[key, record] : gpu->sweeps->all) {
+            if (record.code) succeeded(gpu, driver.unload_module(record.code));
+        }
     }
     delete gpu->sweeps;
 }
@@ -113,4 +121,5 @@ void forget_compiled(device *gpu) {
 void add_compiler_calls(device_table *table) {
     table->wants_compiling = [](device *gpu) -> bool { return gpu->wants_compiling; };
     table->compile = compile;
+    table->load_compiled = load_compiled;
 }

@@ -8,5 +8,5 @@
 CUfunction find_compiled(device *gpu, const expression &formula, berth_dtype dtype,
                          const sweep_job &job);
 
-/* The device must be current, and have no work queued. */
+/* The device must have no work queued. */
 void forget_compiled(device *gpu);

@@ -148,7 +148,7 @@ int64_t parts_of_reduction(const sweep_job &job, int64_t batches, int multiproce
 
 } // namespace
 
-/* Each later round of merges has under an eighth as many. */
+/* An eighth is left for the later rounds of merges, which together have fewer states than that. */
 int64_t most_parts(int64_t bytes) { return PARTIALS_BYTES / 8 * 7 / bytes; }
 
 int lay_out(const sweep_shape &shape, int multiprocessors, sweep_job *job) {

@@ -12,8 +12,8 @@ struct sweep_shape {
     bool has_turned_input;       /* is ignored in a reduction */
 };
 
-/* Sets the job's members up to `sharers`. The walk is down the rows if `walk_is_minor`. Returns the
- * bytes of shared memory that a group needs. */
+/* Sets all of the job but its target and its code. The walk is down the rows if `walk_is_minor`.
+ * Returns the bytes of shared memory that a group needs. */
 int lay_out(const sweep_shape &shape, int multiprocessors, sweep_job *job);
 
 /* How many parts can each leave this many bytes of states. */

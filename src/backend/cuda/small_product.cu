@@ -210,10 +210,10 @@ template <typename T, int ROWS>
 berth_status multiply_in_tiles(device_lane *lane, small_product job) {
     int64_t tiles = ceil_div(job.a.rows, ROWS) * ceil_div(job.b.rows, TILE_ELEMENTS / ROWS);
     int64_t count = job.a.rows * job.b.rows, stages = ceil_div(job.depth, STAGE_DEPTH);
-    int64_t most_parts = std::min({GROUPS_A_MULTIPROCESSOR * lane->gpu->multiprocessors / tiles,
-                                   stages > MIN_SPLIT_STAGES ? stages / MIN_PART_STAGES : 1,
-                                   PARTIALS_BYTES / int64_t(sizeof(T)) / count});
-    job.part_depth = int(ceil_div(stages, std::max<int64_t>(most_parts, 1)) * STAGE_DEPTH);
+    int64_t wanted_parts = std::min({GROUPS_A_MULTIPROCESSOR * lane->gpu->multiprocessors / tiles,
+                                     stages > MIN_SPLIT_STAGES ? stages / MIN_PART_STAGES : 1,
+                                     PARTIALS_BYTES / int64_t(sizeof(T)) / count});
+    job.part_depth = int(ceil_div(stages, std::max<int64_t>(wanted_parts, 1)) * STAGE_DEPTH);
     int64_t parts = job.depth > job.part_depth ? ceil_div(job.depth, job.part_depth) : 1;
     job.partials = parts > 1 ? lane->scratch->partials : nullptr;
     TRY(launch(lane, "the product kernel", multiply_tiles<T, ROWS>, {tiles, parts}, job));

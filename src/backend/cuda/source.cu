@@ -95,3 +95,9 @@ std::string source_of(const sweep_kind &kind) {
            "), [&](const cursor &at, batch<T> &results) {\n" + loads_text(kind) +
            evaluation_text(kind) + "});\n}\n";
 }
+
+bool differs_by_release(const sweep_kind &kind) {
+    bool has_power = false;
+    for (int i = 0; i < kind.step_count; i++) has_power |= kind.steps[i].map == MAP_POW;
+    return has_power;
+}

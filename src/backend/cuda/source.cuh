@@ -23,5 +23,9 @@ sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job
 
 std::string source_of(const sweep_kind &kind);
 
-/* Gives machine code for a compute capability such as 90. NVRTC is opened by the first call. */
-berth_status compile_source(const std::string &source, int capability, std::string *binary);
+/* Whether releases of CUDA are known to compute it differently, as they do pow in float32. */
+bool differs_by_release(const sweep_kind &kind);
+
+/* Gives machine code for a compute capability such as 90. */
+berth_status compile_source(const std::string &source, int capability, bool needs_own_release,
+                            std::string *binary);

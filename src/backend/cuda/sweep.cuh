@@ -140,7 +140,7 @@ __device__ __forceinline__ void sweep(const sweep_job &job, reducer_kind reducer
     unsigned tile = blockIdx.x - part * job.tiles;
     int across = job.walk_is_minor ? threadIdx.y : threadIdx.x;
     int along = job.walk_is_minor ? threadIdx.x : threadIdx.y;
-    int64_t start = int64_t(part) * (job.part_steps * job.depth);
+    int64_t start = int64_t(part) * job.part_steps * job.depth;
     cursor at = {int64_t(tile) * job.width + across, start + along, job.depth, 0};
 
     /* A thread's state is in shared memory, which leaves its registers to the evaluator. */

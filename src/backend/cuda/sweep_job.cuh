@@ -84,7 +84,7 @@ struct sweep_job {
     bool walk_is_minor; /* neighbouring threads lie along the walk */
     unsigned tiles;     /* groups side by side */
     unsigned parts;     /* and one behind another */
-    int part_steps;     /* how many elements a thread takes */
+    int part_steps;     /* the most elements that a thread takes */
     reducer_kind reducer;
     results_axis results;
     int sharers; /* with results ON_WALK, how many threads share each */

@@ -51,6 +51,5 @@ void translate(const expression &formula, program *out) {
             made.slot = FIRST_SLOT + slot;
         }
     }
-    if (!formula.step_count) out->steps[0] = {0, MAP_COPY, NOWHERE, false, NOWHERE, NOWHERE, 0};
-    out->length = formula.step_count ? formula.step_count : 1;
+    out->length = formula.step_count;
 }

@@ -2,7 +2,10 @@
  * or when calls pause. A call that starts it may run its brief operations itself. Each gives the
  * result it would give if all were run one by one in call order. The output comes first and may be
  * one of the inputs. Operands have one type and any mix of layouts. A failure while running marks
- * the output, and is returned by whoever waits for it. */
+ * the output, and is returned by whoever waits for it.
+ *
+ * Calls of one batch may be fused into one pass over memory. In one place and with one cut, that
+ * changes no bit of element-wise work or of a reduction. Only a product may round differently. */
 #ifndef BERTH_OPS_H
 #define BERTH_OPS_H
 
@@ -79,8 +82,10 @@ BERTH_API berth_status berth_syrk(berth_matrix *c, berth_triangle triangle, doub
                                   berth_matrix *a, berth_trans trans, double beta,
                                   berth_flags flags);
 
-/* Accumulates in double, and gives the same bits each time in the same place. A NaN spreads.
- * Over no elements, a sum is 0, a product 1, a mean or variance NaN, and min or max an error.
+/* Accumulates in double, in an order that depends only on the shape, type and layout of A, on the
+ * hardware, and on how the work is cut to fit. So it gives the same bits each time in the same
+ * place. A NaN spreads. Over no elements, a sum is 0, a product 1, a mean or variance NaN, and min
+ * or max an error.
  *
  * A product overflows or underflows only if its result does, and a mean of finite elements is
  * finite. A float64 variance keeps 13 digits however large the mean, unless it is near underflow,
@@ -89,8 +94,9 @@ BERTH_API berth_status berth_syrk(berth_matrix *c, berth_triangle triangle, doub
 BERTH_API berth_status berth_reduce(berth_matrix *out, berth_reduction reduction, berth_axis axis,
                                     berth_matrix *a, berth_flags flags);
 
-/* Element by element, by the rules of C99. An input that is 1 x 1, one row or one column is
- * broadcast to the shape of `out`. */
+/* Element by element, by the rules of C99. Arithmetic and roots are correctly rounded, and exp, log
+ * and powers are within 4 ulp. An exponent of 2 gives a * a. An input that is 1 x 1, one row or one
+ * column is broadcast to the shape of `out`. */
 BERTH_API berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
                                    berth_flags flags);
 BERTH_API berth_status berth_binary(berth_matrix *out, berth_matrix *a, berth_operator op,
@@ -103,7 +109,7 @@ BERTH_API berth_status berth_scalar_binary(berth_matrix *out, double s, berth_op
 /* out = s everywhere. */
 BERTH_API berth_status berth_fill(berth_matrix *out, double s, berth_flags flags);
 
-/* out = a + s b. */
+/* out = a + s b. The product is rounded first, here and in the next. */
 BERTH_API berth_status berth_add_scaled(berth_matrix *out, berth_matrix *a, double s,
                                         berth_matrix *b, berth_flags flags);
 

@@ -9,9 +9,13 @@
 void translate(const expression &formula, program *out);
 
 template <typename T>
-__device__ __forceinline__ T *from_element(T *array, int index) { return array + index; }
+__device__ __forceinline__ T *from_element(T *array, int index) {
+    return array + index;
+}
 template <typename T>
-__device__ __forceinline__ T from_element(T value, int) { return value; }
+__device__ __forceinline__ T from_element(T value, int) {
+    return value;
+}
 
 /* value = map(value, operand), or the reverse, for a map from FIRST to before END. A half at a time
  * leaves a thread the registers to work on all of that together. */

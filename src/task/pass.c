@@ -16,7 +16,7 @@ void pass_begin(pass *self, int64_t rows, int64_t cols) {
     self->rows = rows;
     self->cols = cols;
     self->ending = (pass_ending){0};
-    self->out = (window){0};
+    self->out = self->inputs[0] = (window){0};
     self->formula.input_count = self->formula.store_count = self->formula.step_count = 0;
 }
 
@@ -73,7 +73,8 @@ static void begin_with_out(task *self, const pass *from, berth_flags flags, axis
     if (ending->has_out && from->formula.store_count) self->cut_axes = 0;
 }
 
-static inline bool keeps_few_values(const expression *formula) {
+#ifndef NDEBUG
+static bool keeps_few_values(const expression *formula) {
     uint64_t live = 0;
     for (int i = formula->step_count - 1; i >= 0; i--) {
         live &= ~(UINT64_C(1) << (FIRST_STEP_VALUE + i));
@@ -82,6 +83,7 @@ static inline bool keeps_few_values(const expression *formula) {
     }
     return true;
 }
+#endif
 
 void task_of_pass(task *self, const pass *from, const char *name, berth_flags flags) {
     const expression *formula = &from->formula;

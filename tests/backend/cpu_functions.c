@@ -20,9 +20,9 @@ static void run_loop(int variant, block out, map_kind map, block a, block b) {
     const step_loops *sets[] = {best_steps(out.dtype),
                                 &loops_of_type(best_loops(), out.dtype)->steps,
                                 &loops_of_type(&portable_loops, out.dtype)->steps};
-    sets[variant / 2 % COUNT_OF(sets)]->step(&(expression_step){map, .scalar = -0.5}, out.rows,
-                                             out.data, &(operand){a.data, a.rows == 1},
-                                             &(operand){b.data, b.rows == 1}, out.data);
+    sets[variant % VARIANTS / 2]->step(&(expression_step){map, .scalar = -0.5}, out.rows, out.data,
+                                       &(operand){a.data, a.rows == 1},
+                                       &(operand){b.data, b.rows == 1}, out.data);
 }
 
 static long double rounded(long double x, berth_dtype dtype) {

@@ -4,8 +4,9 @@
 #include "storage/storage.h"
 
 static berth_status fill_with_zeros(lane *target, block whole, const buffer *held) {
-    static const expression zero = {
-        .store_count = 1, .step_count = 1, .steps = {{MAP_COPY, SCALAR_VALUE, SCALAR_VALUE}}};
+    static const expression zero = {.store_count = 1,
+                                    .step_count = 1,
+                                    .steps = {{MAP_COPY, SCALAR_VALUE, SCALAR_VALUE, 0, 0.0}}};
     kernel_call call = {KERNEL_EXPRESSION, .formula = &zero, .stores = &whole, .rows = whole.rows,
                         .cols = whole.cols};
     TRY(lane_follow_all(target, target->stream, held->used));

@@ -9,7 +9,7 @@
 typedef REAL REALS __attribute__((vector_size(sizeof(vector)), aligned(sizeof(REAL)), may_alias));
 
 ALWAYS_INLINE REALS TYPED(splat)(REAL value) {
-    REALS all;
+    REALS all = {0};
     UNROLLED for (int i = 0; i < LANES; i++) all[i] = value;
     return all;
 }

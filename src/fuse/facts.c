@@ -20,8 +20,7 @@ bool task_may_fuse(const task *given) {
 
 static sighting sight(const fusion *self, int call, window view) {
     const fuse_call *given = &self->batch.calls[call];
-    int index = 0;
-    while (given->task->claims[index].data != view.data) index++;
+    int index = task_claim_on(given->task, view.data);
     return (sighting){view, given->matrices[index], self->facts[call].sources[index]};
 }
 

@@ -17,16 +17,10 @@ static bool can_run_again(const task *launched) {
     return !launched->claims[0].needs_old && launched->claims[0].operand_count == 1;
 }
 
-static int claim_on(const task *owner, const matrix_data *data) {
-    int index = 0;
-    while (owner->claims[index].data != data) index++;
-    return index;
-}
-
 static bool inputs_are_unchanged(const task *again, const pending_task *producer) {
     for (int i = 1; i < again->claim_count; i++) {
         const matrix_data *input = again->claims[i].data;
-        int index = claim_on(&producer->run.task, input);
+        int index = task_claim_on(&producer->run.task, input);
         if (input->closed || input->recovery.version != producer->versions[index] ||
             input->claims.granted_writers || producer->run.task.claims[index].writes)
             return false;
@@ -72,7 +66,8 @@ static pending_task *copy_for_recomputing(const execution *first, const matrix_d
     again->stage = STAGE_RUNNING;
     again->run.placement.timed = false;
     if (first->placement.decision.batch.fused_with)
-        task_select_outputs(&again->run.task, &first->task, 1U << claim_on(&first->task, lost));
+        task_select_outputs(&again->run.task, &first->task,
+                            1U << task_claim_on(&first->task, lost));
     else
         task_copy(&again->run.task, &first->task);
     return again;

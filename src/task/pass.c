@@ -73,12 +73,14 @@ static void begin_with_out(task *self, const pass *from, berth_flags flags, axis
     if (ending->has_out && from->formula.store_count) self->cut_axes = 0;
 }
 
+static uint64_t value_bit(int value) { return UINT64_C(1) << value; }
+
 #ifndef NDEBUG
 static bool keeps_few_values(const expression *formula) {
     uint64_t live = 0;
     for (int i = formula->step_count - 1; i >= 0; i--) {
-        live &= ~(UINT64_C(1) << (FIRST_STEP_VALUE + i));
-        live |= UINT64_C(1) << formula->steps[i].a | UINT64_C(1) << formula->steps[i].b;
+        live &= ~value_bit(FIRST_STEP_VALUE + i);
+        live |= value_bit(formula->steps[i].a) | value_bit(formula->steps[i].b);
         if (__builtin_popcount((uint32_t)(live >> FIRST_STEP_VALUE)) > MAX_LIVE_STEPS) return false;
     }
     return true;
@@ -116,8 +118,6 @@ void pass_of_task(pass *self, const task *from) {
     for (int i = 0; i < from->formula.input_count; i++) self->inputs[i] = next++->window;
     if (self->ending.is_chain) self->vector = next->window;
 }
-
-static uint64_t value_bit(int value) { return UINT64_C(1) << value; }
 
 static int result_value(const expression *formula) {
     return formula->step_count ? FIRST_STEP_VALUE + formula->step_count - 1 : 0;
@@ -184,10 +184,9 @@ static bool updates_among(const task *self, int operand_index, unsigned claims) 
 damage task_damage(const task *self, unsigned claims) {
     const expression *formula = &self->formula;
     const pass_ending *ending = &self->arguments.pass;
-    int first_input = ending->has_out + formula->store_count;
     uint64_t spoilt = ending->is_chain && is_among(self, self->operand_count - 1, claims);
     for (int i = 0; i < formula->input_count; i++)
-        if (is_among(self, first_input + i, claims)) spoilt |= value_bit(i);
+        if (is_among(self, pass_first_input(self) + i, claims)) spoilt |= value_bit(i);
 
     damage done = {0};
     for (int i = 0; i < formula->step_count; i++) {

@@ -84,13 +84,10 @@ static void estimate_reduction(const task *self, estimate *out) {
     out->flops = (1 + flops) * element_count(self);
 }
 
-static int first_input(const task *self) {
-    return self->arguments.pass.has_out + self->formula.store_count;
-}
-
 static void estimate_chain(const task *self, estimate *out) {
     out->family = "gemv";
-    out->variant = variant_with_steps(self, self->operands[first_input(self)].window.transposed);
+    out->variant =
+        variant_with_steps(self, self->operands[pass_first_input(self)].window.transposed);
     out->flops =
         4 * element_count(self) + expression_flops(&self->formula) * (double)self->extent[AXIS_K];
 }
@@ -98,7 +95,7 @@ static void estimate_chain(const task *self, estimate *out) {
 static kernel_call call_for(const job *work, kernel_kind kind) {
     const task *owner = work->task;
     kernel_call call = {kind, .formula = &owner->formula,
-                        .inputs = work->blocks + first_input(owner),
+                        .inputs = work->blocks + pass_first_input(owner),
                         .stores = work->blocks + owner->arguments.pass.has_out};
     pass_shape(owner, work->box.size, &call.rows, &call.cols);
     return call;

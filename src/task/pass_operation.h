@@ -5,6 +5,11 @@
 
 extern const operation stores_pass, reduction_pass, product_chain;
 
+/* The number of the operand that is its expression's input 0. */
+static inline int pass_first_input(const task *self) {
+    return self->arguments.pass.has_out + self->formula.store_count;
+}
+
 /* The rows and columns that the expression is evaluated over, in a box of `size`. */
 void pass_shape(const task *self, const int64_t size[AXIS_COUNT], int64_t *rows, int64_t *cols);
 

@@ -22,8 +22,7 @@ void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m,
 
 void task_add(task *self, window view, berth_access access, axis row_axis, axis col_axis) {
     assert(self->operand_count < BERTH_MAX_OPERANDS);
-    int index = 0;
-    while (index < self->claim_count && self->claims[index].data != view.data) index++;
+    int index = task_claim_on(self, view.data);
     claim *shared = &self->claims[index];
     if (index == self->claim_count) {
         *shared = (claim){.data = view.data};

@@ -111,6 +111,13 @@ void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m,
 /* Adds an operand. Outputs come first. */
 void task_add(task *self, window view, berth_access access, axis row_axis, axis col_axis);
 
+/* The number of its claim on some data; claim_count if it has none. */
+static inline int task_claim_on(const task *self, const matrix_data *data) {
+    int index = 0;
+    while (index < self->claim_count && self->claims[index].data != data) index++;
+    return index;
+}
+
 /* Works out the estimates. */
 void task_prepare(task *self);
 

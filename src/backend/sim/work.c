@@ -99,8 +99,7 @@ static berth_status keep_formula(sim_card *card, const kernel_call *call, queued
     if (count > MAX_EXPRESSION_BLOCKS || formula->step_count > MAX_STEPS)
         return fail(BERTH_ERR_DEVICE, "an expression of %d blocks and %d steps is too large", count,
                     formula->step_count);
-    memcpy(&kernel->formula, formula,
-           offsetof(expression, steps) + (size_t)formula->step_count * sizeof *formula->steps);
+    memcpy(&kernel->formula, formula, expression_bytes(formula));
     for (int i = call->kind == KERNEL_PRODUCT_CHAIN ? 1 : 0; i < count; i++) {
         block b = kernel->blocks[i] = i < inputs ? call->inputs[i] : call->stores[i - inputs];
         if (!b.data || !owns_block(card, b))

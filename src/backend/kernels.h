@@ -105,6 +105,12 @@ static inline size_t expression_bytes(const expression *formula) {
     return offsetof(expression, steps) + (size_t)formula->step_count * sizeof(expression_step);
 }
 
+/* The type that a KERNEL_EXPRESSION computes in. */
+static inline berth_dtype expression_dtype(const kernel_call *call) {
+    if (call->formula->store_count) return call->stores->dtype;
+    return call->formula->input_count ? call->inputs->dtype : call->out.dtype;
+}
+
 static inline int map_input_count(map_kind map) { return map < MAP_ADD ? 1 : 2; }
 
 /* A rows x cols block with no padding. */

@@ -35,14 +35,9 @@ static void run_in_pieces(const cpu_lane *lane, const program *code, int64_t pie
     parallel_for(lane->threads, g.bands * groups, run_piece, &g);
 }
 
-static berth_dtype type_of(const kernel_call *call) {
-    if (call->formula->store_count > 0) return call->stores[0].dtype;
-    return call->formula->input_count > 0 ? call->inputs[0].dtype : call->out.dtype;
-}
-
 berth_status cpu_expression(const cpu_lane *lane, const kernel_call *call) {
     program code;
-    program_init(&code, call, type_of(call), call->rows, call->cols);
+    program_init(&code, call, expression_dtype(call), call->rows, call->cols);
     if (call->reduction) return reduce_program(lane, call, &code);
     if (call->formula->store_count == 0) return BERTH_OK;
 

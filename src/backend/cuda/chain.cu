@@ -1,62 +1,70 @@
-/* The product chain a'f(ab). A group brings a panel of a's rows into shared memory, and takes both
- * products from there. While it does, the other groups of its multiprocessor keep the bus busy. */
+/* The product chain a'f(ab). A group takes a panel of a's rows at a time. The panel arrives in
+ * shared memory, whatever the layout, and goes from there to registers, where it serves both
+ * products. Meanwhile the next panel is on its way. */
 #include "backend/cuda/interpreter.cuh"
 #include "backend/cuda/launch.cuh"
 #include "backend/cuda/layout.cuh"
 
 namespace {
 
-/* Five of the smaller panels fit a multiprocessor of an H100. With long rows they would hold too
- * few to repay each panel's waits. */
-constexpr int SMALL_PANEL_BYTES = 40 << 10, LARGE_PANEL_BYTES = 64 << 10, LONG_ROW_BYTES = 1024;
-constexpr int MOST_PANEL_ROWS = 1024, MOST_RESIDENT_PANELS = 5;
+/* A thread keeps this many columns of a batch of rows. Those that share the rows are a team. */
+constexpr int OWN_COLS = 4;
+static_assert(MAX_CHAIN_COLS <= OWN_COLS * WIDE_THREADS);
 
-#if __CUDA_ARCH__ == 750
-constexpr int PANELS_TO_ALLOW = 4; /* Turing holds no more threads */
-#else
-constexpr int PANELS_TO_ALLOW = MOST_RESIDENT_PANELS;
-#endif
+/* With teams this small, f takes much of the time, and smaller groups hide each other's better. */
+constexpr int SMALL_TEAM_THREADS = 16;
 
-/* Of each column, a column-major panel has whole lines of the cache. It has halves if a
- * multiprocessor could otherwise hold only two panels. */
-constexpr int LINE_BYTES = 128, MOST_LINE_COLS = 576;
+/* A column-major panel needs this many teams for its columns to be read at full speed. */
+constexpr int LEAST_COLUMN_TEAMS = 4;
+
+/* What one copy moves, where the alignment allows. */
+constexpr int CHUNK_BYTES = 16;
 
 struct chain_job {
     const void *a, *b;
     int64_t rows, ld, b_step;
     int cols, panel_rows;
-    bool by_rows;  /* a's rows have no gaps */
-    int pitch;     /* of a panel's lines, which lie as a's do */
-    int row_shift; /* 2^row_shift threads share a row's product */
-    int sides;     /* how many threads share a column's */
+    bool by_rows; /* a's rows have no gaps */
+    bool is_aligned; /* each line of each panel begins with a whole chunk */
+    int pitch;    /* of a panel's lines, which lie as a's do */
+    int across;   /* how many threads copy a line together */
+    int teams, team_threads;
+    int row_shift;   /* 2^row_shift threads add up the terms of a row's product */
+    int input_count; /* of f */
     reduce_target target;
     program code;
 };
 
-/* The parts of a group's shared memory. */
+/* The parts of a group's shared memory. The totals take the place of the terms at the end. */
 template <typename T>
 struct chain_memory {
-    double *totals;
-    T *b, *weights, *panel, *end;
+    T *terms, *panel;
+    T *inputs; /* f's for two panels, a column each */
+    T *end;
 
     __host__ __device__ chain_memory(const chain_job &job, double *start)
-        : totals(start),
-          b(reinterpret_cast<T *>(start + job.sides * job.cols)),
-          weights(b + job.cols),
-          panel(weights + job.panel_rows),
-          end(panel + job.pitch * (job.by_rows ? job.panel_rows : job.cols)) {}
+        : terms(reinterpret_cast<T *>(start)),
+          panel(terms + BATCH_LENGTH<T> * job.teams * job.team_threads),
+          inputs(panel + job.pitch * (job.by_rows ? job.panel_rows : job.cols)),
+          end(inputs + 2 * job.input_count * job.panel_rows) {}
 };
 
-/* Where the hardware can, the copy needs no register, and ends by `await_copies`. */
-template <typename T>
+/* Copies N elements. Where the hardware can, that needs no register, and ends by `await_copies`. */
+template <int N, typename T>
 __device__ void begin_copy(T *shared, const T *global) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
-                     unsigned(__cvta_generic_to_shared(shared))),
-                 "l"(global), "n"(sizeof(T))
-                 : "memory");
+    unsigned to = unsigned(__cvta_generic_to_shared(shared));
+    if constexpr (N > 1) { /* which may bypass the first-level cache */
+        asm volatile("cp.async.cg.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global),
+                     "n"(N * sizeof(T))
+                     : "memory");
+    } else {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global),
+                     "n"(sizeof(T))
+                     : "memory");
+    }
 #else
-    *shared = *global;
+    *reinterpret_cast<batch<T, N> *>(shared) = *reinterpret_cast<const batch<T, N> *>(global);
 #endif
 }
 
@@ -67,111 +75,172 @@ __device__ void await_copies() {
     __syncthreads();
 }
 
-template <typename T>
-__device__ void fetch_panel(const chain_job &job, T *panel, int64_t top, int rows) {
-    int length = job.by_rows ? job.cols : rows, lines = GROUP_THREADS / length;
-    int line = threadIdx.x / length, place = threadIdx.x - line * length;
-    int advance = GROUP_THREADS - lines * length;
-    const T *from =
-        static_cast<const T *>(job.a) + top * (job.by_rows ? job.ld : 1) + line * job.ld + place;
-    int to = line * job.pitch + place;
-    const int64_t from_step = lines * job.ld + advance, from_gap = job.ld - length;
-    const int to_step = lines * job.pitch + advance, to_gap = job.pitch - length;
-#pragma unroll 4
-    for (int i = threadIdx.x; i < rows * job.cols; i += GROUP_THREADS) {
-        begin_copy(panel + to, from);
-        place += advance;
-        from += from_step;
-        to += to_step;
-        if (place >= length) {
-            place -= length;
-            from += from_gap;
-            to += to_gap;
+template <int N, typename T>
+__device__ void begin_lines(const chain_job &job, T *panel, const T *first, int length, int lines) {
+    const int down = blockDim.x / job.across, first_line = threadIdx.x / job.across;
+    if (first_line >= down) return;
+    for (int place = threadIdx.x % job.across * N; place < length; place += job.across * N) {
+        const T *from = first + first_line * job.ld + place;
+        T *to = panel + first_line * job.pitch + place;
+#pragma unroll 8
+        for (int line = first_line; line < lines; line += down) {
+            begin_copy<N>(to, from);
+            from += down * job.ld;
+            to += down * job.pitch;
         }
     }
-    await_copies();
 }
 
-/* The sum of the products of `count` pairs, each `step` after the last. */
+/* f's inputs come too, since a load of theirs would later wait behind the next panel. */
 template <typename T>
-__device__ T dot(const T *a, int a_step, const T *b, int first, int count, int step) {
-    T total = 0;
+__device__ void begin_panel(const chain_job &job, T *panel, T *inputs, int64_t top) {
+    if (top >= job.rows) return;
+    const int rows = at_most(job.rows - top, job.panel_rows);
+    for (int i = 1; i < job.input_count; i++) {
+        for (int row = threadIdx.x; row < rows; row += blockDim.x) {
+            begin_copy<1>(inputs + i * job.panel_rows + row,
+                          first_element<T>(job.code.blocks[i], {top + row, 0, 1, 1}));
+        }
+    }
+    constexpr int CHUNK = CHUNK_BYTES / sizeof(T);
+    const T *first = static_cast<const T *>(job.a) + top * (job.by_rows ? job.ld : 1);
+    const int length = job.by_rows ? job.cols : rows, lines = job.by_rows ? rows : job.cols;
+    if (job.is_aligned && length % CHUNK == 0) {
+        begin_lines<CHUNK>(job, panel, first, length, lines);
+    } else {
+        begin_lines<1>(job, panel, first, length, lines);
+    }
+}
+
+/* Adds up each row's terms, and leaves f of that in the first column of `inputs`. */
+template <typename T>
+__device__ void weigh_rows(const chain_job &job, const T *terms, T *inputs, int64_t top, int rows) {
+    const int sharers = 1 << job.row_shift, sharer = threadIdx.x & (sharers - 1);
+    for (int first = 0; first < rows; first += blockDim.x >> job.row_shift) {
+        int row = first + (threadIdx.x >> job.row_shift);
+        T total = 0;
 #pragma unroll 4
-    for (int i = first; i < count; i += step) total = fma(a[i * a_step], b[i], total);
-    return total;
+        for (int i = sharer; i < (row < rows ? job.team_threads : 0); i += sharers) {
+            total += terms[row * job.team_threads + i];
+        }
+        for (int gap = 1; gap < sharers; gap *= 2) total += __shfl_xor_sync(~0U, total, gap);
+        if (row < rows && sharer == 0) inputs[row] = total;
+    }
+    __syncthreads();
+    for (int row = threadIdx.x; row < rows; row += blockDim.x) {
+        batch<T, 1> value;
+        interpret(job.code, {top + row, 0, 1, 1}, value, inputs + row, job.panel_rows);
+        inputs[row] = value.at[0];
+    }
+    __syncthreads();
 }
 
 template <typename T>
-__global__ void __launch_bounds__(GROUP_THREADS, PANELS_TO_ALLOW)
+__global__ void __launch_bounds__(WIDE_THREADS, 1)
     product_chain(const __grid_constant__ chain_job job) {
+    constexpr int OWN_ROWS = BATCH_LENGTH<T>;
     const chain_memory<T> shared(job, group_memory);
     const int row_step = job.by_rows ? job.pitch : 1, col_step = job.by_rows ? 1 : job.pitch;
-    const int own = threadIdx.x, sharers = 1 << job.row_shift, side = own / job.cols;
-    for (int i = own; i < job.sides * job.cols; i += GROUP_THREADS) shared.totals[i] = 0;
-    for (int j = own; j < job.cols; j += GROUP_THREADS) {
-        shared.b[j] = static_cast<const T *>(job.b)[j * job.b_step];
+    const int team = threadIdx.x / job.team_threads, member = threadIdx.x - team * job.team_threads;
+    auto col = [&](int k) { return member + k * job.team_threads; };
+    auto row = [&](int r) { return team + r * job.teams; };
+    T b[OWN_COLS];
+    double totals[OWN_COLS] = {};
+#pragma unroll
+    for (int k = 0; k < OWN_COLS; k++) {
+        b[k] = col(k) < job.cols ? static_cast<const T *>(job.b)[col(k) * job.b_step] : 0;
     }
 
-    for (int64_t top = int64_t(blockIdx.x) * job.panel_rows; top < job.rows;
-         top += int64_t(gridDim.x) * job.panel_rows) {
-        int rows = at_most(job.rows - top, job.panel_rows);
-        fetch_panel(job, shared.panel, top, rows);
-        for (int first = 0; first < rows; first += GROUP_THREADS >> job.row_shift) {
-            int row = first + (own >> job.row_shift), sharer = own & (sharers - 1);
-            T total = dot(shared.panel + row * row_step, col_step, shared.b, sharer,
-                          row < rows ? job.cols : 0, sharers);
-            for (int gap = 1; gap < sharers; gap *= 2) total += __shfl_xor_sync(~0U, total, gap);
-            if (row < rows && sharer == 0) shared.weights[row] = total;
+    const int64_t stride = int64_t(gridDim.x) * job.panel_rows;
+    T *inputs = shared.inputs, *next_inputs = inputs + job.input_count * job.panel_rows;
+    int64_t top = int64_t(blockIdx.x) * job.panel_rows;
+    for (begin_panel(job, shared.panel, inputs, top); top < job.rows; top += stride) {
+        const int rows = at_most(job.rows - top, job.panel_rows);
+        const int own_rows = team < job.teams ? (rows - team + job.teams - 1) / job.teams : 0;
+        T a[OWN_ROWS][OWN_COLS];
+        await_copies();
+#pragma unroll
+        for (int r = 0; r < OWN_ROWS; r++) {
+            if (r >= own_rows) break;
+            T term = 0;
+#pragma unroll
+            for (int k = 0; k < OWN_COLS; k++) {
+                a[r][k] = col(k) < job.cols ? shared.panel[row(r) * row_step + col(k) * col_step] : 0;
+                term = fma(a[r][k], b[k], term);
+            }
+            shared.terms[row(r) * job.team_threads + member] = term;
         }
         __syncthreads();
-        for (int row = own; row < rows; row += GROUP_THREADS) {
-            batch<T, 1> value;
-            interpret(job.code, {top + row, 0, 1, 1}, value, &shared.weights[row]);
-            shared.weights[row] = value.at[0];
+        begin_panel(job, shared.panel, next_inputs, top + stride);
+        weigh_rows(job, shared.terms, inputs, top, rows);
+        T sums[OWN_COLS] = {};
+#pragma unroll
+        for (int r = 0; r < OWN_ROWS; r++) {
+            if (r >= own_rows) break;
+#pragma unroll
+            for (int k = 0; k < OWN_COLS; k++) sums[k] = fma(a[r][k], inputs[row(r)], sums[k]);
         }
-        __syncthreads();
-        for (int i = own; i < job.sides * job.cols; i += GROUP_THREADS) {
-            shared.totals[i] += dot(shared.panel + (i - side * job.cols) * col_step, row_step,
-                                    shared.weights, side, rows, job.sides);
-        }
-        __syncthreads();
+#pragma unroll
+        for (int k = 0; k < OWN_COLS; k++) totals[k] += sums[k];
+        T *used = inputs;
+        inputs = next_inputs;
+        next_inputs = used;
     }
-    deliver<sum>(job.target, {0, 1, blockIdx.x, gridDim.x, job.cols}, shared.totals, job.sides);
+#pragma unroll
+    for (int k = 0; k < OWN_COLS; k++) {
+        if (team < job.teams && col(k) < job.cols) group_memory[team * job.cols + col(k)] = totals[k];
+    }
+    deliver<sum>(job.target, {0, 1, blockIdx.x, gridDim.x, job.cols}, group_memory, job.teams);
 }
 
-/* Returns the bytes of shared memory. The pitch keeps a warp's reads in different banks. */
+int threads_of(const chain_job &job) {
+    return int(ceil_div(job.teams * job.team_threads, WARP_THREADS)) * WARP_THREADS;
+}
+
+/* Returns the bytes of shared memory. An odd pitch spreads a warp's reads over the banks. */
 template <typename T>
 int shape_panel(chain_job *job, int rows) {
     job->panel_rows = rows;
+    job->teams = int(ceil_div(rows, BATCH_LENGTH<T>));
+    int threads = threads_of(*job);
     job->row_shift =
-        std::min({floor_log2(GROUP_THREADS / rows), floor_log2(job->cols), WARP_SHIFT});
-    int sharers = 1 << job->row_shift;
-    job->pitch = job->by_rows ? int(ceil_div(job->cols, sharers) | 1) * sharers : rows | 1;
+        std::min({floor_log2(threads / rows), floor_log2(job->team_threads), WARP_SHIFT});
+    int length = job->by_rows ? job->cols : rows, chunk = CHUNK_BYTES / sizeof(T);
+    job->is_aligned = reinterpret_cast<uintptr_t>(job->a) % CHUNK_BYTES == 0 &&
+                      job->ld % chunk == 0 && length % chunk == 0;
+    if (!job->is_aligned) chunk = 1;
+    job->pitch = (length / chunk | 1) * chunk;
+    job->across = job->by_rows ? job->team_threads : std::min(rows / chunk, threads);
     return int(reinterpret_cast<uintptr_t>(chain_memory<T>(*job, nullptr).end));
+}
+
+/* An even count gives each column of a column-major panel whole lines of the cache. */
+int most_teams(const chain_job &job) {
+    int teams = GROUP_THREADS / job.team_threads / (job.team_threads > SMALL_TEAM_THREADS ? 1 : 2);
+    if (job.by_rows) return std::max(teams, 1);
+    if (teams < LEAST_COLUMN_TEAMS) teams = WIDE_THREADS / job.team_threads;
+    return std::max(teams / 2 * 2, 1);
 }
 
 template <typename T>
 berth_status run_chain(device_lane *lane, chain_job &job) {
     const device &gpu = *lane->gpu;
-    int run_bytes = job.cols <= MOST_LINE_COLS ? LINE_BYTES : LINE_BYTES / 2;
-    int unit = job.by_rows ? 1 : run_bytes / sizeof(T), row_bytes = job.cols * sizeof(T);
-    int panel_bytes = row_bytes < LONG_ROW_BYTES ? SMALL_PANEL_BYTES : LARGE_PANEL_BYTES;
-    int rows = std::min<int64_t>({panel_bytes / row_bytes, MOST_PANEL_ROWS,
-                                  std::max<int64_t>(job.rows / gpu.multiprocessors, WARP_THREADS)});
-    int bytes = shape_panel<T>(&job, std::max(rows / unit, 1) * unit);
+    int64_t even_rows = std::max<int64_t>(job.rows / gpu.multiprocessors, WARP_THREADS);
+    int teams = int(std::min<int64_t>(most_teams(job), ceil_div(even_rows, BATCH_LENGTH<T>)));
+    int bytes = shape_panel<T>(&job, teams * BATCH_LENGTH<T>);
     while (bytes > gpu.most_shared_bytes && job.panel_rows > 1) {
         bytes = shape_panel<T>(&job, job.panel_rows / 2);
     }
     const int reserved_bytes = 1024; /* by the hardware, for each group */
-    int resident = std::clamp((gpu.most_shared_bytes + reserved_bytes) / (bytes + reserved_bytes),
-                              1, MOST_RESIDENT_PANELS);
+    int resident = std::min((gpu.most_shared_bytes + reserved_bytes) / (bytes + reserved_bytes),
+                            WIDE_THREADS / threads_of(job));
     int64_t groups =
         std::min({ceil_div(job.rows, job.panel_rows), int64_t(gpu.multiprocessors) * resident,
                   most_parts(job.cols * sizeof(double))});
     void *arguments[] = {&job};
     return check(lane->gpu, "the product chain",
                  cudaLaunchKernel(reinterpret_cast<const void *>(product_chain<T>),
-                                  unsigned(groups), GROUP_THREADS, arguments, bytes, lane->stream));
+                                  unsigned(groups), threads_of(job), arguments, bytes, lane->stream));
 }
 
 template <typename T>
@@ -198,7 +267,8 @@ berth_status launch_product_chain(device_lane *lane, const kernel_call &call) {
     job.ld = call.a.ld;
     job.b_step = row_step(call.b);
     job.by_rows = call.a.transposed;
-    job.sides = std::max(GROUP_THREADS / job.cols, 1);
+    job.team_threads = int(ceil_div(job.cols, OWN_COLS));
+    job.input_count = call.formula->input_count;
     job.target = target_for(lane, call.out, call.alpha, call.beta);
     translate(*call.formula, &job.code);
     set_blocks(call, &job.code);

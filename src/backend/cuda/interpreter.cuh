@@ -39,16 +39,16 @@ __device__ __forceinline__ void dispatch(int map, bool is_reversed, batch<T, N> 
     }
 }
 
-/* If `first_input` is not NULL, it stands for block 0. */
+/* If `staged` is not NULL, input i is read from staged[i * stage_step] and not from its block. */
 template <typename T, int N>
 __device__ __forceinline__ void interpret(const program &code, const cursor &at, batch<T, N> &value,
-                                          const T *first_input = nullptr) {
+                                          const T *staged = nullptr, int stage_step = 0) {
     batch<T, N> slots[MAX_LIVE_STEPS];
     auto fetch = [&](batch<T, N> &to, int source) {
         const sweep_block &from = code.blocks[source % MAX_EXPRESSION_BLOCKS];
         bool is_block = source < FIRST_SLOT;
         const T *first = is_block ? first_element<T>(from, at) : slots[source - FIRST_SLOT].at;
-        load(to, first_input && source == 0 ? first_input : first,
+        load(to, staged && is_block ? staged + source * stage_step : first,
              is_block ? step_bytes<T>(from, at) : int64_t(sizeof(T)), at.count);
     };
 #pragma unroll 1

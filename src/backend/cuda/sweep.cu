@@ -60,11 +60,6 @@ sweep_kernel built_in_sweep(const expression &formula, const sweep_job &job) {
     return reducer ? interpreted_sweep<T, true> : interpreted_sweep<T, false>;
 }
 
-berth_dtype type_of(const kernel_call &call) {
-    if (call.formula->store_count) return call.stores->dtype;
-    return call.formula->input_count ? call.inputs->dtype : call.out.dtype;
-}
-
 void swap_axes(sweep_block *blocks, int count) {
     for (int i = 0; i < count; i++) std::swap(blocks[i].fixed_step, blocks[i].walk_step);
 }
@@ -87,7 +82,7 @@ void simplify(sweep_shape *shape, sweep_block *blocks, int count) {
 
 berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alpha, double beta) {
     const expression &formula = *call.formula;
-    berth_dtype dtype = type_of(call);
+    berth_dtype dtype = expression_dtype(&call);
     sweep_job job;
     translate(formula, &job.code);
     int count = set_blocks(call, &job.code);

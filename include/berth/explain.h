@@ -23,6 +23,10 @@ typedef struct berth_decision {
     /* The predicted time of the calls that were placed together with it: all on the CPU, all on
      * GPUs, and the best mix. Each is 0 if no such plan was weighed. */
     double cpu_plan_seconds, gpu_plan_seconds, mixed_plan_seconds;
+
+    /* Each place's share of the work. They add up to 1, unless nothing had to be computed. The
+     * place is BERTH_PLACE_GPU if any context has a share. */
+    double cpu_share, context_shares[32];
 } berth_decision;
 
 /* A place that the planner weighed. */
@@ -32,6 +36,7 @@ typedef struct berth_candidate {
     uint64_t contexts;
     double transfer_seconds, queue_seconds, compute_seconds;
     double total_seconds; /* not their sum if they overlap, or the whole has been measured */
+    double cpu_share, context_shares[32]; /* as in berth_decision */
 } berth_candidate;
 
 /* Waits for the operation that last wrote `matrix` to be launched, and tells where it went. */

@@ -68,7 +68,10 @@ enum { MAX_CHAIN_COLS = 2048 };
 
 /* Carries a reduction across several calls. All zeros means that one call does it all. */
 typedef struct reduce_fold {
-    double *state;  /* FOLD_STATE_DOUBLES for each element of out, laid out as the back end likes */
+    /* A row of FOLD_STATE_DOUBLES for each element of out, in columns that are `ld` apart. Every
+     * back end writes them as cpu/tally.h reads them. */
+    double *state;
+    int64_t ld;
     int64_t before; /* how many elements each result has taken in; if not 0, merge with `state` */
     bool more;      /* another call follows: write `state` and leave out alone */
 } reduce_fold;

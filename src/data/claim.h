@@ -1,6 +1,10 @@
 /* Call order. Whoever wants some data joins its queue with a claim. Claims are granted in turn, to
  * any number of readers or one writer. All of a task's claims join at once, so tasks never wait for
- * each other in a circle. Everything here needs the store's lock. */
+ * each other in a circle.
+ *
+ * A task's claim that waits only for other tasks, and for none that uses the same part, is early.
+ * The task may then run, but may tell how it ended only once the claim is granted, since failure
+ * marks are for the data as a whole. Everything here needs the store's lock. */
 #pragma once
 
 #include "data/data.h"
@@ -9,28 +13,40 @@
 typedef struct claimant {
     bool is_task;
     int ungranted; /* how many of its claims still wait */
+    int early;     /* and how many of those are early */
+    bool has_run;  /* early, so it is ready again once none waits */
     struct claimant *next_ready;
     uint64_t visit; /* these two serve the search for deadlocks */
     struct claimant *next_visit;
 } claimant;
 
-/* The tasks whose last claim has just been granted, in that order. */
+static inline bool claimant_is_ready(const claimant *self) {
+    return self->ungranted == (self->has_run ? 0 : self->early);
+}
+
+/* The tasks that have just become ready, in that order. */
 typedef struct ready_list {
     claimant *first, *last;
 } ready_list;
 
 typedef struct claim {
     matrix_data *data;
-    bool writes, granted;
+    bool writes, granted, is_early;
     bool reads;        /* one of a task's operands on this data is read */
     bool needs_old;    /* or only a part is written, so the old contents must be there */
     int operand_count; /* how many of a task's operands are on this data */
-    /* Set only for a hold on the host. Two of those get along if their parts do not overlap. */
-    const rect *host_part;
-    place_set places; /* where its task is to leave the data; none until that is planned */
+    bool on_host; /* it is a hold's, and two of those get along if their parts do not overlap */
+    rect part, written; /* around all that it uses, and all that a task writes */
+    place_set places;   /* where its task is to leave the data; none until that is planned */
+    bool in_bands;      /* it is to be written so, over those places */
     claimant *claimant;
     struct claim *prev, *next;
 } claim;
+
+/* What a piece of its data with this area takes of a budget. */
+static inline uint64_t claim_footprint(const claim *self, rect area) {
+    return buffer_footprint(storage_bytes_of(&self->data->storage, area));
+}
 
 bool claims_conflict(const claim *a, const claim *b);
 

@@ -79,6 +79,6 @@ void data_reset_after_fork(matrix_data *self) {
             self, fail(BERTH_ERR_SYSTEM, "the matrix was unfinished when the process forked"));
     self->claims = (claim_queue){0};
     self->recovery = (data_recovery){.version = self->recovery.version};
-    self->storage.host_filling = false;
+    self->storage.transits = NULL;
     data_set_temporary(self, false);
 }

@@ -8,26 +8,34 @@
 /* Who has the data and who waits for it; see claim.h. */
 typedef struct claim_queue {
     struct claim *granted, *waiting; /* each in call order */
-    int granted_writers;
+    int granted_writers, early_writers;
     int writers, reading_tasks; /* granted or not */
 } claim_queue;
 
 /* The part of `place`: what helps to choose where the next task goes. */
 typedef struct data_history {
-    decision decision;       /* of the last operation that wrote it */
-    place_set planned;       /* where it will be after all placed work; none while it is blank */
-    bool read_on_host;       /* since it was last written; taken as the habit of its user */
-    float rent_seconds[2];   /* lost so far by not moving it to a GPU, and to the host */
-    uint64_t streamed_bytes; /* sent to GPUs in small views */
-    int64_t ready_ns;        /* when its last write is predicted to end */
-    uint64_t description;    /* the last that named it, */
-    int value;               /* and its latest value in that one */
+    decision decision;     /* of the last operation that wrote it */
+    place_set planned;     /* where it will be after all placed work; none while it is blank */
+    bool read_on_host;     /* since it was last written; taken as the habit of its user */
+    float rent_seconds[2]; /* lost so far by not moving it to a GPU, and to the host */
+    bool is_spread;        /* it was last used or made in bands */
+    int64_t ready_ns;      /* when its last write is predicted to end */
+    uint64_t description;  /* the last that named it, */
+    int value;             /* and its latest value in that one */
 } data_history;
+
+/* The part of `exec`: which pieces of other matrices its bands may displace. Those are the ones
+ * that have not been used for a span of its scans, and each span is longer than the last. */
+typedef struct data_scans {
+    uint64_t stale_before, span_start; /* on the store's clock */
+    int span, left;
+} data_scans;
 
 /* The part of `sched`: how to compute the contents again if their GPU is lost. */
 typedef struct data_recovery {
     uint64_t version;              /* counts writes */
     struct pending_task *producer; /* the last writer, while it is in flight */
+    uint64_t write_count;          /* the storage's, as that one left it */
     bool under_way;
 } data_recovery;
 
@@ -68,6 +76,7 @@ typedef struct matrix_data {
     char *failure_message;
 
     data_history history;
+    data_scans scans;
     data_recovery recovery;
     data_fusing fusing;
     data_ending ending;
@@ -100,10 +109,7 @@ static inline void data_note_write(matrix_data *self) {
 void data_mark_failed(matrix_data *self, berth_status status);
 void data_clear_failure(matrix_data *self);
 
-/* Whether there were contents, and no place has them any more. */
-static inline bool data_is_lost(const matrix_data *self) {
-    return !self->storage.blank && !storage_places(&self->storage);
-}
+static inline bool data_is_lost(const matrix_data *self) { return storage_is_lost(&self->storage); }
 
 /* Fails with the mark, or if the contents are lost. */
 berth_status data_check(const matrix_data *self);

@@ -44,11 +44,19 @@ static inline bool windows_equal(window a, window b) {
            a.cols == b.cols && a.transposed == b.transposed;
 }
 
-/* The window on the copy in a place. */
-static inline block window_block(window w, int place) {
-    block part = block_part(storage_block(&w.data->storage, place), w.row, w.col, w.rows, w.cols);
-    part.transposed = w.transposed;
-    return part;
+/* The window on the memory of a piece that contains it or, for NULL, of the host. */
+static inline block window_block(window w, const piece *holder) {
+    rect part = window_rect(w);
+    block stored = holder ? piece_block(holder, part) : storage_host_block(&w.data->storage, part);
+    return w.transposed ? block_transposed(stored) : stored;
+}
+
+/* Makes `data` stand for the caller's memory, with no handle and in no set, and gives the window on
+ * all of it. It ends with storage_close_unlocks. */
+static inline window window_wrapping(matrix_data *data, store *owner, block memory) {
+    *data = (matrix_data){
+        .storage = storage_wrapping(owner, memory.transposed ? block_transposed(memory) : memory)};
+    return (window){data, 0, 0, memory.rows, memory.cols, memory.transposed};
 }
 
 /* The window by itself, packed in memory of its own. */

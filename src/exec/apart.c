@@ -22,6 +22,7 @@ static berth_status execute_part_unlocks(executor *self, execution *whole, unsig
     placement *placed = &part.placement;
     placed->booking = 0;
     placed->timed = false;
+    placed->decision.spreading = SPREAD_NOT;
     placed->notes.wanted_on_host = 0;
     if (!placed->is_committed) { /* it was forced to the GPUs, and fitted none */
         place_set contexts = placed->allowed & self->placer->pool->alive;
@@ -47,6 +48,14 @@ void execute_sound_part_unlocks(executor *self, execution *failed, unsigned unso
     unsigned sound = outputs_of(&failed->task) & ~done.outputs;
     if (!sound || execute_part_unlocks(self, failed, sound) == BERTH_OK)
         failed->spared_calls = failed->task.call_count - done.call_count;
+}
+
+void spare_sound_results(execution *ran, unsigned unsound, bool has_all) {
+    if (!ran->placement.decision.batch.fused_with) return;
+    damage done = task_damage(&ran->task, unsound);
+    int sound_calls = ran->task.call_count - done.call_count;
+    ran->spared = (has_all ? outputs_of(&ran->task) : ran->spared) & ~done.outputs;
+    if (has_all || sound_calls < ran->spared_calls) ran->spared_calls = sound_calls;
 }
 
 /* Whichever overwrites an input of the other goes second. */

@@ -11,6 +11,10 @@ bool can_take_apart(const execution *failed);
  * cannot be had, and notes them in `spared`. */
 void execute_sound_part_unlocks(executor *self, execution *failed, unsigned unsound);
 
+/* For a task that has computed all its results, or those in `spared`, before `unsound` were found
+ * to be so: leaves in `spared` those that do not follow from them. */
+void spare_sound_results(execution *ran, unsigned unsound, bool has_all);
+
 /* For a task that does not fit and cannot be split: runs its fold and its stores one after the
  * other, since each of those can be. */
 berth_status execute_in_two_unlocks(executor *self, execution *failed);

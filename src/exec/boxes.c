@@ -27,26 +27,18 @@ static feed_mode mode_of(const streaming *self, const operand *used) {
     return self->tiling->modes[used->claim];
 }
 
-static buffer *resident_buffer(const streaming *self, const claim *used) {
-    return used->data->storage.copies[self->lane->context->index].buffer;
-}
-
 static block locate(const void *user, int index, const box *part, int slot) {
     const streaming *self = user;
     const operand *used = &self->run->task->operands[index];
     window view = operand_part(used, part);
-    if (mode_of(self, used) != FEED_SCRATCH) return window_block(view, self->lane->context->index);
+    if (mode_of(self, used) != FEED_SCRATCH)
+        return window_block(view, self->run->pieces[used->claim]);
     return window_packed_block(view, self->feeds[index].slots[slot]->memory);
 }
 
 static berth_status prepare(streaming *self) {
     const task *owner = self->run->task;
-    for (int i = 0; i < owner->claim_count; i++) {
-        if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        const buffer *held = resident_buffer(self, &owner->claims[i]);
-        TRY(owner->claims[i].writes ? lane_follow_all(self->lane, self->lane->stream, held->used)
-                                    : lane_follow(self->lane, self->lane->stream, held->written));
-    }
+    TRY(lane_follow_all(self->lane, self->lane->stream, self->run->after));
     for (int i = 0; i < owner->operand_count; i++) {
         const operand *used = &owner->operands[i];
         if (mode_of(self, used) != FEED_SCRATCH) continue;
@@ -61,33 +53,34 @@ static berth_status prepare(streaming *self) {
     return BERTH_OK;
 }
 
-/* Chooses where a cell goes, and returns the buffer to copy it into; NULL if it is already there.
+/* Chooses where a cell goes, and gives the ticks that its copy follows; NULL if it is already
+ * there.
  */
-static const buffer *seat_cell(streaming *self, int index, int64_t cell) {
+static const uint64_t *seat_cell(streaming *self, int index, int64_t cell) {
     const operand *used = &self->run->task->operands[index];
     feed *fed = &self->feeds[index];
     if (mode_of(self, used) == FEED_LANDING) {
         if (fed->landed >> cell & 1) return NULL;
         fed->landed |= UINT64_C(1) << cell;
-        return resident_buffer(self, &self->run->task->claims[used->claim]);
+        return self->run->after;
     }
     if (fed->cells[fed->slot] == cell) return NULL;
     if (fed->slots[1]) fed->slot ^= 1;
     if (fed->cells[fed->slot] == cell) return NULL;
     fed->cells[fed->slot] = cell;
-    return fed->slots[fed->slot];
+    return fed->slots[fed->slot]->used;
 }
 
 static berth_status feed_operand(streaming *self, int index, const box *part) {
     const operand *used = &self->run->task->operands[index];
-    const buffer *target = mode_of(self, used) == FEED_RESIDENT
-                               ? NULL
-                               : seat_cell(self, index, tiling_cell(self->tiling, used, part));
+    const uint64_t *after = mode_of(self, used) == FEED_RESIDENT
+                                ? NULL
+                                : seat_cell(self, index, tiling_cell(self->tiling, used, part));
     block *on_device = &self->job.blocks[index];
     *on_device = locate(self, index, part, self->feeds[index].slot);
-    if (!target || used->access == BERTH_WRITE) return BERTH_OK;
-    copy_shape shape = block_copy(*on_device, window_block(operand_part(used, part), HOST));
-    return transfer_upload(self->lane, &shape, target->used);
+    if (!after || !operand_needs_contents(self->run->task, used)) return BERTH_OK;
+    copy_shape shape = block_copy(*on_device, window_block(operand_part(used, part), NULL));
+    return transfer_upload(self->lane, &shape, after);
 }
 
 static berth_status run_step(streaming *self, int64_t tile, int64_t step) {
@@ -110,7 +103,7 @@ static berth_status run_step(streaming *self, int64_t tile, int64_t step) {
     self->run->done = lane_mark(self->lane);
     for (int i = 0; i < owner->operand_count; i++)
         if (self->feeds[i].slots[0])
-            buffer_note_use(self->feeds[i].slots[self->feeds[i].slot], self->run->done, true);
+            buffer_note_use(self->feeds[i].slots[self->feeds[i].slot], self->run->done);
     return BERTH_OK;
 }
 

@@ -1,5 +1,5 @@
 /* The splitter's second half: streams a task's boxes through a leased lane. It takes no lock on the
- * store: the host copies and the resident ones are ready before it starts. */
+ * store: the host's memory and the pieces are ready before it starts. */
 #pragma once
 
 #include "exec/execution.h"
@@ -22,6 +22,10 @@ typedef struct box_run {
     berth_lease *lease;
     timer *timer; /* NULL if the run is not timed */
     bool brief;   /* its work ends almost at once */
+    /* For each claim that does not pass through scratch; and the ticks of all lanes that come
+     * first. */
+    piece *pieces[BERTH_MAX_OPERANDS];
+    uint64_t after[MAX_LANES];
 
     /* The results. */
     bool ran;   /* the operation was run on at least one box */

@@ -31,11 +31,11 @@ static berth_status run_with_workspace(const task *part, job *work) {
 
 static berth_status run_on_cpu_unlocks(executor *self, const placement *placed, const task *part,
                                        outcome *out) {
-    FOR_EACH_OPERAND(used, part) TRY(host_prepare_unlocks(self->placer, part, used, out));
+    TRY(host_prepare_unlocks(self->placer, part, ~0U, out));
     job work;
     job_begin(&work, part, &self->cpu, NULL, part->extent, &out->report);
     for (int i = 0; i < part->operand_count; i++)
-        work.blocks[i] = window_block(part->operands[i].window, HOST);
+        work.blocks[i] = window_block(part->operands[i].window, NULL);
 
     store_unlock(part->store);
     int64_t start_ns = placed->timed ? clock_ns() : 0;
@@ -64,6 +64,7 @@ bool execution_retry_unlocks(executor *self, execution *failed) {
     placed->decision.reason = REASON_RETRY;
     placed->decision.place = place;
     placed->decision.places = place_bit(place);
+    placed->decision.spreading = SPREAD_NOT;
     report_fallback_unlocks(self->placer, &failed->task, place);
     return true;
 }
@@ -84,9 +85,15 @@ static berth_status keep_finished_tiles(execution *run, const task *part, const 
     run->tiles_left = tiles;
     run->left_count = kept;
     run->placement.timed = false;
-    /* An output that is being overwritten whole has lost its old mark with its first tile. */
-    FOR_EACH_CLAIM(used, part)
-        if (!used->needs_old) data_clear_failure(used->data);
+    return BERTH_OK;
+}
+
+berth_status check_old_contents(const task *part, outcome *out) {
+    FOR_EACH_CLAIM(used, part) {
+        if (!used->needs_old) continue;
+        if (!used->data->failure && data_is_lost(used->data)) out->lost = used->data;
+        TRY(data_check(used->data));
+    }
     return BERTH_OK;
 }
 
@@ -94,12 +101,7 @@ static berth_status keep_finished_tiles(execution *run, const task *part, const 
  * also can after a GPU has failed it, if there is somewhere else to try. */
 static berth_status try_part_unlocks(executor *self, execution *run, const task *part, outcome *out,
                                      bool *done) {
-    FOR_EACH_CLAIM(used, part) {
-        assert(used->granted || run->recomputes);
-        if (!used->needs_old) continue;
-        if (!used->data->failure && data_is_lost(used->data)) out->lost = used->data;
-        TRY(data_check(used->data));
-    }
+    TRY(check_old_contents(part, out));
     *done = true;
     if (run->placement.decision.place == HOST)
         return run_on_cpu_unlocks(self, &run->placement, part, out);

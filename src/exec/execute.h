@@ -1,8 +1,11 @@
-/* The executor: runs a placed task whose claims are granted, and again elsewhere if a GPU fails it.
+/* The executor: runs a placed task whose turn it is, and again elsewhere if a GPU fails it.
  * Everything here needs the store's lock. */
 #pragma once
 
 #include "exec/execution.h"
+
+/* Fails if something that the task needs is marked; or is lost, and then sets `out->lost`. */
+berth_status check_old_contents(const task *part, outcome *out);
 
 /* If it fails and sets `out->lost`, it may be called again, and goes on from where it was. */
 berth_status execute_unlocks(executor *self, execution *run, outcome *out);

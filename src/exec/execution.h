@@ -27,8 +27,10 @@ typedef struct executor {
 typedef struct execution {
     place_set worker_place; /* whose worker runs it, even after a retry has moved it elsewhere */
     bool recomputes;        /* it runs again a task whose result was lost */
+    bool is_band;           /* of a spread task, so its pieces are no larger than its operands */
+    uint64_t passing_bytes; /* unless 0, it is to keep nothing on its GPU, and use only this much */
     bool was_split, was_shared;
-    bool has_written; /* some tile has reached the host */
+    bool has_written; /* some tile has reached the host, or some band has run */
     unsigned spared;  /* a bit for each claim that got its result, although the task failed */
     int spared_calls;
     int failures;

@@ -9,38 +9,44 @@ berth_status host_read_unlocks(placer *owner, matrix_data *data, rect part) {
     storage *stored = &data->storage;
     assert_locked();
     data->history.read_on_host = true;
-    if (stored->valid & HOST_BIT) return BERTH_OK;
-    fence ready = storage_ready(stored);
-    if (!fence_known_passed(ready)) {
-        WITHOUT_LOCK(stored->store,
-                     fence_wait(ready, NO_DEADLINE)); /* if the context is lost, reading says so */
-    }
-    bool is_alone = ready.lane && !stored->host_filling && !stored->host_part_count &&
-                    !(stored->valid & HOST_BIT);
-    unsigned allocations = is_alone ? ready.lane->context->allocations : 0;
+    if (stored->valid & HOST_BIT && stored->host) return BERTH_OK;
+    if (storage_is_untidy(stored)) storage_tidy_unlocks(stored);
+    fence_list writes;
+    storage_list_writes(stored, part, &writes);
+    for (int i = 0; i < writes.count; i++) /* if the context is lost, reading says so */
+        WITHOUT_LOCK(stored->store, fence_wait(writes.at[i], NO_DEADLINE));
+
+    bool is_alone =
+        stored->piece_count == 1 && !stored->transits && !stored->on_host.count && !stored->blank;
+    const context *source = is_alone ? stored->pieces->context : NULL;
+    unsigned allocations = is_alone ? source->allocations : 0;
     int64_t start_ns = clock_ns();
     TRY(storage_read_on_host_unlocks(stored, part));
-    if (is_alone && stored->valid & HOST_BIT && allocations == ready.lane->context->allocations)
-        feedback_from_download(owner, ready.lane->context->index, storage_bytes(stored),
+    if (is_alone && stored->valid & HOST_BIT && allocations == source->allocations)
+        feedback_from_download(owner, source->index, storage_bytes(stored),
                                seconds_since(start_ns));
     return BERTH_OK;
 }
 
 /* A thread that only waits for the data holds no part of it, so it can be recovering the contents
- * while this writer's claim is granted. That recovery writes the host copy, and must end first. */
-berth_status host_write_unlocks(placer *owner, matrix_data *data, bool keep_contents) {
+ * while a writer has its turn. That recovery writes the host's memory, and must end first. */
+berth_status host_write_unlocks(matrix_data *data, rect part) {
     while (data->recovery.under_way) store_await_move_unlocks(data->storage.store);
-    if (keep_contents) TRY(host_read_unlocks(owner, data, storage_whole(&data->storage)));
-    return storage_write_on_host_unlocks(&data->storage, keep_contents);
+    if (storage_is_untidy(&data->storage)) storage_tidy_unlocks(&data->storage);
+    return storage_write_on_host_unlocks(&data->storage, part);
 }
 
-berth_status host_prepare_unlocks(placer *owner, const task *placed, const operand *used,
+berth_status host_prepare_unlocks(placer *owner, const task *placed, unsigned claims,
                                   outcome *out) {
-    const claim *shared = &placed->claims[used->claim];
-    berth_status status = shared->writes
-                              ? host_write_unlocks(owner, shared->data, shared->needs_old)
-                              : host_read_unlocks(owner, shared->data, window_rect(used->window));
-    if (status != BERTH_OK && shared->needs_old && data_is_lost(shared->data))
-        out->lost = shared->data;
-    return status;
+    FOR_EACH_OPERAND(used, placed) {
+        matrix_data *data = used->window.data;
+        if (!(claims >> used->claim & 1) || !operand_needs_contents(placed, used)) continue;
+        berth_status status = host_read_unlocks(owner, data, window_rect(used->window));
+        if (status != BERTH_OK && data_is_lost(data)) out->lost = data;
+        TRY(status);
+    }
+    FOR_EACH_OPERAND(used, placed)
+        if (claims >> used->claim & 1 && used->access != BERTH_READ)
+            TRY(host_write_unlocks(used->window.data, window_rect(used->window)));
+    return BERTH_OK;
 }

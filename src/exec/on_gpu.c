@@ -1,12 +1,13 @@
 #include "exec/on_gpu.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "exec/homes.h"
 #include "exec/host.h"
-#include "place/describe.h"
 
 #define BRIEF_SECONDS 12e-6 /* work shorter than a few launches shares its event with the next */
 enum { TICKS_A_TASK = 2 * BERTH_MAX_OPERANDS };
@@ -22,113 +23,132 @@ typedef struct attempt {
     tiling *tiling;
     context *context;
     bool may_wait;
-    unsigned pinned, landing; /* a bit for each claim; landing: this attempt is filling its copy */
+    unsigned pinned, landing; /* a bit for each claim; landing: this attempt is filling its part */
     uint64_t uploaded_bytes;
+    rect homes[BERTH_MAX_OPERANDS]; /* the area of each claim's piece */
+    transit landings[BERTH_MAX_OPERANDS];
 } attempt;
 
 static storage *storage_of(const attempt *self, int index) {
     return &self->run.task->claims[index].data->storage;
 }
 
-static device_copy *copy_of(const attempt *self, int index) {
-    return &storage_of(self, index)->copies[self->context->index];
-}
-
-static bool is_here(const attempt *self, int index) {
-    return storage_of(self, index)->valid >> self->context->index & 1;
-}
-
 static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
     const task *placed = self->run.task;
+    const execution *whole = self->execution;
     tiling_request request = {.task = placed,
                               .capacity_bytes = UINT64_MAX,
                               .sharers = __builtin_popcountll(contexts),
-                              .fixed = self->execution->placement.fixed_tiles,
+                              .fixed = whole->placement.fixed_tiles,
+                              .passes = whole->passing_bytes > 0,
                               .sizer = context_sizer(self->context)};
     FOR_EACH_PLACE(index, contexts) {
         request.capacity_bytes =
             size_min(request.capacity_bytes, memory_capacity(self->placer->pool->contexts[index]));
     }
-    for (int i = 0; i < placed->claim_count; i++) {
-        uint64_t unused_bytes;
-        if (storage_of(self, i)->borrowed >> self->context->index & 1) request.borrowed |= 1U << i;
-        request.claims[i] = (whereabouts){
-            .here = is_here(self, i),
-            .on_host = storage_of(self, i)->valid & HOST_BIT,
-            .small_view = claim_is_small_view(self->placer, placed, i, &unused_bytes),
-            .wanted_on_host = self->execution->placement.notes.wanted_on_host >> i & 1};
-    }
-    if (!placed->operation->workspace) return tiling_choose(&request, self->tiling);
+    choose_homes(whole, self->context->index, &request, self->homes);
+    if (!placed->operation->workspace && !request.passes)
+        return tiling_choose(&request, self->tiling);
     /* Sizing a workspace asks the device's library. */
-    return WITHOUT_LOCK(placed->store, tiling_choose(&request, self->tiling));
+    store_unlock(placed->store);
+    if (request.passes)
+        request.capacity_bytes =
+            size_min(request.capacity_bytes,
+                     size_max(whole->passing_bytes, tiling_least_bytes(placed, request.sizer)));
+    berth_status status = tiling_choose(&request, self->tiling);
+    store_lock(placed->store);
+    return status;
+}
+
+/* Anything but an upload waits for its source. */
+static bool is_at_hand(const attempt *self, const operand *used) {
+    const storage *stored = &used->window.data->storage;
+    int place = self->context->index;
+    rect part = window_rect(used->window), unused;
+    const piece *home = storage_piece_at(stored, place, self->homes[used->claim]);
+    if (stored->transits || (home && home->is_allocating)) return false;
+    if (!operand_needs_contents(self->run.task, used) || stored->blank ||
+        (home && region_covers(&home->valid, part)))
+        return true;
+    const piece *source = storage_find_source(stored, part, place, &unused);
+    return storage_host_has(stored, part) && !(source && piece_place(source) == place);
 }
 
 static bool would_wait(const attempt *self) {
     const task *placed = self->run.task;
-    for (int i = 0; i < placed->claim_count; i++) {
-        const storage *stored = storage_of(self, i);
-        bool at_hand = is_here(self, i) || stored->valid & HOST_BIT || stored->blank;
-        if (placed->claims[i].needs_old && (placed->claims[i].data->failure || !at_hand))
-            return true;
-        if (stored->host_filling || (stored->copies && copy_of(self, i)->filling)) return true;
-    }
+    FOR_EACH_CLAIM(used, placed)
+        if (used->needs_old && (used->data->failure || data_is_lost(used->data))) return true;
+    FOR_EACH_OPERAND(used, placed)
+        if (!is_at_hand(self, used)) return true;
     return !self->tiling->all_resident;
 }
 
-/* Readies the host copies that boxes come from or go to. */
+/* Readies the host memory that boxes come from or go to. */
 static berth_status prepare_host_unlocks(attempt *self, outcome *out) {
     const task *placed = self->run.task;
     progress *so_far = self->run.progress;
-    FOR_EACH_OPERAND(used, placed) {
-        const claim *shared = &placed->claims[used->claim];
-        if (self->tiling->modes[used->claim] == FEED_RESIDENT) continue;
-        shared->data->history.streamed_bytes += window_bytes(used->window);
-        if (shared->writes && !so_far->committed) {
-            so_far->committed = calloc((size_t)self->tiling->tile_count, 1);
-            if (!so_far->committed) return fail_host_memory("the list of tiles");
-        }
-        TRY(host_prepare_unlocks(self->placer, placed, used, out));
+    unsigned claims = 0;
+    for (int i = 0; i < placed->claim_count; i++) {
+        if (self->tiling->modes[i] == FEED_RESIDENT) continue;
+        claims |= 1U << i;
+        if (!placed->claims[i].writes || so_far->committed) continue;
+        so_far->committed = calloc((size_t)self->tiling->tile_count, 1);
+        if (!so_far->committed) return fail_host_memory("the list of tiles");
     }
-    return BERTH_OK;
+    return host_prepare_unlocks(self->placer, placed, claims, out);
 }
 
 static void unpin_all(attempt *self) {
     for (int i = 0; self->pinned >> i; i++)
-        if (self->pinned >> i & 1) storage_unpin(storage_of(self, i), self->context->index);
+        if (self->pinned >> i & 1) piece_unpin(self->run.pieces[i]);
     self->pinned = 0;
 }
 
-/* Also gives the memory that the attempt still has to get, and would if nothing were here. */
+/* Also gives the memory that the attempt still has to get, and would if nothing were here. A writer
+ * first lets an eviction's download end. */
 static berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes) {
     const task *placed = self->run.task;
     *missing_bytes = *all_bytes = self->tiling->workspace_bytes + self->tiling->scratch_bytes;
     for (int i = 0; i < placed->claim_count; i++) {
         if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        TRY(storage_pin_unlocks(storage_of(self, i), self->context->index,
-                                placed->claims[i].writes));
+        storage *stored = storage_of(self, i);
+        piece **home = &self->run.pieces[i];
+        if (stored->transits)
+            storage_await_arrival_unlocks(stored, NULL, placed->claims[i].written);
+        TRY(storage_pin(stored, self->context->index, self->homes[i], home));
         self->pinned |= 1U << i;
-        if (self->tiling->borrowed >> i & 1) continue;
-        uint64_t bytes = buffer_footprint(storage_bytes(storage_of(self, i)));
+        if (*home == stored->borrowed) continue;
+        uint64_t bytes = claim_footprint(&placed->claims[i], self->homes[i]);
         *all_bytes += bytes;
-        if (!copy_of(self, i)->buffer) *missing_bytes += bytes;
+        if ((*home)->buffer) continue;
+        *missing_bytes += bytes;
+        (*home)->is_band =
+            self->execution->is_band && !rects_equal(self->homes[i], storage_whole(stored));
     }
     return BERTH_OK;
+}
+
+/* The tick of each lane that has to pass before the task's kernels. */
+static void find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]) {
+    int lane_count = self->context->lane_count;
+    for (int i = 0; i < lane_count; i++) after[i] = 0;
+    FOR_EACH_OPERAND(used, self->run.task) {
+        if (!(self->pinned >> used->claim & 1)) continue;
+        uint64_t own[MAX_LANES];
+        bool writes = used->access != BERTH_READ || self->landing >> used->claim & 1;
+        piece_ticks_before(self->run.pieces[used->claim], window_rect(used->window), writes, own);
+        for (int i = 0; i < lane_count; i++) after[i] = size_max(after[i], own[i]);
+    }
 }
 
 /* A lane whose last work this task has to follow anyway, so that joining it costs nothing; or -1.
  */
 static int lane_to_follow(const attempt *self) {
-    for (int i = 0; self->pinned >> i; i++) {
-        const buffer *held =
-            self->pinned >> i & 1 && is_here(self, i) ? copy_of(self, i)->buffer : NULL;
-        if (!held) continue;
-        for (int index = 0; index < self->context->lane_count; index++) {
-            const lane *each = &self->context->lanes[index];
-            uint64_t tick = self->run.task->claims[i].writes ? held->used[index]
-                            : held->written.lane == each     ? held->written.tick
-                                                             : 0;
-            if (tick == each->issued && tick > each->passed) return index;
-        }
+    uint64_t after[MAX_LANES];
+    find_earlier_work(self, after);
+    for (int index = 0; index < self->context->lane_count; index++) {
+        const lane *each = &self->context->lanes[index];
+        if (after[index] == each->issued && after[index] > each->passed) return index;
     }
     return -1;
 }
@@ -142,6 +162,7 @@ static berth_status take_lease_unlocks(attempt *self, uint64_t bytes, int64_t de
                              .deadline_ns = deadline_ns,
                              .lane = preferred >= 0 ? preferred : context_idle_lane(self->context),
                              .may_evict = self->may_wait,
+                             .is_frugal = self->execution->is_band,
                              .brief = self->run.brief,
                              .holds_up = self->execution->worker_place};
     berth_status status = lease_acquire(self->placer->pool, &request, &self->run.lease);
@@ -186,13 +207,32 @@ static berth_status admit_unlocks(attempt *self) {
     }
 }
 
-/* A claim that was to land, but whose copy another reader has filled or is filling; or -1. */
+/* A claim that was to land, but of which another reader has brought or is bringing some; or -1. */
 static int overtaken_landing(const attempt *self) {
-    for (int i = 0; i < self->run.task->claim_count; i++)
+    for (int i = 0; i < self->run.task->claim_count; i++) {
+        const claim *used = &self->run.task->claims[i];
+        const piece *home = self->run.pieces[i];
         if (self->tiling->modes[i] == FEED_LANDING &&
-            (is_here(self, i) || copy_of(self, i)->filling))
+            (region_area_in(&home->valid, used->part) ||
+             storage_is_arriving(home->storage, home, used->part)))
             return i;
+    }
     return -1;
+}
+
+static berth_status fill_claim_unlocks(attempt *self, int index) {
+    piece *home = self->run.pieces[index];
+    const storage *stored = home->storage;
+    FOR_EACH_OPERAND(used, self->run.task) {
+        rect part = window_rect(used->window);
+        if (used->claim != index || !operand_needs_contents(self->run.task, used) ||
+            region_covers(&home->valid, part))
+            continue;
+        if (stored->piece_count == 1 && !home->valid.count && stored->host && !stored->blank)
+            self->uploaded_bytes += window_bytes(used->window);
+        TRY(piece_fill_unlocks(home, self->run.lease, part));
+    }
+    return BERTH_OK;
 }
 
 /* Brings the resident operands, and takes on the filling of those that land. It takes them on all
@@ -201,48 +241,50 @@ static berth_status fetch_unlocks(attempt *self) {
     const task *placed = self->run.task;
     for (int i = 0; i < placed->claim_count; i++) {
         if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        storage *stored = storage_of(self, i);
-        bool resident = self->tiling->modes[i] == FEED_RESIDENT;
-        bool with_contents = resident && placed->claims[i].needs_old;
-        if (with_contents && !is_here(self, i) && stored->valid & HOST_BIT && !stored->blank)
-            self->uploaded_bytes += storage_bytes(stored);
-        TRY(storage_bring_unlocks(stored, self->run.lease, with_contents));
+        TRY(piece_allocate_unlocks(self->run.pieces[i], self->run.lease));
+        if (self->tiling->modes[i] == FEED_RESIDENT) TRY(fill_claim_unlocks(self, i));
     }
     if (!self->tiling->lands) return BERTH_OK;
     for (int i = overtaken_landing(self); i >= 0; i = overtaken_landing(self)) {
+        assert(
+            !placed->claims[i].writes); /* the host has become the only place of what is written */
         self->tiling->modes[i] = FEED_RESIDENT;
-        TRY(storage_bring_unlocks(storage_of(self, i), self->run.lease, true));
+        TRY(fill_claim_unlocks(self, i));
     }
     for (int i = 0; i < placed->claim_count; i++) {
         if (self->tiling->modes[i] != FEED_LANDING) continue;
-        copy_of(self, i)->filling = true;
+        storage_begin_transit(storage_of(self, i), &self->landings[i], self->run.pieces[i],
+                              placed->claims[i].part);
         self->landing |= 1U << i;
     }
     return BERTH_OK;
 }
 
 /* Whether a run that failed may have overwritten what another would have to read. */
-static bool spoils(const task *failed, int index) {
-    if (failed->operation->all_or_nothing) return false;
-    FOR_EACH_OPERAND(used, failed)
-        if (used->claim == index && used->access == BERTH_READ_WRITE) return true;
-    return failed->operation->foreign && failed->claims[index].writes &&
-           failed->claims[index].reads;
+static bool spoils(const task *failed, const operand *output) {
+    return !failed->operation->all_or_nothing &&
+           (output->access == BERTH_READ_WRITE ||
+            (failed->operation->foreign && failed->claims[output->claim].reads));
 }
 
-static void record_effects(const attempt *self, bool succeeded) {
+static void record_effects(attempt *self, bool succeeded) {
     const task *placed = self->run.task;
-    int place = self->context->index;
-    for (int i = 0; i < placed->claim_count; i++) {
-        const claim *used = &placed->claims[i];
-        if (self->landing >> i & 1)
-            storage_end_fill(storage_of(self, i), place, self->run.done, succeeded);
-        if (self->tiling->modes[i] != FEED_RESIDENT) continue;
-        buffer_note_use(copy_of(self, i)->buffer, self->run.done, used->writes);
-        if (used->writes && succeeded)
-            storage_keep_only(storage_of(self, i), place);
-        else if (self->run.ran && spoils(placed, i))
-            storage_invalidate(storage_of(self, i), place_bit(place));
+    FOR_EACH_OPERAND(used, placed) {
+        if (!(self->pinned >> used->claim & 1)) continue;
+        piece *home = self->run.pieces[used->claim];
+        storage *stored = home->storage;
+        rect part = window_rect(used->window);
+        bool writes = used->access != BERTH_READ, lands = self->landing >> used->claim & 1;
+        piece_note_use(home, part, self->run.done, writes || lands);
+        if (lands) {
+            storage_end_transit(stored, &self->landings[used->claim]);
+            if (succeeded) storage_note_current(stored, home, part);
+        } else if (writes && succeeded) {
+            storage_note_write(stored, home, part);
+        } else if (writes && self->run.ran && spoils(placed, used)) {
+            stored->spoilt = true;
+            storage_forget(stored, home, part);
+        }
     }
 }
 
@@ -266,6 +308,7 @@ static berth_status launch_unlocks(attempt *self, place_set helpers) {
         self->run.timer = timer_start_unlocks(self->placer, self->run.lease->lane);
     berth_status status = fetch_unlocks(self);
     if (status == BERTH_OK) {
+        find_earlier_work(self, self->run.after);
         status = WITHOUT_LOCK(self->run.task->store, helpers ? run_boxes_shared(&self->run, helpers)
                                                              : run_boxes(&self->run));
         record_effects(self, status == BERTH_OK);
@@ -288,14 +331,21 @@ berth_status run_on_gpu_unlocks(executor *self, execution *run, const task *part
     atomic_init(&so_far->committed_count, 0);
     atomic_init(&so_far->failed, false);
     so_far->committed = NULL;
-    attempt trial = {.run = {self, part, &out->report, .progress = so_far},
-                     .placer = self->placer,
-                     .execution = run,
-                     .tiling = &so_far->tiling,
-                     .context = pool->contexts[made->place],
-                     .may_wait = may_wait};
+    attempt trial; /* its arrays are large, and small tasks touch little of them */
+    memset(&trial, 0, offsetof(attempt, homes));
+    trial.run = (box_run){self, part, &out->report, .progress = so_far};
+    trial.placer = self->placer;
+    trial.execution = run;
+    trial.tiling = &so_far->tiling;
+    trial.context = pool->contexts[made->place];
+    trial.may_wait = may_wait;
     place_set own = place_bit(made->place), helpers = made->places & pool->alive & ~own;
     TRY(context_check_alive(trial.context));
+    FOR_EACH_CLAIM(used, part) {
+        if (run->is_band || !storage_is_untidy(&used->data->storage)) continue;
+        if (!may_wait) return BERTH_ERR_TIMEOUT;
+        storage_tidy_unlocks(&used->data->storage);
+    }
     TRY(choose_tiling_unlocks(&trial, own | helpers));
     if (!may_wait && would_wait(&trial)) return BERTH_ERR_TIMEOUT;
     if (!trial.tiling->all_resident) TRY(prepare_host_unlocks(&trial, out));

@@ -30,12 +30,9 @@ uint64_t tiling_slot_bytes(const tiling *self, const operand *used) {
     return buffer_footprint(window_bytes(operand_part(used, &largest)));
 }
 
-static uint64_t resident_bytes(const claim *used) {
-    return buffer_footprint(storage_bytes(&used->data->storage));
-}
-
 /* Works out all that follows from the modes and the size, and returns the memory that it needs. */
-static uint64_t settle(tiling *self, const task *owner, sizer place) {
+static uint64_t settle(tiling *self, const tiling_request *request) {
+    const task *owner = request->task;
     self->tile_count = self->step_count = 1;
     for (int i = 0; i < AXIS_COUNT; i++) {
         self->cuts[i] =
@@ -43,7 +40,7 @@ static uint64_t settle(tiling *self, const task *owner, sizer place) {
         int64_t *count = self->kept_axes >> i & 1 ? &self->tile_count : &self->step_count;
         *count = (int64_t)size_min(size_mul((uint64_t)*count, (uint64_t)self->cuts[i]), INT64_MAX);
     }
-    self->workspace_bytes = task_workspace(owner, self->size, place);
+    self->workspace_bytes = task_workspace(owner, self->size, request->sizer);
     self->scratch_bytes = 0;
     FOR_EACH_OPERAND(used, owner)
         if (self->modes[used->claim] == FEED_SCRATCH)
@@ -55,8 +52,7 @@ static uint64_t settle(tiling *self, const task *owner, sizer place) {
     self->all_resident = true;
     self->lands = false;
     for (int i = 0; i < owner->claim_count; i++) {
-        if (self->modes[i] != FEED_SCRATCH && !(self->borrowed >> i & 1))
-            bytes = size_add(bytes, resident_bytes(&owner->claims[i]));
+        if (self->modes[i] != FEED_SCRATCH) bytes = size_add(bytes, request->claims[i].piece_bytes);
         self->all_resident &= self->modes[i] == FEED_RESIDENT;
         self->lands |= self->modes[i] == FEED_LANDING;
     }
@@ -89,13 +85,9 @@ static bool halve(tiling *self, unsigned axes, int64_t least) {
 }
 
 static bool shrink_to_fit(tiling *self, const tiling_request *request) {
-    while (settle(self, request->task, request->sizer) > request->capacity_bytes)
+    while (settle(self, request) > request->capacity_bytes)
         if (!halve(self, request->task->cut_axes, 1)) return false;
     return true;
-}
-
-static bool can_land(const task *owner, const operand *used) {
-    return owner->claims[used->claim].operand_count == 1 && window_is_whole(used->window);
 }
 
 /* A task that fits is still cut, if that hides copies behind kernels or behind each other. An
@@ -109,10 +101,9 @@ static void pipeline(tiling *self, const tiling_request *request) {
         const claim *shared = &owner->claims[used->claim];
         whereabouts known = request->claims[used->claim];
         feed_mode *mode = &cut.modes[used->claim];
-        bool arrives = shared->needs_old && known.on_host && !known.here;
-        bool leaves = shared->writes && known.wanted_on_host && (arrives || !shared->needs_old);
-        if (*mode == FEED_RESIDENT && can_land(owner, used) && (shared->writes ? leaves : arrives))
-            *mode = FEED_LANDING;
+        bool arrives = shared->reads && known.can_land;
+        bool leaves = shared->writes && known.wanted_on_host && (arrives || !shared->reads);
+        if (shared->operand_count == 1 && (shared->writes ? leaves : arrives)) *mode = FEED_LANDING;
         if (*mode == FEED_RESIDENT && shared->writes && shared->reads) return;
         if (shared->writes && *mode != cut.modes[0]) return;
         if (*mode == FEED_RESIDENT) continue;
@@ -128,7 +119,7 @@ static void pipeline(tiling *self, const tiling_request *request) {
     uint64_t bytes = UINT64_MAX;
     while (2 * cut.tile_count <= tiles &&
            halve(&cut, cut.kept_axes & owner->cut_axes, LEAST_TILE_SIDE))
-        bytes = settle(&cut, owner, request->sizer);
+        bytes = settle(&cut, request);
     if (bytes <= request->capacity_bytes && cut.tile_count <= MAX_LANDING_TILES) *self = cut;
 }
 
@@ -136,16 +127,10 @@ static bool try_whole(tiling *self, const tiling_request *request) {
     const task *owner = request->task;
     begin(self, owner, FEED_RESIDENT);
     bool all_here = true;
-    for (int i = 0; i < owner->claim_count && !request->fixed; i++) {
-        const claim *shared = &owner->claims[i];
-        whereabouts known = request->claims[i];
-        all_here &= known.here || !shared->needs_old;
-        if (known.small_view && known.on_host && !known.here &&
-            (shared->operand_count == 1 || !shared->writes))
-            self->modes[i] = FEED_SCRATCH;
-    }
-    if (settle(self, owner, request->sizer) > request->capacity_bytes) return false;
-    if (!all_here) pipeline(self, request);
+    for (int i = 0; i < owner->claim_count && !request->fixed; i++)
+        all_here &= request->claims[i].here || !owner->claims[i].reads;
+    if (settle(self, request) > request->capacity_bytes) return false;
+    if (!all_here && owner->cut_axes) pipeline(self, request);
     return true;
 }
 
@@ -155,7 +140,7 @@ static bool try_beside_residents(tiling *self, const tiling_request *request) {
     uint64_t spare_bytes = request->capacity_bytes / 4 * 3;
     begin(self, owner, FEED_SCRATCH);
     for (int i = 0; i < owner->claim_count; i++) {
-        uint64_t bytes = self->borrowed >> i & 1 ? 0 : resident_bytes(&owner->claims[i]);
+        uint64_t bytes = request->claims[i].piece_bytes;
         if (!request->claims[i].here || owner->claims[i].writes || bytes > spare_bytes) continue;
         self->modes[i] = FEED_RESIDENT;
         spare_bytes -= bytes;
@@ -165,29 +150,30 @@ static bool try_beside_residents(tiling *self, const tiling_request *request) {
 
 berth_status tiling_choose(const tiling_request *request, tiling *out) {
     const task *owner = request->task;
-    out->borrowed = request->borrowed;
-    if (request->sharers == 1 &&
-        (try_whole(out, request) || (!request->fixed && try_beside_residents(out, request))))
+    if (request->sharers == 1 && ((!request->passes && try_whole(out, request)) ||
+                                  (!request->fixed && try_beside_residents(out, request))))
         return BERTH_OK;
 
     begin(out, owner, FEED_SCRATCH);
-    settle(out, owner, request->sizer);
+    settle(out, request);
     while (request->sharers > 1 && out->tile_count < (int64_t)TILES_A_SHARER * request->sharers &&
            halve(out, out->kept_axes & owner->cut_axes, LEAST_TILE_SIDE))
-        settle(out, owner, request->sizer);
+        settle(out, request);
     if (shrink_to_fit(out, request)) return BERTH_OK;
     return fail(BERTH_ERR_NO_MEMORY, "it needs %s and cannot be split any further; the GPU has %s",
-                size_text(settle(out, owner, request->sizer)).text,
-                size_text(request->capacity_bytes).text);
+                size_text(settle(out, request)).text, size_text(request->capacity_bytes).text);
 }
 
 uint64_t tiling_least_bytes(const task *owner, sizer place) {
-    tiling least = {.borrowed = 0};
+    tiling least;
+    tiling_request request = {owner, .sizer = place};
+    for (int i = 0; i < owner->claim_count; i++)
+        request.claims[i].piece_bytes = claim_footprint(&owner->claims[i], owner->claims[i].part);
     begin(&least, owner, FEED_RESIDENT);
-    uint64_t whole_bytes = settle(&least, owner, place);
+    uint64_t whole_bytes = settle(&least, &request);
     begin(&least, owner, FEED_SCRATCH);
     while (halve(&least, owner->cut_axes, 1)) continue;
-    return size_min(whole_bytes, settle(&least, owner, place));
+    return size_min(whole_bytes, settle(&least, &request));
 }
 
 int64_t tiling_tile_at(const tiling *self, int64_t turn) {

@@ -9,21 +9,22 @@
 enum { MAX_LANDING_TILES = 64 };
 
 typedef enum feed_mode {
-    FEED_RESIDENT, /* the context has the whole storage before the first box */
-    FEED_LANDING,  /* boxes land in its copy as they are needed, and outputs go on to the host */
+    FEED_RESIDENT, /* the context has it, in a piece, before the first box */
+    FEED_LANDING,  /* boxes land in that piece as they are needed, and outputs go on to the host */
     FEED_SCRATCH   /* boxes pass through a ring of scratch buffers, from and to the host */
 } feed_mode;
 
-/* What is known of a claim's storage when the tiling is chosen. */
+/* What is known of a claim's part when the tiling is chosen. */
 typedef struct whereabouts {
-    bool here, on_host, small_view, wanted_on_host;
+    uint64_t piece_bytes; /* what it takes of the budget unless it passes through scratch */
+    bool here, wanted_on_host;
+    bool can_land; /* the host has all of it, and its piece none */
 } whereabouts;
 
 typedef struct tiling {
     feed_mode modes[BERTH_MAX_OPERANDS]; /* of each claim */
     int64_t size[AXIS_COUNT], cuts[AXIS_COUNT];
     unsigned kept_axes;
-    unsigned borrowed; /* a bit for each claim whose copy here takes none of the budget */
     int64_t tile_count, step_count;
     uint64_t workspace_bytes, scratch_bytes;
     bool all_resident;
@@ -33,10 +34,10 @@ typedef struct tiling {
 typedef struct tiling_request {
     const task *task;
     whereabouts claims[BERTH_MAX_OPERANDS];
-    unsigned borrowed;
     uint64_t capacity_bytes;
     int sharers; /* how many contexts pull tiles */
     bool fixed;  /* the boxes must not depend on where the operands are */
+    bool passes; /* what is not here has to pass through scratch */
     sizer sizer;
 } tiling_request;
 

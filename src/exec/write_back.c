@@ -14,7 +14,7 @@ static berth_status fetch(const write_back *self, const finished_tile *finished,
     const operand *output = &owner->operands[index];
     box part = tiling_tile(&self->run->progress->tiling, owner, finished->tile);
     window view = operand_part(output, &part);
-    block to = window_block(view, HOST);
+    block to = window_block(view, NULL);
     if (owner->claims[output->claim].reads) {
         rect stored = window_rect(view);
         *buffered = block_packed(malloc(size_max(window_bytes(view), 1)), to.dtype, stored.rows,
@@ -39,7 +39,7 @@ static berth_status commit(const write_back *self, const finished_tile *finished
     for (int i = 0; i < owner->operand_count; i++) {
         if (buffers[i].data && status == BERTH_OK) {
             copy_shape shape = block_copy(
-                window_block(operand_part(&owner->operands[i], &part), HOST), buffers[i]);
+                window_block(operand_part(&owner->operands[i], &part), NULL), buffers[i]);
             transfer_on_host(self->run->executor->cpu.threads, &shape);
         }
         free(buffers[i].data);

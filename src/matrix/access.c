@@ -37,8 +37,8 @@ static berth_status settle_hold_unlocks(hold *opened, berth_status status, int p
     return BERTH_OK;
 }
 
-static berth_status give_memory(window view, int place, void **data, int64_t *ld) {
-    block memory = window_block(view, place);
+static berth_status give_memory(window view, const piece *holder, void **data, int64_t *ld) {
+    block memory = window_block(view, holder);
     *data = memory.data;
     if (ld) *ld = memory.ld;
     return BERTH_OK;
@@ -50,11 +50,10 @@ static berth_status acquire_unlocks(berth_matrix *matrix, berth_access access, v
     hold *opened = NULL;
     TRY(hold_open_unlocks(view, access, true, &opened));
     bool needs_old = opened->claim.needs_old;
-    berth_status status =
-        contents_to_host_unlocks(view.data, opened->part, access != BERTH_READ, needs_old);
+    berth_status status = contents_to_host_unlocks(&opened->claim);
     TRY(settle_hold_unlocks(opened, status, HOST, needs_old, &matrix->holds));
     in_flight_retire_unlocks(scheduler_of(view.data));
-    return give_memory(view, HOST, data, ld);
+    return give_memory(view, NULL, data, ld);
 }
 
 berth_status berth_matrix_acquire(berth_matrix *matrix, berth_access access, void **data,
@@ -89,8 +88,9 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
                     "matrix_get: (%" PRId64 ", %" PRId64 ") is outside the %" PRId64 "x%" PRId64
                     " matrix",
                     row, col, view.rows, view.cols);
-    hold reading = {.claim = {.data = view.data, .needs_old = true},
-                    .part = window_rect(window_part(view, row, col, 1, 1))};
+    hold reading = {.claim = {.data = view.data,
+                              .needs_old = true,
+                              .part = window_rect(window_part(view, row, col, 1, 1))}};
     union {
         double f64;
         float f32;
@@ -99,7 +99,7 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
     store_lock(owner);
     berth_status status = hold_begin_unlocks(&reading, true, NO_DEADLINE);
     if (status == BERTH_OK) {
-        status = contents_read_element_unlocks(view.data, reading.part, &value);
+        status = contents_read_element_unlocks(view.data, reading.claim.part, &value);
         hold_end_unlocks(&reading);
         in_flight_retire_unlocks((scheduler *)owner);
     }
@@ -109,12 +109,12 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
 }
 
 /* Waits until the writes submitted so far are launched. */
-static berth_status await_launch_unlocks(matrix_data *data, int64_t deadline_ns, fence *ready,
+static berth_status await_launch_unlocks(matrix_data *data, int64_t deadline_ns, fence_list *writes,
                                          decision *made) {
     hold waiting = {.claim.data = data};
     TRY(hold_begin_unlocks(&waiting, true, deadline_ns));
     berth_status status = check_contents_unlocks(data);
-    *ready = storage_ready(&data->storage);
+    storage_list_writes(&data->storage, storage_whole(&data->storage), writes);
     *made = data->history.decision;
     hold_end_unlocks(&waiting);
     return status;
@@ -126,15 +126,16 @@ berth_status berth_matrix_wait(berth_matrix *matrix, int64_t timeout_ms) {
     int64_t deadline_ns = deadline_after_ms(timeout_ms);
     berth_status status;
     store_lock(owner);
-    for (;;) {
-        fence ready;
+    for (bool was_lost = true; was_lost;) {
+        fence_list writes;
         decision unused;
-        status = await_launch_unlocks(matrix->window.data, deadline_ns, &ready, &unused);
-        if (status != BERTH_OK || fence_known_passed(ready)) break;
-        status = WITHOUT_LOCK(owner, fence_wait_interruptible(ready, deadline_ns));
-        if (status == BERTH_OK || status == BERTH_ERR_INTERRUPTED ||
-            context_is_alive(ready.lane->context))
-            break;
+        was_lost = false;
+        status = await_launch_unlocks(matrix->window.data, deadline_ns, &writes, &unused);
+        for (int i = 0; status == BERTH_OK && i < writes.count; i++) {
+            status = WITHOUT_LOCK(owner, fence_wait_interruptible(writes.at[i], deadline_ns));
+            was_lost = status != BERTH_OK && status != BERTH_ERR_INTERRUPTED &&
+                       !context_is_alive(writes.at[i].lane->context);
+        }
     }
     in_flight_retire_unlocks((scheduler *)owner);
     store_unlock(owner);
@@ -144,7 +145,7 @@ berth_status berth_matrix_wait(berth_matrix *matrix, int64_t timeout_ms) {
 berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out) {
     if (!matrix) return fail(BERTH_ERR_ARGUMENT, "matrix_decision: the matrix is NULL");
     store *owner = matrix->window.data->storage.store;
-    fence unused;
+    fence_list unused;
     decision made;
     berth_status status =
         WITH_LOCK(owner, await_launch_unlocks(matrix->window.data, NO_DEADLINE, &unused, &made));
@@ -154,36 +155,29 @@ berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out) {
 static void end_leased_holds(void *attachment, fence after) {
     hold *each = attachment, *following;
     store *owner = each->claim.data->storage.store;
-    int place = after.lane->context->index;
     store_lock(owner);
     for (; each; each = following) {
         following = each->sibling;
-        storage *stored = &each->claim.data->storage;
-        buffer_note_use(stored->copies[place].buffer, after, each->claim.writes);
-        storage_unpin(stored, place);
+        piece_note_use(each->piece, each->claim.part, after, each->claim.writes);
+        piece_unpin(each->piece);
         hold_close_unlocks(each);
     }
     store_unlock(owner);
 }
 
-static berth_status bring_under_lease_unlocks(berth_lease *lease, const claim *held,
-                                              bool needs_old) {
+static berth_status bring_under_lease_unlocks(berth_lease *lease, hold *opened) {
+    const claim *held = &opened->claim;
     storage *stored = &held->data->storage;
     lane *own = lease->lane;
-    int place = own->context->index;
-    if (needs_old) TRY(contents_await_unlocks(held->data, place));
-    TRY(storage_pin_unlocks(stored, place, held->writes));
-    berth_status status = storage_bring_unlocks(stored, lease, needs_old);
-    if (status == BERTH_OK) {
-        const buffer *memory = stored->copies[place].buffer;
-        status = WITHOUT_LOCK(held->data->storage.store,
-                              held->writes ? lane_follow_all(own, own->stream, memory->used)
-                                           : lane_follow(own, own->stream, memory->written));
-    }
+    uint64_t after[MAX_LANES];
+    if (held->needs_old) TRY(contents_await_unlocks(held->data, held->part, own->context->index));
+    TRY(contents_gather_unlocks(held, lease, &opened->piece));
+    piece_ticks_before(opened->piece, held->part, held->writes, after);
+    berth_status status = WITHOUT_LOCK(stored->store, lane_follow_all(own, own->stream, after));
     if (status != BERTH_OK)
-        storage_unpin(stored, place);
+        piece_unpin(opened->piece);
     else if (held->writes)
-        storage_keep_only(stored, place);
+        storage_note_write(stored, opened->piece, held->part);
     return status;
 }
 
@@ -193,11 +187,11 @@ static berth_status lease_matrix_unlocks(berth_lease *lease, window view, berth_
     hold *opened = NULL, *list = lease->attachment;
     TRY(hold_open_unlocks(view, access, false, &opened));
     bool needs_old = opened->claim.needs_old;
-    berth_status status = bring_under_lease_unlocks(lease, &opened->claim, needs_old);
+    berth_status status = bring_under_lease_unlocks(lease, opened);
     TRY(settle_hold_unlocks(opened, status, place, needs_old, &list));
     lease->attachment = list;
     lease->release_attachment = end_leased_holds;
-    return give_memory(view, place, data, ld);
+    return give_memory(view, opened->piece, data, ld);
 }
 
 berth_status berth_lease_matrix(berth_lease *lease, berth_matrix *matrix, berth_access access,

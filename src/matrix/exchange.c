@@ -10,9 +10,10 @@ static bool stream_exists(const context *place, const device_stream *stream) {
     return stream || !place->table->lane_simulate;
 }
 
-/* Makes the foreign work before `event` one more use of the buffer. False if that would take a
+/* Makes the foreign work before `event` one more use of a part. False if that would take a
  * wait for a lane, which a deleter cannot afford: its thread may hold them all. */
-static bool note_foreign_use(store *owner, buffer *shared, device_event *event, bool wrote) {
+static bool note_foreign_use(piece *shared, rect part, device_event *event, bool wrote) {
+    store *owner = shared->storage->store;
     context *place = shared->context;
     lease_request request = {.contexts = place_bit(place->index), .lane = context_idle_lane(place)};
     berth_lease *lease;
@@ -21,21 +22,21 @@ static bool note_foreign_use(store *owner, buffer *shared, device_event *event, 
     if (follows) {
         fence after = lane_mark(lease->lane);
         store_lock(owner);
-        buffer_note_use(shared, after, wrote);
+        piece_note_use(shared, part, after, wrote);
         store_unlock(owner);
     }
     lease_release(lease);
     return follows;
 }
 
-/* Orders berth's later use of a pinned buffer after the work now on `stream`. Needs no lock. */
-static berth_status follow_stream(store *owner, buffer *shared, device_stream *stream, bool wrote) {
+/* Orders berth's later use of a pinned piece after the work now on `stream`. Needs no lock. */
+static berth_status follow_stream(piece *shared, rect part, device_stream *stream, bool wrote) {
     context *place = shared->context;
     if (!stream_exists(place, stream)) return BERTH_OK;
     device_event *event;
     TRY(CALL_DEVICE(place, event_create, false, &event));
     berth_status status = CALL_DEVICE(place, event_record, event, stream);
-    if (status == BERTH_OK && !note_foreign_use(owner, shared, event, wrote))
+    if (status == BERTH_OK && !note_foreign_use(shared, part, event, wrote))
         status = event_wait(place, event, NO_DEADLINE);
     if (device_call_begin(place) == BERTH_OK) {
         place->table->event_destroy(place->gpu, event);
@@ -44,15 +45,16 @@ static berth_status follow_stream(store *owner, buffer *shared, device_stream *s
     return status;
 }
 
-/* Holds `stream` back until the buffer may be read, or written. */
-static berth_status lead_stream_unlocks(store *owner, const buffer *shared, device_stream *stream,
-                                        bool writes) {
-    context *place = shared->context;
-    buffer seen = *shared;
+/* Holds `stream` back until the hold's part may be read, or written. */
+static berth_status lead_stream_unlocks(const hold *held, device_stream *stream) {
+    store *owner = held->piece->storage->store;
+    context *place = held->piece->context;
+    uint64_t after[MAX_LANES];
+    piece_ticks_before(held->piece, held->claim.part, held->claim.writes, after);
     berth_status status = BERTH_OK;
     store_unlock(owner);
-    for (int i = 0; i < (writes ? place->lane_count : 1) && status == BERTH_OK; i++) {
-        fence earlier = writes ? (fence){&place->lanes[i], seen.used[i]} : seen.written;
+    for (int i = 0; i < place->lane_count && status == BERTH_OK; i++) {
+        fence earlier = {&place->lanes[i], after[i]};
         status = stream_exists(place, stream) ? lane_follow(earlier.lane, stream, earlier)
                                               : fence_wait(earlier, NO_DEADLINE);
     }
@@ -71,12 +73,13 @@ berth_status matrix_borrow(store *owner, const matrix_recipe *recipe, int place,
         store_lock(owner);
         stored->wrapped = data->history.read_on_host = false;
         stored->host = NULL;
+        storage_forget(stored, NULL, storage_whole(stored));
         stored->host_ld = stored->rows ? stored->rows : 1;
         data->history.planned = place_bit(place);
         status = storage_borrow(stored, place, recipe->data, recipe->ld);
         store_unlock(owner);
         if (status == BERTH_OK)
-            status = follow_stream(owner, stored->copies[place].buffer, stream, true);
+            status = follow_stream(stored->borrowed, storage_whole(stored), stream, true);
     }
     if (status == BERTH_OK)
         *out = made;
@@ -85,11 +88,17 @@ berth_status matrix_borrow(store *owner, const matrix_recipe *recipe, int place,
     return status;
 }
 
-static int likeliest_place(const storage *stored, place_set allowed) {
-    place_set current = storage_places(stored) & allowed;
-    if (stored->borrowed & allowed) return first_place(stored->borrowed);
-    if (allowed & HOST_BIT && (stored->wrapped || current & HOST_BIT || !current)) return HOST;
-    return first_place(current ? current : allowed);
+/* The user's own buffer; or else wherever most of it is, and the host of equals. */
+static int likeliest_place(window view, place_set allowed) {
+    const storage *stored = &view.data->storage;
+    if (stored->borrowed && allowed >> piece_place(stored->borrowed) & 1)
+        return piece_place(stored->borrowed);
+    if (allowed & HOST_BIT && stored->wrapped) return HOST;
+    double shares[HOST + 1];
+    storage_find_shares(stored, window_rect(view), shares);
+    int best = allowed & HOST_BIT ? HOST : first_place(allowed);
+    FOR_EACH_PLACE(place, allowed) best = shares[place] > shares[best] ? place : best;
+    return best;
 }
 
 berth_status loan_choose_place(berth_matrix *matrix, berth_flags flags, int *out) {
@@ -109,7 +118,7 @@ berth_status loan_choose_place(berth_matrix *matrix, berth_flags flags, int *out
     berth_status status = allowed ? hold_begin_unlocks(&waiting, true, NO_DEADLINE)
                                   : fail(BERTH_ERR_DEVICE, "dlpack: the context was retired");
     if (status == BERTH_OK) {
-        *out = likeliest_place(&matrix->window.data->storage, allowed);
+        *out = likeliest_place(matrix->window, allowed);
         hold_end_unlocks(&waiting);
     }
     store_unlock(owner);
@@ -122,17 +131,17 @@ static berth_status lend_device_copy_unlocks(loan *self, berth_access access,
     matrix_data *data = self->view->window.data;
     storage *stored = &data->storage;
     TRY(hold_open_unlocks(self->view->window, access, false, &self->view->holds));
-    TRY(contents_pin_unlocks(data, self->place, self->writes));
-    berth_status status = lead_stream_unlocks(
-        data->storage.store, stored->copies[self->place].buffer, first_stream, self->writes);
+    hold *held = self->view->holds;
+    TRY(contents_pin_unlocks(&held->claim, self->place, &held->piece));
+    berth_status status = lead_stream_unlocks(held, first_stream);
     if (status != BERTH_OK) {
-        storage_unpin(stored, self->place);
+        piece_unpin(held->piece);
         return status;
     }
-    storage_pin_externally(stored, self->place);
-    if (self->writes) storage_keep_only(stored, self->place);
+    piece_pin_externally(held->piece);
+    if (self->writes) storage_note_write(stored, held->piece, held->claim.part);
     place_note_use(&data->history, self->place, self->writes);
-    self->view->holds->wrote = self->writes;
+    held->wrote = self->writes;
     return BERTH_OK;
 }
 
@@ -148,7 +157,7 @@ berth_status loan_begin(loan *self, berth_matrix *matrix, berth_access access, b
     store_lock(owner);
     if (self->place != HOST) status = lend_device_copy_unlocks(self, access, first_stream);
     if (status == BERTH_OK) {
-        self->memory = window_block(self->view->window, self->place);
+        self->memory = window_block(self->view->window, self->view->holds->piece);
         self->view->holds->is_export = true;
     }
     store_unlock(owner);
@@ -159,12 +168,12 @@ berth_status loan_begin(loan *self, berth_matrix *matrix, berth_access access, b
 void loan_end(loan *self) {
     matrix_data *data = self->view->window.data;
     if (self->place != HOST) {
+        const hold *held = self->view->holds;
         berth_status status =
-            follow_stream(data->storage.store, data->storage.copies[self->place].buffer,
-                          self->last_stream, self->writes);
+            follow_stream(held->piece, held->claim.part, self->last_stream, self->writes);
         store_lock(data->storage.store);
         if (status != BERTH_OK && self->writes) data_mark_failed(data, status);
-        storage_unpin_externally(&data->storage, self->place);
+        piece_unpin_externally(held->piece);
         store_unlock(data->storage.store);
     }
     berth_matrix_destroy(self->view);

@@ -71,6 +71,7 @@ berth_status matrix_new(store *owner, const matrix_recipe *recipe, berth_matrix 
                               .rows = stored.rows,
                               .cols = stored.cols,
                               .valid = data->history.planned,
+                              .on_host = region_of(recipe->wraps ? stored : (rect){0}),
                               .blank = !recipe->wraps,
                               .wrapped = recipe->wraps,
                               .host = recipe->data,
@@ -134,7 +135,7 @@ static berth_status leave_buffer_current_unlocks(matrix_data *data, bool last) {
     hold waiting = {.claim = {.data = data, .writes = last}};
     TRY(hold_begin_unlocks(&waiting, !data->storage.borrowed, NO_DEADLINE));
     berth_status status = contents_return_unlocks(data);
-    while (data->storage.host_filling) store_await_move_unlocks(data->storage.store);
+    while (data->storage.transits) store_await_move_unlocks(data->storage.store);
     hold_end_unlocks(&waiting);
     return status;
 }

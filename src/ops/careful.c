@@ -17,6 +17,7 @@ typedef struct careful {
     block stack; /* the factor so far, and a panel of [A B] under it */
     block spare; /* two rows, packed one after the other */
     block tau, scalar;
+    block units; /* unless it has no data, a row that the columns have been divided by beforehand */
     int64_t cols, panel_rows;
     void *library_space;
     uint64_t library_bytes;
@@ -59,9 +60,8 @@ static careful carve(arena *space, sizer place, int64_t panel_rows, int64_t cols
  * on factoring R again. */
 static int64_t fitting_panel_rows(const job *work, int64_t cols, int64_t width) {
     for (int64_t rows = min_i64(work->largest[AXIS_K], MAX_PANEL_ROWS); rows >= cols; rows /= 2) {
-        arena sizes = {0};
-        carve(&sizes, work->sizer, rows, cols, width);
-        if (sizes.used_bytes <= work->workspace_bytes) return rows;
+        if (careful_workspace(work->sizer, rows, cols, width - cols) <= work->workspace_bytes)
+            return rows;
     }
     return 0;
 }
@@ -184,6 +184,9 @@ static berth_status absorb_panel(const job *work, const careful *self, int64_t b
     block outside = block_part(self->stack, kept, a.cols, rows - kept, b.cols);
     TRY(launch_map(work, MAP_MUL, outside, outside,
                    block_part(self->kept.scales, 0, a.cols, 1, b.cols), 0));
+    if (self->units.data)
+        TRY(launch_map(work, MAP_MUL, outside, outside,
+                       block_part(self->units, 0, a.cols, 1, b.cols), 0));
     return add_norm(work, outside, self->scalar, residual);
 }
 
@@ -246,6 +249,12 @@ careful_result careful_locate(const job *work, int64_t cols, int64_t side_cols) 
     return result;
 }
 
+uint64_t careful_workspace(sizer place, int64_t panel_rows, int64_t cols, int64_t side_cols) {
+    arena sizes = {0};
+    carve(&sizes, place, panel_rows, cols, cols + side_cols);
+    return sizes.used_bytes;
+}
+
 bool careful_fits(const job *work, int64_t cols, int64_t side_cols) {
     return fitting_panel_rows(work, cols, cols + side_cols) > 0;
 }
@@ -258,4 +267,25 @@ berth_status careful_absorb(const job *work, block a, block b, double *residual)
         TRY(absorb_panel(work, &self, work->folded + row, panel_at(a, row, panel_rows),
                          panel_at(b, row, panel_rows), residual));
     return BERTH_OK;
+}
+
+/* The factors are brought to the largest scales, and are then rows like any others. */
+berth_status careful_merge(const job *work, const careful_result *each, int count,
+                           double *residual) {
+    int64_t cols = each->factor.rows, width = each->factor.cols;
+    careful self = carve(&(arena){work->workspace, 0}, work->sizer, cols, cols, width);
+    block largest = spare_row(&self, 0);
+    TRY(launch_copy(work, largest, each->scales));
+    for (int i = 1; i < count; i++)
+        TRY(launch_map(work, MAP_MAXIMUM, largest, largest, each[i].scales, 0));
+    for (int i = 0; i < count; i++) {
+        TRY(launch_map(work, MAP_DIV, each[i].scales, each[i].scales, largest, 0));
+        TRY(launch_map(work, MAP_MUL, each[i].factor, each[i].factor, each[i].scales, 0));
+    }
+    TRY(launch_copy(work, self.units = each->scales, largest));
+    for (int i = 0; i < count; i++)
+        TRY(absorb_panel(work, &self, i * cols, block_part(each[i].factor, 0, 0, cols, cols),
+                         block_part(each[i].factor, 0, cols, cols, width - cols), residual));
+    TRY(launch_map(work, MAP_MUL, self.kept.factor, self.kept.factor, self.kept.scales, 0));
+    return launch_copy(work, self.kept.scales, self.units);
 }

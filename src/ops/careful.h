@@ -17,9 +17,17 @@ typedef struct careful_result {
 /* Where the result lies. The job's workspace must be large enough for it. */
 careful_result careful_locate(const job *work, int64_t cols, int64_t side_cols);
 
+/* The workspace for panels of this many rows. */
+uint64_t careful_workspace(sizer place, int64_t panel_rows, int64_t cols, int64_t side_cols);
+
 /* Whether the job's own place can do the arithmetic. */
 bool careful_fits(const job *work, int64_t cols, int64_t side_cols);
 
 /* Takes in the job's rows of A and B. Unless NULL, `residual` grows by what B has outside A's span.
  */
 berth_status careful_absorb(const job *work, block a, block b, double *residual);
+
+/* For a job on the host, with a workspace for panels of n rows: makes its result that of all the
+ * rows behind `each`, which are results themselves, and are overwritten. */
+berth_status careful_merge(const job *work, const careful_result *each, int count,
+                           double *residual);

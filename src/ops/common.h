@@ -7,7 +7,7 @@
 #include "base/status.h"
 #include "matrix/matrix.h"
 #include "sched/submit.h"
-#include "task/job.h"
+#include "task/bands.h"
 
 #define SHAPE "%" PRId64 "x%" PRId64
 #define SHAPE_OF(view) (view).rows, (view).cols
@@ -47,6 +47,11 @@ berth_status submit_operation(task *given, berth_solve_report *report);
 
 /* For a call that turns out to have nothing to compute: checks its flags, or explains it. */
 berth_status submit_nothing(const char *call, window out, berth_flags flags);
+
+/* Tasks for out = alpha a b + beta out, and for out = a a'. */
+void product_begin(task *self, window out, double alpha, window a, window b, double beta,
+                   berth_flags flags);
+void gram_begin(task *self, window out, window a);
 
 /* Element-wise work for other operations, which have checked the shapes. */
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);

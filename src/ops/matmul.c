@@ -19,15 +19,32 @@ static void estimate_matmul(const task *self, estimate *out) {
 static berth_status run_matmul(const job *work) {
     double alpha = work->task->arguments.product.alpha, beta = work->task->arguments.product.beta;
     return launch_product(work, work->blocks[0], alpha, work->blocks[1], work->blocks[2],
-                          work->folded ? 1 : beta);
+                          job_beta(work, beta));
 }
+
+static berth_status merge_matmul(const job *work, const partial *each, int count) {
+    return add_up_partials(work, each, count, work->task->arguments.product.beta, TRIANGLE_BOTH);
+}
+
+static const fold_rules folding = {form_of_output, .merge = merge_matmul};
 
 static const operation matmul = {.name = "matmul",
                                  .cut_axes = CUT_M | CUT_N | CUT_K,
                                  .all_or_nothing = true,
                                  .is_product = true,
                                  .estimate = estimate_matmul,
-                                 .run = run_matmul};
+                                 .run = run_matmul,
+                                 .folding = &folding};
+
+void product_begin(task *self, window out, double alpha, window a, window b, double beta,
+                   berth_flags flags) {
+    task_begin(self, &matmul, flags, out.rows, out.cols, a.cols);
+    self->arguments.product.alpha = alpha;
+    self->arguments.product.beta = beta;
+    task_add(self, out, beta == 0 ? BERTH_WRITE : BERTH_READ_WRITE, AXIS_M, AXIS_N);
+    task_add(self, a, BERTH_READ, AXIS_M, AXIS_K);
+    task_add(self, b, BERTH_READ, AXIS_K, AXIS_N);
+}
 
 static bool multiply_if_tiny(window out, double alpha, window a, window b, double beta,
                              berth_flags flags) {
@@ -66,11 +83,6 @@ berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_
     if (multiply_if_tiny(out, alpha, left, right, beta, flags)) return BERTH_OK;
 
     task product;
-    task_begin(&product, &matmul, flags, out.rows, out.cols, left.cols);
-    product.arguments.product.alpha = alpha;
-    product.arguments.product.beta = beta;
-    task_add(&product, out, beta == 0 ? BERTH_WRITE : BERTH_READ_WRITE, AXIS_M, AXIS_N);
-    task_add(&product, left, BERTH_READ, AXIS_M, AXIS_K);
-    task_add(&product, right, BERTH_READ, AXIS_K, AXIS_N);
+    product_begin(&product, out, alpha, left, right, beta, flags);
     return submit_operation(&product, NULL);
 }

@@ -5,10 +5,8 @@
 
 enum { CHOLESKY_LAUNCHES = 60, CHOLESKY_PASSES = 4 };
 
-/* Nearer to square, forming and inverting the Gram matrix costs more than a QR does. */
 static bool tries_cholesky(const task *self, const int64_t size[AXIS_COUNT]) {
-    int64_t m = self->extent[AXIS_K], n = self->extent[AXIS_M];
-    return !self->arguments.solve.only_qr && size[AXIS_K] == m && (m / 2 >= n || n / 2 >= m);
+    return size[AXIS_K] == self->extent[AXIS_K] && suits_cholesky(self);
 }
 
 static void estimate_solve(const task *self, estimate *out) {
@@ -46,7 +44,8 @@ static const operation solve = {.name = "solve",
                                 .waits = true,
                                 .estimate = estimate_solve,
                                 .workspace = size_solve,
-                                .run = run_solve};
+                                .run = run_solve,
+                                .folding = &solve_folding};
 
 /* With no unknowns, all of B is the residual. */
 static berth_status norm_on_host(berth_matrix *b, double *norm) {

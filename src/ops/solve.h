@@ -13,6 +13,15 @@ static inline int64_t longer_side(const task *self) {
     return max_i64(original_rows ? original_rows : self->extent[AXIS_K], self->extent[AXIS_M]);
 }
 
+/* Nearer to square, forming and inverting the Gram matrix costs more than a QR does. */
+static inline bool suits_cholesky(const task *self) {
+    int64_t m = self->extent[AXIS_K], n = self->extent[AXIS_M];
+    return !self->arguments.solve.only_qr && (m / 2 >= n || n / 2 >= m);
+}
+
+/* For a solve that is cut into bands of rows. */
+extern const fold_rules solve_folding;
+
 /* Singular values of the column-scaled A up to this share of the largest count as zero. */
 double rank_cut(const task *self);
 

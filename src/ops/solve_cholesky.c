@@ -77,15 +77,49 @@ static berth_status launch_gram(const job *work, block out, block factor) {
         work, &(kernel_call){KERNEL_SYRK, out, factor, .alpha = 1, .triangle = TRIANGLE_BOTH});
 }
 
+/* Where the solve is spread, A has no block, and each of its products is a task. */
+static window window_of_a(const job *work, bool transposes) {
+    window a = work->task->operands[1].window;
+    return transposes ? window_transposed(a) : a;
+}
+
+static block block_of_a(const job *work, bool transposes) {
+    return transposes ? block_transposed(work->blocks[1]) : work->blocks[1];
+}
+
+/* out = A A', or A'A. */
+static berth_status square_a(const job *work, block out, bool transposes) {
+    if (!work->spread) return launch_gram(work, out, block_of_a(work, transposes));
+    task inner;
+    matrix_data result;
+    gram_begin(&inner, window_wrapping(&result, work->task->store, out),
+               window_of_a(work, transposes));
+    return work->spread(work, &inner);
+}
+
+/* out = alpha A b + beta out, or the same with A'. */
+static berth_status apply_a(const job *work, block out, double alpha, bool transposes, block b,
+                            double beta) {
+    if (!work->spread)
+        return launch_product(work, out, alpha, block_of_a(work, transposes), b, beta);
+    task inner;
+    matrix_data result, factor;
+    store *owner = work->task->store;
+    product_begin(&inner, window_wrapping(&result, owner, out), alpha,
+                  window_of_a(work, transposes), window_wrapping(&factor, owner, b), beta,
+                  BERTH_AUTO);
+    return work->spread(work, &inner);
+}
+
 static berth_status divide(const job *work, block out, block a, block b) {
     return launch_map(work, MAP_DIV, out, a, b, 0);
 }
 
 static berth_status invert_gram(const job *work, const refinement *self) {
-    block a = work->blocks[1], gram = self->gram;
+    block gram = self->gram;
     block diagonal = {gram.data, 1, gram.cols, gram.ld + 1, gram.dtype, false};
     block lengths_across = block_packed(self->lengths.data, gram.dtype, 1, gram.cols);
-    TRY(launch_gram(work, gram, self->tall ? block_transposed(a) : a));
+    TRY(square_a(work, gram, self->tall));
     TRY(launch_map(work, MAP_SQRT, lengths_across, diagonal, (block){0}, 0));
     TRY(launch_figure(work, self->figures, LEAST_LENGTH, BERTH_MIN, self->lengths));
     TRY(divide(work, gram, gram, lengths_across));
@@ -114,16 +148,16 @@ static berth_status write_noise(const job *work, block column) {
  * through A. */
 static berth_status check_inverse(const job *work, const refinement *self, bool *holds) {
     int64_t order = self->gram.rows;
-    block factor = self->tall ? block_transposed(work->blocks[1]) : work->blocks[1];
     block sent = block_part(self->probes, 0, 0, order, 1),
           passing = block_part(self->probes, 0, 1, order, 1);
     block returned = block_part(self->probes, 0, 2, order, 1);
-    block long_side = block_part(self->tall ? self->residual : self->x, 0, 0, factor.cols, 1);
+    block long_side = self->tall ? self->residual : self->x;
+    long_side.cols = 1;
     TRY(write_noise(work, passing));
     TRY(launch_product(work, sent, 1, self->gram, passing, 0));
     TRY(divide(work, passing, sent, self->lengths));
-    TRY(launch_product(work, long_side, 1, block_transposed(factor), passing, 0));
-    TRY(launch_product(work, passing, 1, factor, long_side, 0));
+    TRY(apply_a(work, long_side, 1, !self->tall, passing, 0));
+    TRY(apply_a(work, passing, 1, self->tall, long_side, 0));
     TRY(divide(work, passing, passing, self->lengths));
     TRY(launch_copy(work, returned, sent));
     TRY(launch_product(work, returned, 1, self->gram, passing, -1));
@@ -140,13 +174,12 @@ static block last_step(const refinement *self) { return self->tall ? self->desce
 
 /* Adds to the answer the least-squares solution for `residual`. */
 static berth_status take_step(const job *work, const refinement *self, block residual, bool first) {
-    block transposed = block_transposed(work->blocks[1]);
-    if (self->tall) TRY(launch_product(work, self->gradient, 1, transposed, residual, 0));
+    if (self->tall) TRY(apply_a(work, self->gradient, 1, true, residual, 0));
     TRY(divide(work, self->gradient, self->tall ? self->gradient : residual, self->lengths));
     TRY(launch_product(work, self->descent, 1, self->gram, self->gradient, 0));
     if (!self->tall) {
         TRY(divide(work, self->descent, self->descent, self->lengths));
-        TRY(launch_product(work, self->x, 1, transposed, self->descent, 0));
+        TRY(apply_a(work, self->x, 1, true, self->descent, 0));
     }
     TRY(first ? launch_copy(work, self->answer, last_step(self))
               : launch_map(work, MAP_ADD, self->answer, self->answer, last_step(self), 0));
@@ -155,7 +188,7 @@ static berth_status take_step(const job *work, const refinement *self, block res
 
 static berth_status compute_residual(const job *work, const refinement *self) {
     TRY(launch_copy(work, self->residual, work->blocks[2]));
-    return launch_product(work, self->residual, -1, work->blocks[1], current_x(self), 1);
+    return apply_a(work, self->residual, -1, false, current_x(self), 1);
 }
 
 /* STEP is the largest squared ratio, over the right-hand sides, of the last step to the answer. */

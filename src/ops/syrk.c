@@ -22,7 +22,7 @@ static berth_status run_part(const job *work, int64_t top, int64_t bottom, int64
     kernel_call call = {.kind = KERNEL_SCALE_TRIANGLE,
                         .out = out,
                         .alpha = owner->arguments.product.alpha,
-                        .beta = work->folded ? 1 : owner->arguments.product.beta,
+                        .beta = job_beta(work, owner->arguments.product.beta),
                         .triangle = owner->arguments.product.triangle};
     if (owner->operand_count == 1 && !on_diagonal)
         return call.beta == 0 ? launch_fill(work, out, 0)
@@ -56,7 +56,25 @@ static berth_status run_syrk(const job *work) {
     return BERTH_OK;
 }
 
-static const operation syrk = {.cut_axes = CUT_K, .estimate = estimate_syrk, .run = run_syrk};
+static berth_status merge_syrk(const job *work, const partial *each, int count) {
+    const task_arguments *given = &work->task->arguments;
+    return add_up_partials(work, each, count, given->product.beta, given->product.triangle);
+}
+
+static const fold_rules folding = {form_of_output, .merge = merge_syrk};
+static const operation syrk = {.name = "gram",
+                               .cut_axes = CUT_K,
+                               .estimate = estimate_syrk,
+                               .run = run_syrk,
+                               .folding = &folding};
+
+void gram_begin(task *self, window out, window a) {
+    task_begin(self, &syrk, BERTH_AUTO, out.rows, out.cols, a.cols);
+    self->arguments.product.alpha = 1;
+    self->arguments.product.triangle = TRIANGLE_BOTH;
+    task_add(self, out, BERTH_WRITE, AXIS_M, AXIS_N);
+    task_add(self, a, BERTH_READ, AXIS_M, AXIS_K);
+}
 
 static bool needs_tiles(window out, window factor) {
     const berth_pool *pool = out.data->storage.store->pool;

@@ -4,8 +4,10 @@
 #include "place/describe.h"
 
 #include "base/sizes.h"
+#include "task/bands.h"
 
 #define ENGAGED_SECONDS 1.0 /* a guess at how long the engine keeps a whole context */
+#define MOST_SHARE 0.9      /* a place that has this much of a matrix counts as having it */
 enum {
     SMALL_VIEW_SHARE = 4,
     CLAIMS_LOOKED_BACK = 64 /* past this many readers, the data is taken to be where they want it */
@@ -30,15 +32,6 @@ void placer_init(placer *self, store *owner) {
     self->machine.started = config->backend == BACKEND_NONE || config->max_gpus == 0;
     self->machine.contexts = self->machine.started ? 0 : place_bit(0);
     self->machine.gpus[0] = describe_typical_gpu(config->threads);
-}
-
-bool claim_is_small_view(const placer *self, const task *owner, int index, uint64_t *bytes) {
-    const matrix_data *data = owner->claims[index].data;
-    uint64_t whole_bytes = storage_bytes(&data->storage);
-    *bytes = 0;
-    FOR_EACH_OPERAND(used, owner) *bytes += used->claim == index ? window_bytes(used->window) : 0;
-    return *bytes < whole_bytes / SMALL_VIEW_SHARE &&
-           (!sees_timing(self) || data->history.streamed_bytes < whole_bytes);
 }
 
 void note_routines_loaded(const placer *self, int index, routine_set routines) {
@@ -69,6 +62,7 @@ static void refresh_machine(placer *self, int64_t now_ns) {
         const context *described = pool->contexts[index];
         gpu->capacity_bytes = memory_capacity(described);
         if (!sees_timing(self)) continue;
+        gpu->leased_bytes = size_sub(gpu->capacity_bytes, memory_unleased(described));
         gpu->state = (gpu_state){
             .room_bytes = described->info.available_bytes - described->memory.live_bytes,
             .queue_seconds = self->booked.seconds[index] +
@@ -78,29 +72,66 @@ static void refresh_machine(placer *self, int64_t now_ns) {
     }
 }
 
-/* Where the data will be once the claims ahead of this one have had their turn. */
-static place_set places_at_turn(const claim *used) {
+/* The places that have most of a part; or failing that, the context that has more than any other.
+ */
+static place_set places_of(const storage *stored, rect part, band_places *bands) {
+    place_set places = storage_places(stored);
+    if (!(stored->holders & ~stored->valid) && places) return places;
+    double shares[HOST + 1];
+    storage_find_shares(stored, part, shares);
+    int fullest = 0;
+    for (int place = 0; place <= HOST; place++) {
+        if (shares[place] >= MOST_SHARE && (place != HOST || stored->host))
+            places |= place_bit(place);
+        if (place != HOST && shares[place] > shares[fullest]) fullest = place;
+    }
+    FOR_EACH_PIECE(each, stored)
+    if (each->is_band && shares[piece_place(each)] > 0 && !(stored->valid & ALL_CONTEXTS))
+        bands->contexts |= place_bit(piece_place(each));
+    FOR_EACH_PLACE(index, bands->contexts) bands->share = smaller(bands->share + shares[index], 1);
+    return places ? places : shares[fullest] > 0 ? place_bit(fullest) : HOST_BIT;
+}
+
+/* Where a part of the data will be once the claims ahead of this one have had their turn. */
+static place_set places_at_turn(const claim *used, rect part, band_places *bands) {
     const storage *stored = &used->data->storage;
     const claim *ahead = used->claimant ? claim_before(used) : claim_last(used->data);
     place_set places = 0;
     for (int i = 0; ahead && i < CLAIMS_LOOKED_BACK; ahead = claim_before(ahead), i++) {
-        places |= ahead->host_part && ahead->writes ? HOST_BIT : ahead->places;
+        if (ahead->in_bands) {
+            *bands = (band_places){ahead->places, 1};
+            return places | place_bit(first_place(ahead->places));
+        }
+        if (!rects_overlap(ahead->part, part) ||
+            SMALL_VIEW_SHARE * rect_area(ahead->part) < rect_area(part))
+            continue;
+        places |= ahead->on_host && ahead->writes ? HOST_BIT : ahead->places;
         if (ahead->writes && places) return places; /* a lease's hold names none */
     }
-    return stored->blank ? 0 : places | storage_places(stored);
+    return stored->blank ? 0 : places | places_of(stored, part, bands);
+}
+
+static bool is_being_written(const storage *stored) {
+    fence_list writes;
+    storage_list_writes(stored, storage_whole(stored), &writes);
+    return writes.count;
 }
 
 static plan_value describe_input(const placer *self, const claim *used, int64_t now_ns) {
     const data_history *history = &used->data->history;
     const storage *stored = &used->data->storage;
-    bool is_awaited = sees_timing(self) && history->ready_ns > now_ns &&
-                      !fence_known_passed(storage_ready(stored));
-    return (plan_value){
+    bool is_awaited = sees_timing(self) && history->ready_ns > now_ns && is_being_written(stored);
+    plan_value found = {
         .bytes = storage_bytes(stored),
         .is_input = true,
-        .places = sees_timing(self) ? places_at_turn(used) : history->planned,
+        .places = history->planned,
         .ready_seconds = is_awaited ? 1e-9 * (double)(history->ready_ns - now_ns) : 0,
         .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]}};
+    if (sees_timing(self))
+        found.places = places_at_turn(used, storage_whole(stored), &found.bands);
+    else if (history->is_spread)
+        found.bands = (band_places){self->machine.contexts, 1};
+    return found;
 }
 
 /* It will if a thread is waiting to read most of it there, or to have its buffer back. Otherwise
@@ -110,8 +141,8 @@ static bool will_be_read_on_host(const placer *self, const claim *used) {
     const storage *stored = &used->data->storage;
     if (!sees_timing(self)) return stored->wrapped;
     const claim *last = claim_last(used->data);
-    const rect *part = last && last->needs_old ? last->host_part : NULL;
-    if (part && SMALL_VIEW_SHARE * part->rows * part->cols >= stored->rows * stored->cols)
+    if (last && last->needs_old && last->on_host &&
+        SMALL_VIEW_SHARE * rect_area(last->part) >= stored->rows * stored->cols)
         return true;
     if (!used->data->handles) return stored->wrapped && !used->data->ending.discarded;
     return used->data->history.read_on_host && (used->writes || stored->wrapped);
@@ -127,9 +158,13 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
             used->needs_old ? batch_add_value(out, describe_input(self, used, now_ns)) : NO_VALUE;
     history->description = self->last_description;
 
-    plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE, 0};
-    uint64_t whole_bytes = storage_bytes(&used->data->storage);
-    if (!claim_is_small_view(self, owner, index, &added.bytes)) added.bytes = whole_bytes;
+    uint64_t whole_bytes = storage_bytes(&used->data->storage), view_bytes = 0;
+    plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE, .bytes = whole_bytes};
+    FOR_EACH_OPERAND(each, owner)
+        view_bytes += each->claim == index ? window_bytes(each->window) : 0;
+    if (view_bytes < whole_bytes / SMALL_VIEW_SHARE) added.bytes = view_bytes;
+    if (view_bytes < whole_bytes && sees_timing(self) && out->values[added.read].is_input)
+        added.places = places_at_turn(used, used->part, &(band_places){0});
     if (used->writes && history->value != NO_VALUE)
         out->values[history->value].lives_on = out->values[history->value].wanted_on_host = false;
     if (used->writes)
@@ -143,6 +178,28 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
     left->wanted_on_host = !left->is_input && will_be_read_on_host(self, used);
 }
 
+/* Few tasks are ever spread, so it is worked out only once there is a sign that this one may be. */
+static void describe_bands(const placer *self, const task *owner, const placement *placed,
+                           bool *has_bands, plan_task *out) {
+    const batch *described = &self->described;
+    FOR_EACH_PLACE(index, self->machine.contexts) {
+        const gpu_description *gpu = &self->machine.gpus[index];
+        *has_bands |= owner->estimate_bytes > gpu->capacity_bytes - gpu->leased_bytes;
+    }
+    for (const plan_operand *used = out->operands; used < out->operands + out->operand_count;
+         used++)
+        *has_bands |= used->read != NO_VALUE && described->values[used->read].bands.contexts;
+    banding cut;
+    out->bands.bytes = 0;
+    if (!*has_bands || (described->policy == POLICY_BUDGET && !placed->restriction) ||
+        !task_find_banding(owner, &cut))
+        return;
+    out->bands.bytes = cut.banded_bytes;
+    out->bands.common_bytes = cut.common_bytes;
+    out->bands.operands = cut.claims;
+    out->bands.may_follow = sees_timing(self);
+}
+
 void describe_batch(placer *self, const batch_member *members, int count, int64_t now_ns) {
     assert_locked();
     assert(count > 0 && count <= MAX_BATCH);
@@ -152,6 +209,7 @@ void describe_batch(placer *self, const batch_member *members, int count, int64_
     out->policy = self->config->policy;
     out->may_experiment = out->counts_first_uses = sees_timing(self);
     out->task_count = out->value_count = 0;
+    bool has_bands = false;
     for (const batch_member *each = members; each < members + count; each++) {
         const task *owner = each->task;
         plan_task *added = &out->tasks[out->task_count++];
@@ -163,5 +221,6 @@ void describe_batch(placer *self, const batch_member *members, int count, int64_
         added->restriction = each->placement->restriction;
         added->operand_count = 0;
         for (int i = 0; i < owner->claim_count; i++) describe_claim(self, owner, i, now_ns);
+        describe_bands(self, owner, each->placement, &has_bands, added);
     }
 }

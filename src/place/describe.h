@@ -11,6 +11,3 @@ void describe_batch(placer *self, const batch_member *members, int count, int64_
 
 /* Notes that a context's libraries have loaded these routines. */
 void note_routines_loaded(const placer *self, int index, routine_set routines);
-
-/* Whether a claim's operands are better sent by themselves than their storage kept whole. */
-bool claim_is_small_view(const placer *self, const task *owner, int claim, uint64_t *window_bytes);

@@ -4,11 +4,13 @@
 #include "base/status.h"
 #include "place/describe.h"
 #include "place/place.h"
+#include "plan/spreading.h"
 
 static _Thread_local struct {
     decision decision;
     int candidate_count;
     candidate candidates[MAX_CANDIDATES];
+    double shares[HOST + 1]; /* of the last candidate, since only that can have several places */
 } explained;
 
 /* What was never written counts as host data. */
@@ -31,6 +33,9 @@ berth_status explain_task(placer *self, task *imagined, placement *placed) {
     explained.decision = self->plan.verdicts->decision;
     explained.candidate_count =
         course_first_candidates(&self->planner.planning, explained.candidates);
+    if (explained.candidate_count)
+        candidate_shares(&self->machine, &explained.candidates[explained.candidate_count - 1],
+                         explained.shares);
     berth_status status = explained.decision.reason ? BERTH_OK : place_refuse(self, placed);
     store_unlock(self->store);
     return status;
@@ -50,6 +55,8 @@ berth_status give_decision(berth_decision *out, const decision *made, int candid
                             .cpu_plan_seconds = made->plan_seconds[PLAN_CPU],
                             .gpu_plan_seconds = made->plan_seconds[PLAN_GPU],
                             .mixed_plan_seconds = made->plan_seconds[PLAN_MIXED]};
+    given.cpu_share = decision_share(made, HOST);
+    for (int i = 0; i < MAX_CONTEXTS; i++) given.context_shares[i] = decision_share(made, i);
     decision_text(made, given.reason, sizeof given.reason);
     return give_struct(out, &given, sizeof given);
 }
@@ -76,5 +83,9 @@ berth_status berth_explained_candidate(int index, berth_candidate *out) {
                              .queue_seconds = weighed->queue_seconds,
                              .compute_seconds = weighed->compute.seconds,
                              .total_seconds = weighed->total_seconds};
+    bool is_last = index == explained.candidate_count - 1;
+    for (int place = 0; place <= HOST; place++)
+        *(place == HOST ? &given.cpu_share : &given.context_shares[place]) =
+            is_last ? explained.shares[place] : place == weighed->place;
     return give_struct(out, &given, sizeof given);
 }

@@ -8,6 +8,7 @@
 #define ALWAYS_TIMED_SECONDS 2e-3       /* on a GPU, where timing a task costs about 8 us */
 #define ALWAYS_TIMED_CPU_SECONDS 200e-6 /* of computing, or of copying for a GPU */
 #define EVENT_SECONDS 2e-6              /* what a timing event adds to the span that it ends */
+#define LEAST_TELLING_SHARE 0.05 /* of a task, for the CPU's time on it to stand for the whole */
 enum {
     FIRST_RUNS_TIMED = 6,
     THEN_ONE_IN = 64,
@@ -74,6 +75,11 @@ void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement 
     int64_t duration_ns = (int64_t)(1e9 * (timed->fetch_seconds + timed->run_seconds));
     *free_ns = start_ns + duration_ns;
     report_task_unlocks(self, ended, &placed->decision, timed->lane->index, start_ns, duration_ns);
+}
+
+void feedback_from_band(placer *self, const task *whole, double share, double seconds) {
+    if (is_learning(self) && share >= LEAST_TELLING_SHARE)
+        model_learn(&self->model, &self->machine.cpu, &whole->work, seconds / share, false);
 }
 
 void feedback_from_download(placer *self, int index, uint64_t bytes, double seconds) {

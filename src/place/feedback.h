@@ -15,3 +15,6 @@ void feedback_from_gpu_unlocks(placer *self, const task *ended, const placement 
 
 /* From a download that had nothing else to wait for. */
 void feedback_from_download(placer *self, int index, uint64_t bytes, double seconds);
+
+/* The CPU has run this share of a task that was spread. */
+void feedback_from_band(placer *self, const task *whole, double share, double seconds);

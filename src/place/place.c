@@ -67,7 +67,11 @@ static void apply(const verdict *given, float bequeathed_seconds, batch_member t
     placed->decision.batch = facts;
     placed->notes = given->notes;
     for (int i = 0; i < to.task->claim_count; i++) {
-        to.task->claims[i].places = given->notes.streams ? HOST_BIT : given->decision.places;
+        claim *used = &to.task->claims[i];
+        used->in_bands = used->writes && given->notes.banded >> i & 1;
+        used->places = given->notes.streams ? HOST_BIT : given->decision.places;
+        if (given->decision.spreading && !used->in_bands)
+            used->places = used->writes ? HOST_BIT : 0;
         placed->notes.rent_seconds[i] += given->notes.rent_shares[i] * bequeathed_seconds;
     }
 }
@@ -138,7 +142,11 @@ void place_commit(placer *self, const task *ready, placement *placed) {
     placed->is_committed = true;
     for (int i = 0; i < ready->claim_count; i++) {
         data_history *history = &ready->claims[i].data->history;
-        place_note_use(history, placed->decision.place, ready->claims[i].writes);
+        bool writes = ready->claims[i].writes;
+        if (writes || !placed->decision.spreading)
+            place_note_use(history, placed->decision.spreading ? HOST : placed->decision.place,
+                           writes);
+        history->is_spread |= placed->notes.banded >> i & 1;
         history->rent_seconds[placed->notes.rent_direction] += placed->notes.rent_seconds[i];
     }
     charge_start_rent(self, placed->notes.start_rent_seconds);

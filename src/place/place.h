@@ -37,6 +37,7 @@ void place_note_launch(placer *self, const task *owner, const placement *placed,
  * write the old contents can no longer be moved, so the rent starts anew. */
 static inline void place_note_use(data_history *history, int place, bool writes) {
     if (writes) history->rent_seconds[TOWARDS_GPU] = history->rent_seconds[TOWARDS_HOST] = 0;
+    history->is_spread &= !writes;
     if (writes || history->planned)
         history->planned = place_bit(place) | (writes ? 0 : history->planned);
 }

@@ -9,6 +9,12 @@ enum { MAX_BATCH = 256, MAX_VALUES = 2 * MAX_BATCH * BERTH_MAX_OPERANDS, NO_VALU
 
 enum { TOWARDS_GPU, TOWARDS_HOST };
 
+/* The contexts that have bands of a value, and how much of it that is. */
+typedef struct band_places {
+    place_set contexts;
+    double share;
+} band_places;
+
 typedef struct plan_value {
     uint64_t bytes;
     bool is_input;       /* it exists before the batch */
@@ -18,7 +24,8 @@ typedef struct plan_value {
     int earlier;
     int reader_count, last_reader;
     /* These are for an input. */
-    place_set places;      /* none if it is blank, and so costs nothing anywhere */
+    place_set places; /* that have most of it; none if it is blank, and so costs nothing anywhere */
+    band_places bands;
     double ready_seconds;  /* until the work that makes it has ended */
     float rent_seconds[2]; /* lost so far by not moving it, in each direction */
 } plan_value;
@@ -27,6 +34,7 @@ typedef struct plan_value {
 typedef struct plan_operand {
     int read, written; /* values; either may be NO_VALUE */
     uint64_t bytes;    /* what a move would copy, which for a small view is less than the value */
+    place_set places;  /* that have that view of an input */
 } plan_operand;
 
 typedef struct plan_task {
@@ -34,6 +42,12 @@ typedef struct plan_task {
     uint64_t estimate_bytes;
     uint64_t least_bytes; /* what a context must hold to run it, split as finely as it can be */
     bool shareable;
+    struct {
+        uint64_t bytes; /* that are cut into bands; 0 if it cannot be spread */
+        uint64_t common_bytes;
+        unsigned operands; /* a bit for each that is cut */
+        bool may_follow;   /* bands that are there, although it would fit a context */
+    } bands;
     place_set allowed;
     plan_reason restriction; /* why `allowed` has only one kind of place; else REASON_NONE */
     int operand_count;

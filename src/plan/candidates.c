@@ -3,25 +3,14 @@
 #include <math.h>
 
 #include "base/sizes.h"
+#include "plan/spreading.h"
 
-#define UNHIDDEN_SHARE 0.3     /* of a pipeline's shorter side, as it fills and empties */
 #define SHARING_SECONDS 300e-6 /* threads and leases for the other contexts */
 #define DIRTY_SHARE 0.5        /* of evicted bytes, which have to be written back */
 
 /* Smaller copies take one thread and overlap with nothing, and their many shapes would fill the
  * model. */
 #define LEAST_END_TO_END_BYTES (64 * KIB)
-
-static double link_seconds(const cost_model *model, const gpu_description *gpu, bool to_host,
-                           uint64_t bytes) {
-    if (!bytes) return 0;
-    estimate copy = copy_estimate(to_host, bytes);
-    return model_predict(model, &gpu->link, &copy).seconds;
-}
-
-static double copy_seconds(const task_turn *now, int index, bool to_host, uint64_t bytes) {
-    return link_seconds(now->model, &now->hardware->gpus[index], to_host, bytes);
-}
 
 double move_seconds(const machine *hardware, const cost_model *model, uint64_t bytes,
                     place_set from, int to) {
@@ -39,15 +28,8 @@ static double total_moves(const task_turn *now, int place) {
     return seconds;
 }
 
-static double overlapped(double a, double b) {
-    return larger(a, b) + UNHIDDEN_SHARE * smaller(a, b);
-}
-
 static void weigh_cpu(const task_turn *now, candidate *out) {
-    task_times *times = now->times;
-    if (!times->on_cpu.key)
-        times->on_cpu = model_predict(now->model, &now->hardware->cpu, &now->task->work);
-    double seconds = times->on_cpu.seconds;
+    double seconds = predict_on_cpu(now)->seconds;
     /* Other CPU tasks run side by side with it, and so slow it by no more than its own length. */
     double free_seconds =
         larger(now->cpu_free_seconds, smaller(now->hardware->cpu_queue_seconds, seconds));
@@ -55,7 +37,7 @@ static void weigh_cpu(const task_turn *now, candidate *out) {
         free_seconds = larger(free_seconds, now->caller_free_seconds);
     *out = (candidate){HOST, HOST_BIT, .transfer_seconds = total_moves(now, HOST),
                        .queue_seconds = larger(now->ready_seconds, free_seconds),
-                       .compute = times->on_cpu};
+                       .compute = *predict_on_cpu(now)};
     out->total_seconds = out->queue_seconds + out->transfer_seconds + seconds + CPU_TASK_SECONDS;
 }
 
@@ -121,18 +103,10 @@ static void weigh_context(const task_turn *now, int index, candidate *out) {
     const gpu_description *gpu = &now->hardware->gpus[index];
     const gpu_state *state = &now->gpus[index];
     const plan_task *task = now->task;
-    task_times *times = now->times;
-    if (!times->on_gpu.key || times->gpu_id != gpu->chip.id) {
-        times->gpu_id = gpu->chip.id;
-        times->on_gpu = model_predict(now->model, &gpu->chip, &task->work);
-        /* Events time the kernels, but launching them takes the host this long whatever they do. */
-        times->on_gpu.seconds =
-            larger(times->on_gpu.seconds, gpu->chip.launch_seconds * task->work.launches);
-    }
     *out = (candidate){index, place_bit(index), task->estimate_bytes > gpu->capacity_bytes,
                        .queue_seconds = larger(larger(now->ready_seconds, now->caller_free_seconds),
                                                state->queue_seconds),
-                       .compute = times->on_gpu};
+                       .compute = *predict_on_gpu(now, index)};
     if (out->streams) {
         double pieces = (double)task->estimate_bytes / (double)gpu->capacity_bytes;
         out->transfer_seconds = streaming_seconds(now, index, pieces);
@@ -189,6 +163,10 @@ const candidate *weigh_places(const task_turn *now, place_set places, candidate 
     const candidate *best = NULL;
     if (has_cpu) weigh_cpu(now, each);
     place_set contexts = places & ALL_CONTEXTS;
+    if (contexts && weigh_spreading(now, next)) {
+        best = next++;
+        contexts = 0;
+    }
     FOR_EACH_PLACE(index, contexts) {
         weigh_context(now, index, next);
         best = earlier(now->hardware, best, next++);

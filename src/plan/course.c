@@ -9,14 +9,13 @@
 typedef struct walk {
     planning *inputs;
     task_turn now;
-    bool settled;
     uint64_t held_bytes[MAX_CONTEXTS]; /* by the values that the batch has brought or made there */
 } walk;
 
 static void walk_begin(walk *self, planning *inputs, bool settled) {
     const batch *planned = inputs->batch;
     self->inputs = inputs;
-    self->settled = settled;
+    self->now.is_settled = settled;
     self->now.hardware = inputs->hardware;
     self->now.model = inputs->model;
     self->now.cpu_free_seconds = self->now.caller_free_seconds = 0;
@@ -27,6 +26,7 @@ static void walk_begin(walk *self, planning *inputs, bool settled) {
     }
     for (int i = 0; i < planned->value_count; i++) {
         inputs->values[i].places = planned->values[i].places;
+        inputs->values[i].bands = planned->values[i].bands;
         inputs->values[i].ready_seconds = inputs->values[i].free_seconds =
             planned->values[i].ready_seconds;
     }
@@ -37,13 +37,14 @@ static void begin_turn(walk *self, int index, place_set given) {
     const batch *planned = self->inputs->batch;
     task_turn *now = &self->now;
     now->task = &planned->tasks[index];
+    now->allowed = self->inputs->freedoms[index].places;
     now->times = &self->inputs->times[index];
     now->ready_seconds = 0;
     for (int i = 0; i < now->task->operand_count; i++) {
         const plan_operand *used = &now->task->operands[i];
         bool writes = used->written != NO_VALUE;
         now->operands[i] = (operand_state){used->bytes, 0, writes,
-                                           writes && planned->values[used->written].wanted_on_host};
+                                           .wanted_on_host = writes && planned->values[used->written].wanted_on_host};
         if (writes && planned->values[used->written].replaces)
             now->ready_seconds =
                 larger(now->ready_seconds,
@@ -51,7 +52,9 @@ static void begin_turn(walk *self, int index, place_set given) {
         if (used->read == NO_VALUE) continue;
         const struct value_state *read = &self->inputs->values[used->read];
         now->operands[i].places =
-            read->places | (read->places && planned->values[used->read].is_input ? given : 0);
+            read->places |
+            (read->places && planned->values[used->read].is_input ? given | used->places : 0);
+        now->operands[i].bands = read->bands;
         now->ready_seconds = larger(now->ready_seconds, read->ready_seconds);
     }
 }
@@ -76,13 +79,36 @@ static void forget(walk *self, int value) {
     }
 }
 
+/* What is written in bands counts as being on the first of their contexts; a fold ends on the host.
+ */
+static void leave_in_bands(walk *self, int operand, const candidate *taken) {
+    const plan_operand *used = &self->now.task->operands[operand];
+    bool is_banded = self->now.task->bands.operands >> operand & 1;
+    band_places bands = {is_banded ? taken->places : 0, taken->kept_share};
+    if (used->read != NO_VALUE) {
+        struct value_state *read = &self->inputs->values[used->read];
+        read->free_seconds = larger(read->free_seconds, taken->total_seconds);
+        if (is_banded && !(read->places & ALL_CONTEXTS)) read->bands = bands;
+    }
+    if (used->written == NO_VALUE) return;
+    bool is_on_host = !is_banded || self->now.operands[operand].wanted_on_host;
+    self->inputs->values[used->written] =
+        (struct value_state){is_on_host ? HOST_BIT : place_bit(taken->place), bands,
+                             taken->total_seconds, .free_seconds = taken->total_seconds};
+}
+
 static void move_values(walk *self, int index, const candidate *taken) {
     const plan_value *values = self->inputs->batch->values;
     struct value_state *states = self->inputs->values;
     for (int i = 0; i < self->now.task->operand_count; i++) {
         const plan_operand *used = &self->now.task->operands[i];
+        if (taken->spreading) {
+            leave_in_bands(self, i, taken);
+            continue;
+        }
         const plan_value *value = &values[used->read == NO_VALUE ? used->written : used->read];
-        bool is_here = used->read != NO_VALUE && states[used->read].places & taken->places;
+        bool is_here =
+            used->read != NO_VALUE && (states[used->read].places | used->places) & taken->places;
         bool stays_on_host =
             taken->place == HOST || taken->streams || (used->bytes < value->bytes && !is_here);
         if (used->read != NO_VALUE) {
@@ -97,6 +123,7 @@ static void move_values(walk *self, int index, const candidate *taken) {
         states[used->written].places =
             (stays_on_host ? HOST_BIT : bring(self, taken->place, value->bytes)) |
             (values[used->written].wanted_on_host ? HOST_BIT : 0);
+        states[used->written].bands.contexts = 0;
         states[used->written].ready_seconds = states[used->written].free_seconds =
             taken->total_seconds;
     }
@@ -136,10 +163,11 @@ static double go_through(walk *self, const place_set *choices, course *out) {
     for (int i = 0; i < self->inputs->batch->task_count; i++) {
         candidate each[MAX_CANDIDATES], again, *step = &out->steps[i];
         int count;
-        begin_turn(self, i, self->settled && !step->streams ? step->places : 0);
-        const candidate *best =
-            weigh_places(&self->now, self->settled ? step->places : choices[i], each, &count);
-        if (self->settled) step = &again;
+        begin_turn(self, i,
+                   self->now.is_settled && !step->streams && !step->spreading ? step->places : 0);
+        const candidate *best = weigh_places(
+            &self->now, self->now.is_settled ? step->places : choices[i], each, &count);
+        if (self->now.is_settled) step = &again;
         *step = best ? *best : (candidate){.place = HOST};
         end_turn(self, i, step);
         seconds = larger(seconds, step->total_seconds);

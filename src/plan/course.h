@@ -33,6 +33,7 @@ typedef struct planning {
     task_times times[MAX_BATCH];
     struct value_state {
         place_set places;
+        band_places bands;
         double ready_seconds, free_seconds; /* when its writer ends, and its readers too */
         int readers[2];                     /* for refining: on the GPU, then on the host */
         double move_seconds;                /* for rent */

@@ -27,6 +27,7 @@ typedef struct gpu_description {
     processor chip, link;
     int card; /* contexts on one card do not speed each other up */
     uint64_t capacity_bytes;
+    uint64_t leased_bytes; /* of that, what the engine's leases have reserved */
     first_use_prices first_use;
     gpu_state state;
 } gpu_description;

@@ -23,6 +23,7 @@ static uint64_t add_machine(uint64_t key, const machine *hardware) {
     FOR_EACH_PLACE(index, contexts) {
         const gpu_state *state = &hardware->gpus[index].state;
         key = hash_mix(key, hardware->gpus[index].capacity_bytes);
+        key = hash_mix(key, hardware->gpus[index].leased_bytes);
         key = hash_mix(key, coarse(state->queue_seconds) << 40 |
                                 (uint64_t)__builtin_clzll(state->room_bytes | 1) << 32 |
                                 state->loaded);
@@ -40,9 +41,11 @@ static uint64_t add_task(uint64_t key, const plan_task *task) {
     key = hash_mix(hash_mix(key, flops), task->estimate_bytes);
     key = hash_mix(hash_mix(key, task->least_bytes), task->allowed << 8 | task->restriction);
     key = hash_mix(key, (uint64_t)work->variant << 16 | work->dtype << 1 | task->shareable);
+    if (task->bands.bytes)
+        key = hash_mix(key, task->bands.common_bytes << 8 | task->bands.operands);
     for (const plan_operand *used = task->operands; used < task->operands + task->operand_count;
          used++)
-        key = hash_mix(hash_mix(key, used->bytes),
+        key = hash_mix(hash_mix(key, used->bytes ^ used->places << 31),
                        (uint64_t)(used->read + 1) << 32 | (uint64_t)(used->written + 1));
     return key;
 }
@@ -54,6 +57,8 @@ static uint64_t add_value(uint64_t key, const plan_value *value) {
         UINT64_C(0x7fc000007fc00000); /* each float's first two bits: two steps to a doubling */
     key = hash_mix(key, value->bytes << 2 | value->lives_on << 1 | value->wanted_on_host);
     if (!value->is_input) return value->replaces ? hash_mix(key, (uint64_t)value->earlier) : key;
+    if (value->bands.contexts)
+        key = hash_mix(key, value->bands.contexts << 8 | (uint64_t)(64 * value->bands.share));
     return hash_mix(hash_mix(key, rents), value->places << 8 | coarse(value->ready_seconds));
 }
 

@@ -4,6 +4,7 @@
 
 #include "plan/refine.h"
 #include "plan/rent.h"
+#include "plan/spreading.h"
 #include "plan/trials.h"
 
 /* Before anything is measured, a course that is thought this much slower may be the faster. */
@@ -224,6 +225,16 @@ static void mark_results_for_host(const contest *self, verdict *verdicts) {
     }
 }
 
+static void note_spreading(const contest *self, int index, verdict *out) {
+    const candidate *step = &self->chosen->steps[index];
+    double shares[HOST + 1];
+    candidate_shares(self->inputs->hardware, step, shares);
+    out->decision.spreading = step->spreading;
+    out->decision.streams_rest = step->streams_rest;
+    decision_set_shares(&out->decision, shares);
+    out->notes.banded = self->inputs->batch->tasks[index].bands.operands;
+}
+
 /* 4. What the choice means for each task. */
 static void give_verdicts(const contest *self, double start_rent_seconds, verdict *verdicts) {
     const batch *planned = self->inputs->batch;
@@ -248,6 +259,7 @@ static void give_verdicts(const contest *self, double start_rent_seconds, verdic
         made->transfer_seconds = step->transfer_seconds;
         made->compute_seconds = step->compute.seconds;
         verdicts[i].notes.streams = step->streams;
+        if (step->spreading) note_spreading(self, i, &verdicts[i]);
         if (made->reason != REASON_TOO_SMALL) set_subjects(self, i, &verdicts[i].notes);
     }
     if (self->chosen->context != HOST) mark_results_for_host(self, verdicts);

@@ -9,6 +9,7 @@
 /* What goes with a decision, for the moment when its task is taken up. */
 typedef struct plan_notes {
     bool streams;            /* and so leaves its operands on the host */
+    unsigned banded;         /* if it is spread, a bit for each operand that is cut */
     unsigned wanted_on_host; /* a bit for each operand whose result the host will read */
     /* The model's entries that the run would measure, and that it passes over; 0 for none. */
     uint64_t subject_key, rival_key;

@@ -19,7 +19,7 @@ static double find_moves(planning *self, const course *moving, const course *sta
             if (used->read == NO_VALUE || self->values[used->read].move_seconds > 0) continue;
             all_seconds += self->values[used->read].move_seconds =
                 move_seconds(self->hardware, self->model, used->bytes,
-                             planned->values[used->read].places, place);
+                             planned->values[used->read].places | used->places, place);
         }
     }
     return all_seconds;

@@ -154,7 +154,7 @@ berth_status berth_lease_free(berth_lease *lease, void *device_pointer) {
     if (!found)
         return fail(BERTH_ERR_ARGUMENT, "lease_free: %p is not an allocation of context %d",
                     device_pointer, owner->index);
-    buffer_note_use(found, lane_mark(lease->lane), true);
+    buffer_note_use(found, lane_mark(lease->lane));
     buffer_give_to_lease(found, lease);
     return BERTH_OK;
 }

@@ -186,6 +186,12 @@ berth_status fence_wait(fence f, int64_t deadline_ns) {
     return BERTH_OK;
 }
 
+berth_status lanes_wait(context *owner, const uint64_t ticks[MAX_LANES]) {
+    for (int i = 0; i < owner->lane_count; i++)
+        TRY(fence_wait((fence){&owner->lanes[i], ticks[i]}, NO_DEADLINE));
+    return BERTH_OK;
+}
+
 berth_status fence_wait_interruptible(fence f, int64_t deadline_ns) {
     while (!fence_known_passed(f)) {
         const berth_config *config = &f.lane->context->pool->config;

@@ -77,6 +77,9 @@ berth_status stream_mark(context *owner, device_stream *stream, device_event *ev
 berth_status fence_wait(fence f, int64_t deadline_ns);
 berth_status event_wait(context *owner, device_event *event, int64_t deadline_ns);
 
+/* Waits for a tick of each lane. */
+berth_status lanes_wait(context *owner, const uint64_t ticks[MAX_LANES]);
+
 /* fence_wait for the engine's own calls, which its interrupt check may end. */
 berth_status fence_wait_interruptible(fence f, int64_t deadline_ns);
 

@@ -52,11 +52,13 @@ static berth_lease *grant(context *self, const lease_request *request, uint64_t 
     atomic_store_explicit(&lease->owner, thread_id(), memory_order_relaxed);
     lease->asked_bytes = lease->reserved_bytes = request->bytes;
     lease->by_engine = request->by_engine;
+    lease->is_frugal = request->is_frugal;
     lease->exclusive = self->exclusive = request->exclusive;
     self->memory.reserved_bytes += request->bytes;
     self->leases_out++;
     if (request->by_engine) {
         self->engine_leases_out++;
+        self->memory.leased_bytes += lease->asked_bytes;
         update_engaged(self);
         for (int i = 0; i < self->lane_count; i++)
             after[i] = request->exclusive ? self->lanes[i].issued : self->engine_ticks[i];
@@ -213,6 +215,7 @@ static void vacate(berth_lease *lease) {
     self->exclusive = false;
     if (lease->by_engine) {
         self->engine_leases_out--;
+        self->memory.leased_bytes -= lease->asked_bytes;
         update_engaged(self);
     }
     atomic_store_explicit(&lease->owner, 0, memory_order_relaxed);

@@ -7,7 +7,7 @@ struct berth_lease {
     lane *lane;
     _Atomic uint64_t owner; /* the thread that took it; 0 while it is free */
     uint64_t asked_bytes, reserved_bytes;
-    bool by_engine, exclusive;
+    bool by_engine, exclusive, is_frugal;
     /* The rest belongs to the holder. */
     bool entered;          /* the device is current on the owner's thread */
     thread_state previous; /* and this was before */
@@ -25,6 +25,7 @@ typedef struct lease_request {
     int lane;            /* taken if it is free; -1 for any */
     bool by_engine, exclusive;
     bool may_evict;
+    bool is_frugal;    /* its buffers are no larger than they have to be */
     bool brief;        /* its work ends almost at once */
     uint64_t holds_up; /* other places whose queued work waits while this request does */
 } lease_request;

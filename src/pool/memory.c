@@ -33,6 +33,22 @@ uint64_t memory_capacity(const context *self) {
     return self->info.available_bytes - self->memory.lent_bytes;
 }
 
+uint64_t memory_unleased(const context *self) {
+    return self->info.available_bytes -
+           size_min(size_max(self->memory.lent_bytes, self->memory.leased_bytes),
+                    self->info.available_bytes);
+}
+
+uint64_t memory_true_room(context *self, uint64_t wanted_bytes) {
+    pthread_mutex_lock(&self->pool->lock);
+    uint64_t room = memory_room(self), cached_bytes = self->memory.cached_bytes, free_bytes;
+    pthread_mutex_unlock(&self->pool->lock);
+    if (size_min(room, wanted_bytes) <= cached_bytes ||
+        CALL_DEVICE(self, free_memory, &free_bytes) != BERTH_OK)
+        return room;
+    return size_min(room, cached_bytes + free_bytes);
+}
+
 berth_status memory_refuse(const context *self, uint64_t bytes) {
     return fail(BERTH_ERR_NO_MEMORY,
                 "context %d has no room: requested %s, live %s, reserved %s, cached %s, limit %s",
@@ -76,9 +92,7 @@ static bool free_one_cached(context *self) {
     DL_DELETE(*list, victim);
     pthread_mutex_unlock(&self->pool->lock);
 
-    berth_status status = BERTH_OK;
-    for (int i = 0; i < self->lane_count && status == BERTH_OK; i++)
-        status = fence_wait((fence){&self->lanes[i], victim->used[i]}, NO_DEADLINE);
+    berth_status status = lanes_wait(self, victim->used);
     if (status == BERTH_OK) status = device_call_begin(self);
     if (status == BERTH_OK) {
         self->table->release(self->gpu, victim->memory);
@@ -161,10 +175,11 @@ berth_status buffer_take(berth_lease *lease, uint64_t bytes, buffer **out) {
     pthread_mutex_lock(&self->pool->lock);
     /* Rounding up is a luxury, so that whatever fits by the books also fits in fact. */
     uint64_t half = self->info.available_bytes / 2;
-    uint64_t most_bytes = memory_room(self) >= half ? class_bytes(bytes) : bytes;
+    uint64_t rounded_bytes = lease->is_frugal ? bytes : class_bytes(bytes);
+    uint64_t most_bytes = memory_room(self) >= half ? rounded_bytes : bytes;
     bool roomy = memory->live_bytes + memory->cached_bytes + most_bytes <= half;
-    *out = take_cached(lease->lane, bytes, size_min(class_bytes(bytes), bytes + memory_room(self)),
-                       roomy);
+    *out =
+        take_cached(lease->lane, bytes, size_min(rounded_bytes, bytes + memory_room(self)), roomy);
     lease->reserved_bytes -= bytes;
     memory->reserved_bytes -= bytes;
     memory->live_bytes += *out ? (*out)->bytes : most_bytes;
@@ -182,7 +197,7 @@ void buffer_give(buffer *self) { buffer_give_to_lease(self, NULL); }
 
 void buffer_give_after(buffer *self, fence done) {
     if (!self) return;
-    buffer_note_use(self, done, true);
+    buffer_note_use(self, done);
     buffer_give(self);
 }
 

@@ -11,7 +11,6 @@ typedef struct buffer {
     context *context;
     void *memory;
     uint64_t bytes;
-    fence written;            /* the last write */
     uint64_t used[MAX_LANES]; /* each lane's last tick that read or wrote it */
     struct buffer *prev, *next;
     UT_hash_handle hh; /* in `lent` */
@@ -24,6 +23,7 @@ typedef struct device_memory {
     uint64_t cached_bytes;       /* with those on their way back to the driver */
     uint64_t held_bytes;         /* what the driver has handed over */
     _Atomic uint64_t lent_bytes;
+    _Atomic uint64_t leased_bytes; /* what the engine's leases have asked for */
     buffer *cache[SIZE_CLASSES];
     buffer *lent; /* the engine's allocations, by address */
 } device_memory;
@@ -33,6 +33,13 @@ uint64_t memory_room(const context *self);
 
 /* The most that a lease could reserve once everything evictable was gone. */
 uint64_t memory_capacity(const context *self);
+
+/* The same, beside what the engine's leases have reserved. They and its allocations may overlap. */
+uint64_t memory_unleased(const context *self);
+
+/* The room, unless the driver says that another process has taken some of it. It is asked only if
+ * the cache has less than `wanted_bytes`. Needs no lock. */
+uint64_t memory_true_room(context *self, uint64_t wanted_bytes);
 
 /* A refusal that gives the requested, live, cached and available bytes. Needs the pool's lock. */
 berth_status memory_refuse(const context *self, uint64_t bytes);
@@ -50,12 +57,11 @@ void buffer_give(buffer *self);
 /* The same, and the lease's reservation is refilled, for the holder to take again. */
 void buffer_give_to_lease(buffer *self, berth_lease *lease);
 
-static inline void buffer_note_use(buffer *self, fence after, bool wrote) {
+static inline void buffer_note_use(buffer *self, fence after) {
     self->used[after.lane->index] = after.tick;
-    if (wrote) self->written = after;
 }
 
-/* Returns one that is written until `done`. NULL is allowed. */
+/* Returns one that is in use until `done`. NULL is allowed. */
 void buffer_give_after(buffer *self, fence done);
 
 /* Gives the whole cache back to the driver. */

@@ -247,12 +247,11 @@ berth_status transfer_download(context *source, const copy_shape *shape, fence w
     return BERTH_OK;
 }
 
-berth_status transfer_from_peer(lane *target, const copy_shape *shape, fence written) {
-    TRY(fence_wait(written, NO_DEADLINE));
+berth_status transfer_from_device(lane *target, const context *source, const copy_shape *shape) {
     int64_t start_ns = clock_ns();
     TRY(CALL_DEVICE(target->context, copy, target->stream, COPY_ON_DEVICE, shape));
     TRY(fence_wait(lane_mark(target), NO_DEADLINE));
-    account(target->context, BYTES_BETWEEN_DEVICES, shape, start_ns);
+    if (source != target->context) account(target->context, BYTES_BETWEEN_DEVICES, shape, start_ns);
     return BERTH_OK;
 }
 

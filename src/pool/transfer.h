@@ -20,8 +20,8 @@ berth_status transfer_download(context *source, const copy_shape *shape, fence w
 /* The same for the few numbers by which an operation decides how to go on; not counted. */
 berth_status transfer_peek(context *source, const copy_shape *shape, fence written);
 
-/* Waits for `written`, copies directly from a peer, and waits for that too. */
-berth_status transfer_from_peer(lane *target, const copy_shape *shape, fence written);
+/* Copies directly from a peer, or within the lane's own context, and waits for that. */
+berth_status transfer_from_device(lane *target, const context *source, const copy_shape *shape);
 
 /* Within host memory, on several threads. */
 void transfer_on_host(int threads, const copy_shape *shape);

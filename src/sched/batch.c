@@ -40,12 +40,15 @@ void batch_remove(scheduler *self, pending_task *dropped) {
 bool task_is_brief(const pending_task *ready) {
     const task *given = &ready->run.task;
     const decision *made = &ready->run.placement.decision;
-    if (!ready->run.placement.is_committed || given->operation->foreign) return false;
+    if (!ready->run.placement.is_committed || given->operation->foreign || made->spreading)
+        return false;
     if (made->place != HOST)
         return !given->operation->waits && made->transfer_seconds <= BRIEF_TASK_SECONDS;
-    FOR_EACH_CLAIM(used, given) {
-        const storage *stored = &used->data->storage;
-        if (used->needs_old && !stored->blank && !(stored->valid & HOST_BIT)) return false;
+    FOR_EACH_OPERAND(used, given) {
+        const storage *stored = &used->window.data->storage;
+        if (used->access != BERTH_WRITE && !stored->blank &&
+            !storage_host_has(stored, window_rect(used->window)))
+            return false;
     }
     return made->compute_seconds <= BRIEF_TASK_SECONDS;
 }
@@ -58,9 +61,7 @@ static void run_here_unlocks(scheduler *self, pending_task *ready, bool may_wait
     backlog_note_start(&ready->run.task);
     if (may_wait || ready->run.placement.decision.place == HOST) {
         status = run_task_unlocks(self, ready, &result);
-    } else if (execute_without_waiting_unlocks(&self->executor, &ready->run, &status)) {
-        status = execution_end_unlocks(&ready->run, status);
-    } else {
+    } else if (!execute_without_waiting_unlocks(&self->executor, &ready->run, &status)) {
         dispatch_task(self, ready);
         return;
     }
@@ -70,7 +71,8 @@ static void run_here_unlocks(scheduler *self, pending_task *ready, bool may_wait
 /* True if the task is then ready. */
 static bool let_go(pending_task *member) {
     member->stage = STAGE_WAITING;
-    return --member->claimant.ungranted == 0;
+    member->claimant.ungranted--;
+    return claimant_is_ready(&member->claimant);
 }
 
 /* In call order, so each finds its inputs made if the ones before it were brief too. */

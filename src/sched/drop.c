@@ -12,7 +12,8 @@
 /* Whoever chooses a place for a call, or counts on the budget's rule, wants it to run. So does one
  * who gives a function, or waits for a report. */
 static bool may_drop(const scheduler *self, const pending_task *found) {
-    bool has_begun = found->stage == STAGE_KEPT || found->stage >= STAGE_RUNNING;
+    bool has_begun =
+        found->stage == STAGE_KEPT || found->stage >= STAGE_RUNNING || found->claimant.has_run;
     return !has_begun && !found->reply && !found->run.task.operation->foreign &&
            !found->run.placement.restriction && self->config->policy != POLICY_BUDGET;
 }

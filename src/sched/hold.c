@@ -12,7 +12,7 @@
 berth_status hold_begin_unlocks(hold *self, bool on_host, int64_t deadline_ns) {
     scheduler *owner = scheduler_of(self->claim.data);
     self->thread = thread_id();
-    self->claim.host_part = on_host ? &self->part : NULL;
+    self->claim.on_host = on_host;
     batch_close_before_unlocks(owner, self);
     berth_status status =
         wait_for_unlocks(owner, &(goal){.kind = AWAIT_HOLD, .hold = self}, deadline_ns);
@@ -38,8 +38,8 @@ berth_status hold_open_unlocks(window view, berth_access access, bool on_host, h
     if (!opened) return fail_host_memory("holding a matrix");
     *opened = (hold){.claim = {.data = view.data,
                                .writes = access != BERTH_READ,
-                               .needs_old = access != BERTH_WRITE || !window_is_whole(view)},
-                     .part = window_rect(view)};
+                               .needs_old = access != BERTH_WRITE || !window_is_whole(view),
+                               .part = window_rect(view)}};
     berth_status status = hold_begin_unlocks(opened, on_host, NO_DEADLINE);
     if (status == BERTH_OK)
         *out = opened;

@@ -40,7 +40,9 @@ void in_flight_prepare(scheduler *self, pending_task *launched) {
     for (int i = 0; i < owner->claim_count; i++) {
         owner->claims[i].data->references++;
         launched->versions[i] = owner->claims[i].data->recovery.version;
-        if (owner->claims[i].writes) owner->claims[i].data->recovery.producer = launched;
+        if (!owner->claims[i].writes) continue;
+        owner->claims[i].data->recovery.producer = launched;
+        owner->claims[i].data->recovery.write_count = owner->claims[i].data->storage.write_count;
     }
 }
 

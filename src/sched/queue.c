@@ -9,7 +9,7 @@ enum { HELD_BACK_CHECK_NS = 1000000 };
 
 void queue_insert(worker_queue *self, pending_task *ready) {
     assert_locked();
-    assert(!ready->claimant.ungranted);
+    assert(claimant_is_ready(&ready->claimant));
     pending_task *before =
         self->first && self->first->sequence < ready->sequence ? self->first->prev_in_queue : NULL;
     while (before && before->sequence > ready->sequence) before = before->prev_in_queue;

@@ -22,7 +22,8 @@ static bool inputs_are_unchanged(const task *again, const pending_task *producer
         const matrix_data *input = again->claims[i].data;
         int index = task_claim_on(&producer->run.task, input);
         if (input->closed || input->recovery.version != producer->versions[index] ||
-            input->claims.granted_writers || producer->run.task.claims[index].writes)
+            input->claims.granted_writers || input->claims.early_writers ||
+            producer->run.task.claims[index].writes)
             return false;
     }
     return true;
@@ -34,13 +35,8 @@ static bool inputs_are_unchanged(const task *again, const pending_task *producer
 static berth_status run_again_unlocks(matrix_data *lost, execution *again, recovery *out) {
     executor *runner = &scheduler_of(lost)->executor;
     const storage *stored = &lost->storage;
-    matrix_data output = {.storage = {.store = stored->store,
-                                      .dtype = stored->dtype,
-                                      .rows = stored->rows,
-                                      .cols = stored->cols,
-                                      .wrapped = true,
-                                      .host = stored->host,
-                                      .host_ld = stored->host_ld}};
+    matrix_data output;
+    window_wrapping(&output, stored->store, storage_host_block(stored, storage_whole(stored)));
     again->task.claims[0].data = again->task.operands[0].window.data = &output;
     berth_status status = storage_fail_lost(stored);
     outcome result = {0};
@@ -73,13 +69,19 @@ static pending_task *copy_for_recomputing(const execution *first, const matrix_d
     return again;
 }
 
+/* A task on some other part may be writing that, and have yet to tell of it. */
+static bool is_as_produced(const matrix_data *self) {
+    return self->storage.write_count == self->recovery.write_count;
+}
+
 berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     static _Thread_local int depth;
     storage *stored = &lost->storage;
     data_recovery *state = &lost->recovery;
-    while (state->under_way || stored->host_filling) store_await_move_unlocks(stored->store);
+    while (state->under_way || stored->transits) store_await_move_unlocks(stored->store);
     if (!data_is_lost(lost)) return BERTH_OK;
-    if (depth == MAX_RECOVERY_DEPTH || !state->producer) return storage_fail_lost(stored);
+    if (depth == MAX_RECOVERY_DEPTH || !state->producer || !is_as_produced(lost))
+        return storage_fail_lost(stored);
     pending_task *again = copy_for_recomputing(&state->producer->run, lost);
     if (!again) return fail_host_memory("a task");
     berth_status status =
@@ -100,7 +102,8 @@ berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     depth++;
     status = run_again_unlocks(lost, &again->run, out);
     depth--;
-    if (status == BERTH_OK) storage_host_is_current(stored);
+    if (status == BERTH_OK && !is_as_produced(lost)) status = storage_fail_lost(stored);
+    if (status == BERTH_OK) storage_note_write(stored, NULL, storage_whole(stored));
     state->under_way = false;
     pthread_cond_broadcast(&stored->store->moved);
     for (int i = 1; i < count; i++) claim_leave(&claims[i], &out->ready);

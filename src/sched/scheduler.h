@@ -14,8 +14,8 @@ typedef enum task_stage {
     STAGE_KEPT,    /* by its caller, who has closed its batch and may yet run it */
     STAGE_WAITING, /* for its claims */
     STAGE_QUEUED,
-    STAGE_RUNNING,
-    STAGE_ENDED /* or dropped: its claims have left */
+    STAGE_RUNNING, /* or it has run early, and waits for its claims */
+    STAGE_ENDED    /* or dropped: its claims have left */
 } task_stage;
 
 /* The scheduler's part of a task. A task is pending from its submission until it has run on the
@@ -29,6 +29,7 @@ typedef struct pending_task {
     bool is_awaited;                  /* a waiting thread can make no progress until it starts */
     uint64_t awaited;                 /* the holds and functions that it waits for; see fusing.c */
     struct reply *reply;              /* NULL unless its caller waits for it */
+    struct early_result *early;       /* how it ended, if it has run early */
     struct pending_task *prev, *next; /* among the pending, then those in flight, then the spares */
     struct pending_task *prev_in_queue, *next_in_queue; /* in a worker queue, or the batch */
     uint64_t versions[BERTH_MAX_OPERANDS]; /* of each claim's data, when it was launched */
@@ -60,7 +61,7 @@ typedef struct hold {
     claimant claimant; /* first, likewise */
     claim claim;
     uint64_t thread;
-    rect part;                /* see claim.host_part */
+    piece *piece;             /* that it has pinned, if it is not on the host */
     bool is_export;           /* it belongs to no thread, since any may end it */
     bool forgotten;           /* by a fork, which took it out of the queue */
     bool wrote;               /* the holder was given the memory to write */

@@ -14,8 +14,8 @@ static bool is_at_hand(const matrix_data *data, bool writes) {
     const storage *stored = &data->storage;
     if (data->claims.waiting || data->failure) return false;
     if (!writes) return stored->valid & HOST_BIT && !data->claims.granted_writers;
-    return (stored->valid == HOST_BIT || stored->blank) && !data->claims.granted &&
-           !stored->host_filling;
+    return (stored->valid == HOST_BIT || stored->blank) && !stored->pieces && !stored->transits &&
+           !data->claims.granted;
 }
 
 /* Of the inputs that share the output's data, only a map's very same window needs no copy. */
@@ -44,11 +44,11 @@ bool run_if_tiny(kernel_call *call, block *const *blocks, const window *views, i
     if (gate_enter(GATE_CPU) != BERTH_OK) return false;
     store_lock(&self->store);
     bool runs = all_at_hand(call, views, count) &&
-                (!output->storage.blank || storage_keep_on_host(&output->storage) == BERTH_OK);
+                (!output->storage.blank || storage_begin_on_host(&output->storage) == BERTH_OK);
     if (runs) {
         for (int i = 0; i < count; i++) {
             views[i].data->history.read_on_host = true;
-            *blocks[i] = window_block(views[i], HOST);
+            *blocks[i] = window_block(views[i], NULL);
         }
         decision made = place_small_work(&self->placer, HOST,
                                          flags ? REASON_FORCED_BY_FLAG : REASON_NONE, bytes);

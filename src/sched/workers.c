@@ -1,11 +1,13 @@
 #include "sched/workers.h"
 
+#include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "exec/apart.h"
 #include "exec/execute.h"
+#include "exec/spread.h"
 #include "place/place.h"
 #include "sched/backlog.h"
 #include "sched/in_flight.h"
@@ -14,6 +16,11 @@
 #include "sched/queue.h"
 #include "sched/recovery.h"
 #include "sched/wait.h"
+
+typedef struct early_result {
+    saved_status status;
+    outcome outcome;
+} early_result;
 
 static void *work(void *argument);
 
@@ -37,7 +44,7 @@ berth_status workers_ensure_one(scheduler *self) {
 /* A task that cannot be placed goes to the CPU's queue, where trying again reports the error. */
 void dispatch_task(scheduler *self, pending_task *ready) {
     place_ready_task(self, ready);
-    int place = ready->run.placement.decision.place;
+    int place = ready->claimant.has_run ? HOST : ready->run.placement.decision.place;
     if (!self->queues[place].worker_count && start_worker(&self->queues[place]) != BERTH_OK)
         place = HOST;
     ready->run.worker_place = place_bit(place);
@@ -78,12 +85,14 @@ berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out
     execution *run = &ready->run;
     berth_status status = place_finally_unlocks(self, ready);
     while (status == BERTH_OK) {
-        status = execute_unlocks(&self->executor, run, out);
+        status = run->placement.decision.spreading
+                     ? execute_spread_unlocks(&self->executor, run, out)
+                     : execute_unlocks(&self->executor, run, out);
         if (!out->lost) break;
         status = check_contents_unlocks(out->lost);
     }
     if (status != BERTH_OK && can_take_apart(run)) status = run_apart_unlocks(self, run, status);
-    return execution_end_unlocks(run, status);
+    return status;
 }
 
 static void count_task(scheduler *self, const execution *ended, berth_status status) {
@@ -122,10 +131,46 @@ void release_task_unlocks(scheduler *self, pending_task *ended) {
     wake_waiters(self);
 }
 
+/* Without memory to remember how it ended, it counts as having failed for that reason. */
+static void put_aside(scheduler *self, pending_task *ran, berth_status status,
+                      const outcome *result) {
+    place_unbook(&self->placer, &ran->run.placement);
+    ran->claimant.has_run = true;
+    ran->early = malloc(sizeof *ran->early);
+    if (!ran->early) return;
+    status_save(&ran->early->status, status);
+    ran->early->outcome = *result;
+}
+
+/* The writes that it overtook may have left marks, which count as if it had waited for them. */
+static berth_status check_marks(execution *ran, berth_status status) {
+    unsigned marked = 0;
+    for (int i = ran->task.claim_count - 1; i >= 0; i--) {
+        const claim *used = &ran->task.claims[i];
+        if (used->needs_old && used->data->failure) marked |= 1U << i;
+    }
+    if (!marked || (status != BERTH_OK && !ran->spared)) return status;
+    spare_sound_results(ran, marked, status == BERTH_OK);
+    return data_check(ran->task.claims[__builtin_ctz(marked)].data);
+}
+
+static berth_status take_up_again(pending_task *ran, outcome *out) {
+    if (!ran->early) return fail_host_memory("the status of a task");
+    berth_status status = status_restore(&ran->early->status);
+    *out = ran->early->outcome;
+    free(ran->early);
+    return status;
+}
+
 void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
                          const outcome *result) {
     execution *run = &ended->run;
     task *owner = &run->task;
+    if (ended->claimant.ungranted) {
+        put_aside(self, ended, status, result);
+        return;
+    }
+    status = execution_end_unlocks(run, check_marks(run, status));
     bool is_launched = (status == BERTH_OK || run->spared) && run->launched.lane;
 
     /* 1. Tell how it ended. */
@@ -159,7 +204,8 @@ static void *work(void *argument) {
         outcome result = {0};
         find_worker(queue);
         backlog_note_start(&next->run.task);
-        berth_status status = run_task_unlocks(self, next, &result);
+        berth_status status = next->claimant.has_run ? take_up_again(next, &result)
+                                                     : run_task_unlocks(self, next, &result);
         queue->looking++; /* before finishing, so that a successor wakes nobody */
         finish_task_unlocks(self, next, status, &result);
     }

@@ -11,7 +11,7 @@ void workers_close(scheduler *self);
 /* Sees that the CPU has a worker, which also serves any place whose own cannot be started. */
 berth_status workers_ensure_one(scheduler *self);
 
-/* Queues a task whose claims are all granted for the workers of its place. */
+/* Queues a ready task for the workers of its place. */
 void dispatch_task(scheduler *self, pending_task *ready);
 
 /* The same for each task that some claims have let through. Also wakes the holds among them. */
@@ -42,6 +42,7 @@ static inline void count_ending(scheduler *self, const decision *made, berth_sta
 void leave_claims(scheduler *self, pending_task *ended);
 void release_task_unlocks(scheduler *self, pending_task *ended);
 
-/* The end of every task that is not dropped. `result` is read only if a caller awaits a reply. */
+/* The end of every task that is not dropped. One that has run early ends once its claims are
+ * granted, by way of a worker. `result` is read only if a caller awaits a reply. */
 void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status status,
                          const outcome *result);

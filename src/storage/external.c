@@ -1,57 +1,57 @@
-/* Device copies whose address another library knows: borrowed from it, or lent to it.
+/* Pieces whose address another library knows: borrowed from it, or lent to it.
  *
- * Either has an external pin. The store's count of pins leaves those out, because a request for
- * memory waits for the counted pins to end, and an external one may never end. */
+ * The store's count of pins leaves out those of a loan, because a request for memory waits for the
+ * counted pins to end, and an external one may never end. */
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/status.h"
 #include "storage/storage.h"
 
-berth_status storage_borrow(storage *self, int index, void *memory, int64_t ld) {
+berth_status storage_borrow(storage *self, int place, void *memory, int64_t ld) {
     buffer *foreign = malloc(sizeof *foreign);
-    berth_status status = foreign ? storage_pin(self, index) : fail_host_memory("a buffer");
+    if (!foreign) return fail_host_memory("a buffer");
+    berth_status status = storage_pin(self, place, storage_whole(self), &self->borrowed);
     if (status != BERTH_OK) {
         free(foreign);
         return status;
     }
-    *foreign = (buffer){.context = self->store->pool->contexts[index], .memory = memory};
-    self->store->residents[index].pins--;
-    self->copies[index].buffer = foreign;
-    self->borrowed = place_bit(index);
-    self->borrowed_ld = ld;
-    storage_keep_only(self, index);
+    piece *made = self->borrowed;
+    *foreign = (buffer){.context = made->context, .memory = memory};
+    made->buffer = foreign;
+    made->ld = ld;
+    storage_note_write(self, made, made->area);
+    piece_unpin(made);
     return BERTH_OK;
 }
 
 void storage_end_borrow_unlocks(storage *self) {
-    device_copy *copy = &self->copies[first_place(self->borrowed)];
-    buffer *foreign = copy->buffer;
+    piece *ended = self->borrowed;
+    buffer *foreign = ended->buffer;
     store_unlock(self->store);
-    for (int i = 0; i < foreign->context->lane_count; i++) /* a lost context has no work left */
-        fence_wait((fence){&foreign->context->lanes[i], foreign->used[i]}, NO_DEADLINE);
+    lanes_wait(foreign->context, foreign->used); /* a lost context has no work left */
     store_lock(self->store);
-    copy->buffer = NULL;
+    region_clear(&ended->valid);
+    ended->buffer = NULL;
+    self->borrowed = NULL;
+    piece_relist(ended);
     free(foreign);
 }
 
 /* While it is lent, the memory counts as the engine's, so that work is laid out to fit beside it.
  */
-void storage_pin_externally(storage *self, int index) {
-    device_copy *copy = &self->copies[index];
-    assert(self->valid >> index & 1 && copy->pins > copy->external_pins);
-    self->store->residents[index].pins--;
-    if (copy->external_pins++ == 0) copy->buffer->context->memory.lent_bytes += copy->buffer->bytes;
+void piece_pin_externally(piece *self) {
+    assert(self->buffer && self->pins > self->external_pins);
+    self->storage->store->residents[piece_place(self)].pins--;
+    if (self->external_pins++ == 0) self->context->memory.lent_bytes += self->buffer->bytes;
 }
 
-void storage_unpin_externally(storage *self, int index) {
-    device_copy *copy = &self->copies[index];
-    self->store->residents[index].pins++;
-    if (--copy->external_pins == 0) copy->buffer->context->memory.lent_bytes -= copy->buffer->bytes;
-    storage_unpin(self, index);
+void piece_unpin_externally(piece *self) {
+    berth_pool *pool = self->context->pool;
+    self->storage->store->residents[piece_place(self)].pins++;
+    if (--self->external_pins == 0) self->context->memory.lent_bytes -= self->buffer->bytes;
+    piece_unpin(self);
 
-    berth_pool *pool = self->store->pool; /* a request that sleeps may now evict the copy */
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->lock); /* a request that sleeps may now evict the piece */
     pool_notify(pool);
     pthread_mutex_unlock(&pool->lock);
 }

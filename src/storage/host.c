@@ -1,4 +1,4 @@
-/* The host copy: its memory, and bringing all or part of the contents to it. */
+/* The host's memory, and bringing contents to it. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,7 +12,6 @@
 #define MAPPED_BYTES (4 * MIB) /* from here on, untouched pages are worth not having */
 enum {
     CACHE_LINE_BYTES = 64,
-    MAX_HOST_PARTS = 1024,
     DOWNLOAD_TRIES = 3 /* there is nowhere else to turn, as the copy may be the only one */
 };
 
@@ -48,154 +47,98 @@ void storage_free_host(storage *self) {
     self->host = NULL;
 }
 
-/* A pinned device copy, as it was when the lock was last held. */
-typedef struct source {
-    context *context;
-    block whole;
-    fence written;
-} source;
-
-static source source_on(const storage *self, int index) {
-    const buffer *held = self->copies[index].buffer;
-    return (source){held->context, storage_block(self, index), held->written};
-}
-
-static berth_status download(const source *from, block to, int64_t row, int64_t col) {
-    copy_shape shape = block_copy(to, block_part(from->whole, row, col, to.rows, to.cols));
-    berth_status status;
-    int tries = 0;
-    do status = transfer_download(from->context, &shape, from->written);
-    while (status != BERTH_OK && context_is_alive(from->context) && ++tries < DOWNLOAD_TRIES);
-    return status;
-}
-
-/* Leaves out the parts in `have`, which other threads may be reading. */
-static berth_status download_missing(const source *from, block host, rect want, const rect *have,
-                                     int have_count) {
-    if (want.rows <= 0 || want.cols <= 0) return BERTH_OK;
-    while (have_count && !rects_overlap(want, *have)) have++, have_count--;
-    if (!have_count)
-        return download(from, block_part(host, want.row, want.col, want.rows, want.cols), want.row,
-                        want.col);
-    int64_t left = max_i64(want.col, have->col);
-    int64_t right = min_i64(want.col + want.cols, have->col + have->cols);
-    int64_t bottom = have->row + have->rows;
-    const rect around[] = {{want.row, want.col, want.rows, left - want.col},
-                           {want.row, right, want.rows, want.col + want.cols - right},
-                           {want.row, left, have->row - want.row, right - left},
-                           {bottom, left, want.row + want.rows - bottom, right - left}};
-    for (int i = 0; i < COUNT_OF(around); i++)
-        TRY(download_missing(from, host, around[i], have + 1, have_count - 1));
-    return BERTH_OK;
-}
-
-static bool rect_contains(rect outer, rect inner) {
-    return inner.row >= outer.row && inner.row + inner.rows <= outer.row + outer.rows &&
-           inner.col >= outer.col && inner.col + inner.cols <= outer.col + outer.cols;
-}
-
-static bool host_has(const storage *self, rect part) {
-    for (int i = 0; i < self->host_part_count; i++)
-        if (rect_contains(self->host_parts[i], part)) return true;
-    return self->valid & HOST_BIT;
-}
-
-/* The parts are taken off the storage meanwhile: a writer on another context, which does not wait
- * for an eviction that starts after it, may make them stale. */
-static berth_status fill_host_unlocks(storage *self, int index, rect part) {
-    TRY(storage_allocate_host(self));
-    assert(self->copies[index].pins && !self->host_filling);
-    int count = self->host_part_count;
-    rect *parts = count < MAX_HOST_PARTS ? malloc((size_t)(count + 1) * sizeof *parts) : NULL;
-    if (!parts) part = storage_whole(self);
-    bool whole = rect_contains(part, storage_whole(self));
-    rect *had = self->host_parts;
-    self->host_parts = NULL;
-    self->host_part_count = 0;
-    source from = source_on(self, index);
-    self->host_filling = true;
-    self->written_while_filling = false;
-
-    berth_status status = WITHOUT_LOCK(
-        self->store, download_missing(&from, storage_block(self, HOST), part, had, count));
-
-    self->host_filling = false;
-    pthread_cond_broadcast(&self->store->moved);
-    bool still_current = self->valid >> index & 1 && !self->written_while_filling;
-    if (still_current && status == BERTH_OK && whole) {
-        storage_host_is_current(self);
-    } else if (still_current && parts) {
-        if (count) memcpy(parts, had, (size_t)count * sizeof *parts);
-        parts[count] = part;
-        self->host_part_count = count + (status == BERTH_OK);
-        self->host_parts = parts;
-        parts = NULL;
+static berth_status download_unlocks(piece *source, rect part, block to) {
+    uint64_t written[MAX_LANES];
+    piece_ticks_before(source, part, false, written);
+    copy_shape shape = block_copy(to, piece_block(source, part));
+    context *from = source->context;
+    store *owner = source->storage->store;
+    piece_pin(source);
+    store_unlock(owner);
+    berth_status status = lanes_wait(from, written);
+    if (status == BERTH_OK) {
+        int tries = 0;
+        do status = transfer_download(from, &shape, (fence){0});
+        while (status != BERTH_OK && context_is_alive(from) && ++tries < DOWNLOAD_TRIES);
     }
-    free(parts);
-    free(had);
+    store_lock(owner);
+    piece_unpin(source);
     return status;
 }
 
-berth_status storage_write_back_unlocks(storage *self, int index) {
-    return fill_host_unlocks(self, index, storage_whole(self));
+/* Brings `missing` from `only`, or if that is NULL from any pieces. It leaves out what the host
+ * has, which other threads may be reading. */
+static berth_status download_missing_unlocks(storage *self, piece *only, region *missing,
+                                             const transit *arriving) {
+    for (bool has_memory = region_remove_all(missing, &self->on_host); has_memory;) {
+        if (!missing->count || arriving->is_stale) return BERTH_OK;
+        rect part = *region_rects(missing);
+        piece *source = only ? only : storage_find_source(self, part, HOST, &part);
+        if (!source) return storage_fail_lost(self);
+        const context *from = source->context;
+        berth_status status = download_unlocks(source, part, storage_host_block(self, part));
+        if (status != BERTH_OK && (only || context_is_alive(from))) return status;
+        if (status != BERTH_OK || arriving->is_stale) continue;
+        storage_note_current(self, NULL, part);
+        has_memory = region_remove(missing, part);
+    }
+    return fail_host_memory("the parts of a matrix");
+}
+
+static berth_status fill_host_unlocks(storage *self, piece *only, rect part, region *missing) {
+    transit arriving;
+    storage_begin_transit(self, &arriving, NULL, part);
+    berth_status status = storage_allocate_host(self);
+    if (status == BERTH_OK) status = download_missing_unlocks(self, only, missing, &arriving);
+    storage_end_transit(self, &arriving);
+    region_clear(missing);
+    return status;
+}
+
+berth_status piece_write_back_unlocks(piece *self) {
+    region missing = {0};
+    FOR_EACH_RECT(each, &self->valid) region_add(&missing, *each);
+    return fill_host_unlocks(self->storage, self, self->area, &missing);
 }
 
 berth_status storage_read_on_host_unlocks(storage *self, rect part) {
-    while (!host_has(self, part)) {
-        if (self->host_filling) {
-            store_await_move_unlocks(self->store);
-            continue;
-        }
-        if (self->blank || !part.rows || !part.cols) {
-            TRY(storage_allocate_host(self));
-            if (self->blank) storage_host_is_current(self);
-            break;
-        }
-        place_set places = storage_places(self);
-        if (!places) return storage_fail_lost(self);
-        int index = first_place(places);
-        TRY(storage_pin(self, index));
-        berth_status status = fill_host_unlocks(self, index, part);
-        storage_unpin(self, index);
-        if (status != BERTH_OK && storage_places(self) >> index & 1) return status;
+    TRY(storage_allocate_host(self));
+    if (self->blank) storage_note_current(self, NULL, storage_whole(self));
+    while (!storage_host_has(self, part)) {
+        storage_await_arrival_unlocks(self, NULL, part);
+        region missing = region_of(part);
+        TRY(fill_host_unlocks(self, NULL, part, &missing));
     }
     return BERTH_OK;
 }
 
-berth_status storage_keep_on_host(storage *self) {
-    assert(!self->host_filling);
+berth_status storage_write_on_host_unlocks(storage *self, rect part) {
     TRY(storage_allocate_host(self));
-    storage_host_is_current(self);
-    storage_keep_only(self, HOST);
+    if (self->valid == HOST_BIT && !self->pieces && !self->blank) return BERTH_OK;
+    storage_await_arrival_unlocks(self, NULL, part);
+    storage_note_write(self, NULL, part);
     return BERTH_OK;
 }
 
-berth_status storage_write_on_host_unlocks(storage *self, bool keep_contents) {
-    if (self->valid == HOST_BIT && !self->blank && !self->host_filling) return BERTH_OK;
-    if (keep_contents) TRY(storage_read_on_host_unlocks(self, storage_whole(self)));
-    while (self->host_filling) store_await_move_unlocks(self->store);
-    return storage_keep_on_host(self);
+berth_status storage_begin_on_host(storage *self) {
+    TRY(storage_allocate_host(self));
+    storage_note_write(self, NULL, storage_whole(self));
+    return BERTH_OK;
 }
 
 berth_status storage_read_element_unlocks(storage *self, int64_t row, int64_t col, void *out) {
     size_t bytes = (size_t)dtype_bytes(self->dtype);
+    rect element = {row, col, 1, 1};
     memset(out, 0, bytes);
-    if (self->rows * self->cols == 1) TRY(storage_read_on_host_unlocks(self, storage_whole(self)));
-    while (!self->blank) {
-        if (host_has(self, (rect){row, col, 1, 1})) {
-            memcpy(out, (const char *)self->host + (size_t)(row + col * self->host_ld) * bytes,
-                   bytes);
-            break;
-        }
-        place_set places = storage_places(self);
-        if (!places) return storage_fail_lost(self);
-        int index = first_place(places);
-        TRY(storage_pin(self, index));
-        source from = source_on(self, index);
-        berth_status status = WITHOUT_LOCK(
-            self->store, download(&from, block_packed(out, self->dtype, 1, 1), row, col));
-        storage_unpin(self, index);
-        if (status == BERTH_OK || storage_places(self) >> index & 1) return status;
+    if (self->rows * self->cols == 1) TRY(storage_read_on_host_unlocks(self, element));
+    while (!self->blank && !storage_host_has(self, element)) {
+        piece *source = storage_find_source(self, element, HOST, &element);
+        if (!source) return storage_fail_lost(self);
+        const context *from = source->context;
+        berth_status status =
+            download_unlocks(source, element, block_packed(out, self->dtype, 1, 1));
+        if (status == BERTH_OK || context_is_alive(from)) return status;
     }
+    if (self->host) memcpy(out, storage_host_block(self, element).data, bytes);
     return BERTH_OK;
 }

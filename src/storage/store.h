@@ -9,14 +9,17 @@
 
 #include "base/spin.h"
 #include "pool/pool.h"
+#include "storage/crowding.h"
 
 typedef struct store {
     pthread_mutex_t lock;
-    pthread_cond_t moved; /* a copy has stopped filling */
+    pthread_cond_t moved; /* a transit, an allocation or a recovery has ended */
     berth_pool *pool;
+    uint64_t clock; /* counts the uses of pieces */
     struct residents {
-        struct device_copy *clean, *dirty; /* LRU lists of the valid copies that have no pins */
-        int pins;                          /* those that will end soon, so not external ones */
+        struct piece *clean, *dirty; /* LRU lists of the pieces that have no pins */
+        int pins;                    /* those that will end soon, so not external ones */
+        crowding crowding;
     } residents[MAX_CONTEXTS];
 } store;
 
@@ -52,3 +55,6 @@ static inline void store_await_move_unlocks(store *self) {
 
 /* The pool's reclaim callback, whose owner is the store. Takes the lock itself. */
 reclaim_result store_reclaim(void *owner, int index, uint64_t bytes);
+
+/* Frees up to about `bytes` of a context, from the pieces last used before a time on the clock. */
+void store_evict_stale_unlocks(store *self, int index, uint64_t bytes, uint64_t before);

@@ -31,6 +31,7 @@ void job_begin(job *self, const task *owner, cpu_lane *cpu, berth_lease *lease,
     self->report = report;
     self->lease = lease;
     self->cpu = cpu;
+    self->spread = NULL;
 }
 
 berth_status job_launch(const job *self, const kernel_call *call) {

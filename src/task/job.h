@@ -20,6 +20,10 @@ struct job {
     berth_solve_report *report;
     berth_lease *lease; /* NULL on the CPU */
     cpu_lane *cpu;
+    /* Only for the job that leads a spread task: runs another task over the same places. Its
+     * outputs end on the host. */
+    berth_status (*spread)(const job *self, task *inner);
+    void *leader;
 };
 
 /* Sets all but the blocks, for the whole task, with no workspace. */

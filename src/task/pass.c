@@ -170,7 +170,6 @@ void task_select_outputs(task *to, const task *from, unsigned claims) {
         if (stores_among(from, step, claims)) pass_add_store(&part, whole.stores[step->store]);
     }
     task_of_pass(to, &part, from->name, from->flags);
-    for (int i = 0; i < to->claim_count; i++) to->claims[i].granted = true;
     task_prepare(to);
 }
 

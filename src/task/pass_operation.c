@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "plan/model.h"
-#include "task/job.h"
+#include "task/bands.h"
 
 /* What a step costs a CPU core, in the flops that it could have done meanwhile. A GPU does any of
  * them at about the speed of its memory, which these do not reach. */
@@ -113,16 +113,41 @@ static uint64_t size_reduction(const task *self, const int64_t size[AXIS_COUNT],
     bool folded =
         size[AXIS_K] < self->extent[AXIS_K] || (of_all && size[AXIS_N] < self->extent[AXIS_N]);
     uint64_t results = of_all ? 1 : (uint64_t)(size[AXIS_M] * size[AXIS_N]);
-    return folded ? size_mul(results, FOLD_STATE_DOUBLES * sizeof(double)) : 0;
+    return folded && !self->is_partial ? size_mul(results, FOLD_STATE_DOUBLES * sizeof(double)) : 0;
 }
 
+/* A band's partial result is the state itself. */
 static berth_status run_reduction(const job *work) {
     kernel_call call = call_for(work, KERNEL_EXPRESSION);
-    call.out = work->blocks[0];
+    block out = call.out = work->blocks[0];
     call.reduction = work->task->arguments.pass.reduction;
     call.axis = work->task->arguments.pass.axis;
-    call.fold = (reduce_fold){work->workspace, work->folded, !work->last};
+    call.fold = (reduce_fold){work->workspace, out.rows * out.cols, work->folded, !work->last};
+    if (work->task->is_partial) {
+        call.fold = (reduce_fold){out.data, out.ld, work->folded, true};
+        call.out = block_packed(NULL, BERTH_F64, out.rows, 1);
+        if (call.axis == BERTH_EACH_COL) call.out = block_transposed(call.out);
+    }
     return job_launch(work, &call);
+}
+
+static partial_form form_of_states(const task *whole) {
+    const operand *out = whole->operands;
+    return (partial_form){BERTH_F64, out->window.rows * out->window.cols, FOLD_STATE_DOUBLES,
+                          out->row_axis == AXIS_NONE ? out->col_axis : out->row_axis, AXIS_NONE};
+}
+
+static berth_status merge_states(const job *work, const partial *each, int count) {
+    const pass_ending *ending = &work->task->arguments.pass;
+    kernel_call call = {.out = work->blocks[0],
+                        .reduction = ending->reduction,
+                        .axis = ending->axis,
+                        .fold = {each->values.data, each->values.ld}};
+    for (int i = 0; i < count; call.fold.before += each[i++].depth) {
+        call.fold.more = i < count - 1;
+        cpu_fold_in(&call, each[i].values.data, each[i].depth);
+    }
+    return BERTH_OK;
 }
 
 /* The second product goes to the workspace if nobody wants it, and also if it is folded, since its
@@ -141,13 +166,21 @@ static berth_status run_chain(const job *work) {
     call.out = work->workspace ? block_packed(work->workspace, call.a.dtype, call.a.cols, 1)
                                : work->blocks[0];
     call.alpha = ending->alpha;
-    call.beta = work->workspace ? work->folded > 0 : ending->beta;
+    double beta = work->task->is_partial ? 0 : ending->beta;
+    call.beta = work->workspace ? work->folded > 0 : beta;
     TRY(job_launch(work, &call));
     if (!work->workspace || !ending->has_out || !work->last) return BERTH_OK;
     block out = work->blocks[0];
-    return ending->beta == 0 ? launch_copy(work, out, call.out)
-                             : launch_map(work, MAP_ADD_SCALED, out, call.out, out, ending->beta);
+    return beta == 0 ? launch_copy(work, out, call.out)
+                     : launch_map(work, MAP_ADD_SCALED, out, call.out, out, beta);
 }
+
+static berth_status merge_chain(const job *work, const partial *each, int count) {
+    return add_up_partials(work, each, count, work->task->arguments.pass.beta, TRIANGLE_BOTH);
+}
+
+static const fold_rules reduction_folding = {form_of_states, .merge = merge_states};
+static const fold_rules chain_folding = {form_of_output, .merge = merge_chain};
 
 const operation stores_pass = {.cut_axes = CUT_M | CUT_N,
                                .in_place = true,
@@ -159,10 +192,12 @@ const operation reduction_pass = {.cut_axes = CUT_M | CUT_N | CUT_K,
                                   .all_or_nothing = true,
                                   .estimate = estimate_reduction,
                                   .workspace = size_reduction,
-                                  .run = run_reduction};
+                                  .run = run_reduction,
+                                  .folding = &reduction_folding};
 
 const operation product_chain = {.cut_axes = CUT_K,
                                  .all_or_nothing = true,
                                  .estimate = estimate_chain,
                                  .workspace = size_chain,
-                                 .run = run_chain};
+                                 .run = run_chain,
+                                 .folding = &chain_folding};

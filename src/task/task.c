@@ -29,6 +29,8 @@ void task_add(task *self, window view, berth_access access, axis row_axis, axis 
         self->claim_count++;
     }
     self->store = view.data->storage.store;
+    shared->part = rect_around(shared->part, window_rect(view));
+    if (access != BERTH_READ) shared->written = rect_around(shared->written, window_rect(view));
     shared->operand_count++;
     shared->writes |= access != BERTH_READ;
     shared->reads |= access != BERTH_WRITE;
@@ -81,9 +83,10 @@ void task_narrow(task *to, const task *from, const box *part) {
         to->origin[i] += part->offset[i];
         to->extent[i] = part->size[i];
     }
-    for (int i = 0; i < to->operand_count; i++)
-        to->operands[i].window = operand_part(&from->operands[i], part);
-    for (int i = 0; i < to->claim_count; i++) to->claims[i].needs_old = true;
+    to->operand_count = to->claim_count = 0;
+    FOR_EACH_OPERAND(used, from)
+        task_add(to, operand_part(used, part), used->access, used->row_axis, used->col_axis);
+    for (int i = 0; i < to->claim_count; i++) to->claims[i].needs_old = from->claims[i].needs_old;
 }
 
 unsigned task_kept_axes(const task *self) {

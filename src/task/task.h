@@ -48,6 +48,8 @@ typedef struct operation {
     berth_status (*run)(const job *work);
     /* NULL, or called once with no lock held, before the task's operands are given up. */
     void (*end)(const task *self, berth_status status);
+    /* NULL unless a fold can go across places; see bands.h. */
+    const struct fold_rules *folding;
 } operation;
 
 /* What a pass makes of its expression's result, beside storing values; see pass.h. */
@@ -81,6 +83,7 @@ struct task {
     berth_flags flags;
     place_set allowed; /* where it has a function */
     unsigned cut_axes;
+    bool is_partial;        /* its output is one band's partial result */
     int call_count;         /* of the user's calls that it stands for; a fused task has several */
     uint32_t counted_steps; /* if it is fused, a bit for each step that ends one of those */
     int64_t extent[AXIS_COUNT];
@@ -137,6 +140,13 @@ uint64_t task_workspace(const task *self, const int64_t size[AXIS_COUNT], sizer 
 
 /* The axes that some output runs along. */
 unsigned task_kept_axes(const task *self);
+
+/* Whether an operand's old contents have to be in place. The engine's functions may leave some of a
+ * view unwritten. */
+static inline bool operand_needs_contents(const task *owner, const operand *self) {
+    return self->access != BERTH_WRITE ||
+           (owner->operation->foreign && owner->claims[self->claim].needs_old);
+}
 
 /* The part of an operand that a box uses. */
 window operand_part(const operand *self, const box *part);

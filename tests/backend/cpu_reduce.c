@@ -51,6 +51,7 @@ static void run_folded(kernel_call call, int64_t step) {
     bool by_rows = call.axis == BERTH_EACH_COL || (call.axis == BERTH_ALL && a.cols == 1);
     int64_t length = by_rows ? a.rows : a.cols, results = call.out.rows * call.out.cols;
     call.fold.state = random_block(BERTH_F64, results * FOLD_STATE_DOUBLES, 1, false, 0).data;
+    call.fold.ld = results;
     for (int64_t first = 0; first < length; first += step) {
         int64_t count = min_i64(step, length - first);
         call.a = by_rows ? block_part(a, first, 0, count, a.cols)

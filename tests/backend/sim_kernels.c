@@ -94,7 +94,7 @@ static void a_pointer_that_is_not_within_device_memory_is_refused(void **unused)
     for (int v = 0; v < 6 * COUNT_OF(wrong); v++) {
         arguments given;
         prepare(&given, v & 1 ? KERNEL_PRODUCT_CHAIN : KERNEL_EXPRESSION);
-        given.call.fold = (reduce_fold){device_column(4, 1).data, .more = true};
+        given.call.fold = (reduce_fold){device_column(4, 1).data, 1, .more = true};
         void *pointer = wrong[v / 6];
         if (v / 2 % 3 == 0) given.inputs[1].data = pointer;
         if (v / 2 % 3 == 1) given.store.data = pointer;

@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/harness/harness.h"
 #include "runtime/runtime.h"
+// The harness has the last word on COUNT_OF.
+#include "runtime/harness/harness.h"
 
 /* What the sample says of a 1024 x 1024 product: far more than any formula does. */
 enum { CPU_SECONDS = 700, GPU_SECONDS = 30, UPLOAD_SECONDS = 5 };

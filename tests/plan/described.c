@@ -57,11 +57,11 @@ int add_call(double flops, uint64_t result_bytes, int a, int b) {
                     .estimate_bytes = result_bytes,
                     .allowed = HOST_BIT | ALL_CONTEXTS};
     int result = batch_add_value(&described, (plan_value){.bytes = result_bytes});
-    batch_add_operand(&described, (plan_operand){NO_VALUE, result, result_bytes});
+    batch_add_operand(&described, (plan_operand){NO_VALUE, result, .bytes = result_bytes});
     const int inputs[] = {a, b};
     for (int i = 0; i < 2 && inputs[i] != NO_VALUE; i++) {
         uint64_t bytes = described.values[inputs[i]].bytes;
-        batch_add_operand(&described, (plan_operand){inputs[i], NO_VALUE, bytes});
+        batch_add_operand(&described, (plan_operand){inputs[i], NO_VALUE, .bytes = bytes});
         added->estimate_bytes += bytes;
     }
     added->work.bytes = (double)added->estimate_bytes;

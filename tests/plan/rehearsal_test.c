@@ -1,7 +1,8 @@
 /* A first use is paid in the background. It is free on a simulated GPU, so that is given a price.
  */
-#include "runtime/harness/harness.h"
 #include "runtime/runtime.h"
+// The harness has the last word on COUNT_OF.
+#include "runtime/harness/harness.h"
 
 enum { SIDE = 400, PATIENCE_SECONDS = 60 };
 

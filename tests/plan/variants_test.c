@@ -2,8 +2,9 @@
  * calibration files hold these, so add cases here and never change one. */
 #include <limits.h>
 
-#include "runtime/harness/harness.h"
 #include "runtime/runtime.h"
+// The harness has the last word on COUNT_OF.
+#include "runtime/harness/harness.h"
 
 enum { SIDE = 48, THIN = 8, LONG = 300, MAX_MATRICES = 16 };
 

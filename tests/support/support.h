@@ -13,6 +13,7 @@
 // cmocka.h needs the headers above.
 #include <cmocka.h>
 
+#undef COUNT_OF /* the library's own is an int */
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Seeded numbers. Start one with `generator random = {SEED};`. */

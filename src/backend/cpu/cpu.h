@@ -26,6 +26,10 @@ static inline void element_set(void *data, berth_dtype dtype, int64_t index, dou
 /* These need no workspace from the caller. Each launch passes through the CPU gate. */
 extern const kernel_table cpu_kernels;
 
+/* Does what a folded reduction would, but in place of `count` elements for each result it takes in
+ * the state that another fold has made of them. That is laid out as the call's is. */
+void cpu_fold_in(const kernel_call *call, const double *state, int64_t count);
+
 /* Finds the routines in `library`, a file name, or in the system's OpenBLAS if that is empty.
  * The library stays loaded when the table is closed. */
 berth_status blas_open(const char *library, blas_table **out);

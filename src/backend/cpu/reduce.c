@@ -83,7 +83,7 @@ static tally_array segment_tallies(const reduction *r, int64_t segment, int64_t 
 static void finish_strip(const reduction *r, strip *s, int64_t first, int64_t count) {
     const vector_loops *loops = best_loops();
     if (r->fold.before || r->fold.more) {
-        tally_array state = {r->fold.state + first, r->rows}, own = strip_tallies(s);
+        tally_array state = {r->fold.state + first, r->fold.ld}, own = strip_tallies(s);
         loops->merge(r->kind, count, r->fold.more ? state : own, state, r->fold.before, own,
                      r->cols);
     }
@@ -204,6 +204,24 @@ berth_status reduce_program(const cpu_lane *lane, const kernel_call *call, progr
         r.source.a = axis == BERTH_EACH_ROW ? code->blocks[0] : strided_flipped(code->blocks[0]);
     }
     return run_reduction(lane, &r);
+}
+
+void cpu_fold_in(const kernel_call *call, const double *state, int64_t count) {
+    block out = call->axis == BERTH_EACH_COL ? block_transposed(call->out) : call->out;
+    reduction r = {kind_of(call->reduction),
+                   .rows = out.rows,
+                   .cols = count,
+                   .out = strided_of(&out),
+                   .divisor = (double)(call->fold.before + count - (call->reduction == BERTH_VAR)),
+                   .alpha = 1,
+                   .fold = call->fold};
+    for (int64_t first = 0; first < r.rows; first += STRIP_ROWS) {
+        int64_t rows = min_i64(STRIP_ROWS, r.rows - first);
+        strip s;
+        best_loops()->merge(r.kind, rows, strip_tallies(&s), strip_tallies(&s), 0,
+                            (tally_array){(double *)state + first, r.fold.ld}, count);
+        finish_strip(&r, &s, first, rows);
+    }
 }
 
 berth_status cpu_weighted_sums(const cpu_lane *lane, const multiplication *p) {

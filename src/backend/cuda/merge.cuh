@@ -21,9 +21,9 @@ __device__ void store_result(T *out, double value, double beta) {
 
 template <typename R>
 __device__ void finish(const reduce_target &target, int64_t index, typename R::state total) {
-    double *saved = target.saved + index * FOLD_STATE_DOUBLES;
-    if (target.before) total = R::merge(R::restore(saved, target.before), total);
-    if (target.more) return R::save(total, saved);
+    double *saved = target.saved + index;
+    if (target.before) total = R::merge(R::restore(saved, target.saved_ld, target.before), total);
+    if (target.more) return R::save(total, saved, target.saved_ld);
 
     double value = target.alpha * R::result(total, target.taken);
     if (target.is_double) {

@@ -3,7 +3,7 @@
  *   take(state, values, n)  the state with the first n values of a batch, where n is at least 1
  *   merge(a, b)             the state of the values of both
  *   result(state, count)    the answer, given how many values there were
- *   save, restore           to and from FOLD_STATE_DOUBLES doubles */
+ *   save, restore           to and from a row of a reduce_fold's state */
 #pragma once
 
 #include <math.h>
@@ -28,8 +28,8 @@ struct simple_reducer {
     }
 
     __device__ static double result(double total, double) { return total; }
-    __device__ static void save(double total, double *saved) { saved[0] = total; }
-    __device__ static double restore(const double *saved, int64_t) { return saved[0]; }
+    __device__ static void save(double total, double *saved, int64_t) { saved[0] = total; }
+    __device__ static double restore(const double *saved, int64_t, int64_t) { return saved[0]; }
 };
 
 template <typename Self>
@@ -84,12 +84,14 @@ struct mean {
         return (in_range ? total.sum : total.shrunk) / (in_range ? count : count * MEAN_SHRINK);
     }
 
-    __device__ static void save(state total, double *saved) {
+    __device__ static void save(state total, double *saved, int64_t ld) {
         saved[0] = total.sum;
-        saved[1] = total.shrunk;
+        saved[ld] = total.shrunk;
     }
 
-    __device__ static state restore(const double *saved, int64_t) { return {saved[0], saved[1]}; }
+    __device__ static state restore(const double *saved, int64_t ld, int64_t) {
+        return {saved[0], saved[ld]};
+    }
 };
 
 /* The exponent is carried apart, so that only the result can overflow or underflow. */
@@ -150,13 +152,13 @@ struct product {
         return total.value * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
     }
 
-    __device__ static void save(state total, double *saved) {
+    __device__ static void save(state total, double *saved, int64_t ld) {
         saved[0] = total.value;
-        saved[1] = double(total.exponent);
+        saved[ld] = double(total.exponent);
     }
 
-    __device__ static state restore(const double *saved, int64_t) {
-        return {saved[0], int64_t(saved[1])};
+    __device__ static state restore(const double *saved, int64_t ld, int64_t) {
+        return {saved[0], int64_t(saved[ld])};
     }
 };
 
@@ -213,13 +215,13 @@ struct variance {
         return (total.squares < 0 ? 0 : total.squares) / (count - 1);
     }
 
-    __device__ static void save(state total, double *saved) {
+    __device__ static void save(state total, double *saved, int64_t ld) {
         saved[0] = total.centre;
-        saved[1] = total.rest;
-        saved[2] = total.squares;
+        saved[ld] = total.squares;
+        saved[2 * ld] = total.rest;
     }
 
-    __device__ static state restore(const double *saved, int64_t count) {
-        return {double(count), saved[0], saved[1], saved[2]};
+    __device__ static state restore(const double *saved, int64_t ld, int64_t count) {
+        return {double(count), saved[0], saved[2 * ld], saved[ld]};
     }
 };

@@ -99,6 +99,7 @@ berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alp
         shape.keeps_cols = call.axis == BERTH_EACH_COL;
         job.target = target_for(lane, call.out, alpha, beta);
         job.target.saved = call.fold.state;
+        job.target.saved_ld = call.fold.ld;
         job.target.before = call.fold.before;
         job.target.more = call.fold.more;
         job.target.taken = double(call.fold.before + call.rows * call.cols / job.target.count);

@@ -66,9 +66,10 @@ struct reduce_target {
     void *out;
     int64_t count, step;
     bool is_double;
-    bool more; /* this and the next two are a reduce_fold's */
+    bool more; /* this and the next three are a reduce_fold's */
     int64_t before;
     double *saved;
+    int64_t saved_ld;
     double taken; /* how many elements each result is of */
     double alpha, beta;
     void *partials;     /* room for the states of the parts */

@@ -88,7 +88,7 @@ static bool owns_block(sim_card *card, block b) {
 
 static bool owns_fold_state(sim_card *card, const kernel_call *call) {
     if (!call->fold.before && !call->fold.more) return true;
-    int64_t doubles = call->out.rows * call->out.cols * FOLD_STATE_DOUBLES;
+    int64_t doubles = call->out.rows * call->out.cols + (FOLD_STATE_DOUBLES - 1) * call->fold.ld;
     return sim_card_owns(card, call->fold.state, (uint64_t)doubles * sizeof(double));
 }
 

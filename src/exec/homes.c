@@ -1,0 +1,75 @@
+/* Only what a task uses is ever moved, so a piece larger than that costs nothing but memory. It is
+ * made where the rest is likely to follow, since one piece serves any view. */
+#include "exec/homes.h"
+
+enum {
+    LARGE_VIEW_SHARE = 4,
+    MANY_PIECES = 32 /* a matrix that is used in so many views is likely to be used in more */
+};
+
+static bool is_borrowed(const storage *self, int place) {
+    return self->borrowed && piece_place(self->borrowed) == place;
+}
+
+/* Under a fixed cut, a kernel has to see the same pitch whatever pieces there happen to be. */
+static rect roomy_home(const claim *used, int place, bool is_band, bool is_fixed) {
+    const storage *stored = &used->data->storage;
+    rect whole = storage_whole(stored);
+    if (rects_equal(used->part, whole) || is_borrowed(stored, place)) return whole;
+    if (is_fixed) return is_band ? used->part : whole;
+    const piece *found = storage_find_piece(stored, place, used->part);
+    if (found) return found->area;
+    bool is_large = LARGE_VIEW_SHARE * rect_area(used->part) >= rect_area(whole);
+    return !is_band && (is_large || stored->piece_count >= MANY_PIECES) ? whole : used->part;
+}
+
+static uint64_t home_bytes(const claim *used, int place, rect home) {
+    return is_borrowed(&used->data->storage, place) ? 0 : claim_footprint(used, home);
+}
+
+static whereabouts find_whereabouts(const claim *used, int place, rect home) {
+    const storage *stored = &used->data->storage;
+    const piece *found = storage_piece_at(stored, place, home);
+    rect unused;
+    bool here = found && region_covers(&found->valid, used->part);
+    const piece *source = here ? found : storage_find_source(stored, used->part, place, &unused);
+    return (whereabouts){home_bytes(used, place, home), here,
+                         .can_land = !(source && piece_place(source) == place) && stored->host &&
+                                     storage_host_has(stored, used->part)};
+}
+
+/* If the roomy pieces would not fit together, each that is not there yet is only as large as its
+ * part; and failing that, each of the others too. */
+void choose_homes(const execution *run, int place, tiling_request *request, rect *homes) {
+    const task *owner = request->task;
+    const claim *claims = owner->claims;
+    uint64_t bytes = owner->estimate_bytes; /* which has the workspace and the parts themselves */
+    for (int i = 0; i < owner->claim_count; i++) {
+        homes[i] = roomy_home(&claims[i], place, run->is_band, request->fixed);
+        bytes += size_sub(home_bytes(&claims[i], place, homes[i]),
+                          claim_footprint(&claims[i], claims[i].part));
+    }
+    for (int turn = 0; turn < 2 * owner->claim_count && bytes > request->capacity_bytes; turn++) {
+        int i = turn % owner->claim_count;
+        const storage *stored = &claims[i].data->storage;
+        bool is_there = !request->fixed && storage_piece_at(stored, place, homes[i]);
+        if (is_borrowed(stored, place) || (is_there && turn < owner->claim_count)) continue;
+        bytes -=
+            claim_footprint(&claims[i], homes[i]) - claim_footprint(&claims[i], claims[i].part);
+        homes[i] = claims[i].part;
+    }
+    for (int i = 0; i < owner->claim_count; i++) {
+        request->claims[i] = find_whereabouts(&claims[i], place, homes[i]);
+        if (request->passes && request->claims[i].here) request->claims[i].piece_bytes = 0;
+        request->claims[i].wanted_on_host = run->placement.notes.wanted_on_host >> i & 1;
+    }
+}
+
+rect choose_held_home(const claim *held, int place) {
+    const storage *stored = &held->data->storage;
+    rect home = roomy_home(held, place, false, false);
+    const context *owner = stored->store->pool->contexts[place];
+    bool fits = storage_piece_at(stored, place, home) ||
+                claim_footprint(held, home) <= memory_unleased(owner) / 2;
+    return fits ? home : held->part;
+}

@@ -1,0 +1,147 @@
+#include "plan/spreading.h"
+
+#define SPREADING_SECONDS 60e-6 /* to deal the bands, wait for them and merge their results */
+enum {
+    COMMON_SHARE = 4, /* of a context, at most, goes to what is not cut */
+    LAUNCHES_A_CONTEXT = 4
+};
+
+static bool is_banded(const task_turn *now, int index) {
+    return now->task->bands.operands >> index & 1;
+}
+
+/* The largest input that is cut; or NULL. */
+static const operand_state *largest_input(const task_turn *now, bool only_in_bands) {
+    const operand_state *best = NULL;
+    for (int i = 0; i < now->task->operand_count; i++) {
+        const operand_state *each = &now->operands[i];
+        if (is_banded(now, i) && each->places && (!only_in_bands || each->bands.contexts) &&
+            (!best || each->bytes > best->bytes))
+            best = each;
+    }
+    return best;
+}
+
+/* Work that is forced waits for the engine's leases, and other work goes round them. */
+static uint64_t usable_bytes(const task_turn *now, int index) {
+    const gpu_description *gpu = &now->hardware->gpus[index];
+    return size_sub(gpu->capacity_bytes, now->allowed & HOST_BIT ? gpu->leased_bytes : 0);
+}
+
+/* A task is spread if no context can hold it, unless one has most of it already; or if an input
+ * exists only in bands. Sets the candidate's places, and gives the share that they keep. */
+static double choose_spreading(const task_turn *now, candidate *out) {
+    const plan_task *task = now->task;
+    const operand_state *lead = largest_input(now, false), *guide = largest_input(now, true);
+    place_set contexts = now->allowed & ALL_CONTEXTS;
+    uint64_t kept_bytes = 0;
+    bool fits = false;
+    FOR_EACH_PLACE(index, contexts) {
+        uint64_t bytes = usable_bytes(now, index);
+        fits |= task->estimate_bytes <= bytes;
+        if (task->bands.common_bytes > bytes / COMMON_SHARE) continue;
+        out->places |= place_bit(index);
+        kept_bytes += bytes - spare_bytes_of(bytes) - task->bands.common_bytes;
+    }
+    bool is_held = lead && lead->places & contexts && !lead->bands.contexts &&
+                   2 * lead->bytes >= task->bands.bytes;
+    if (out->places && !fits && !is_held) {
+        out->spreading = SPREAD_TO_FIT;
+        return smaller((double)kept_bytes / (double)task->bands.bytes, 1);
+    }
+    if (!guide || guide->places & HOST_BIT || guide->bands.contexts & ~out->places ||
+        !task->bands.may_follow)
+        return 0;
+    out->spreading = SPREAD_AS_IT_LIES;
+    out->places = guide->bands.contexts;
+    return guide->bands.share;
+}
+
+static int count_cards(const machine *hardware, place_set contexts) {
+    uint64_t cards = 0;
+    FOR_EACH_PLACE(index, contexts) cards |= UINT64_C(1) << hardware->gpus[index].card % 64;
+    return __builtin_popcountll(cards);
+}
+
+/* The copies that the kept bands need once, those that the rest needs on the CPU, and those that it
+ * needs to be streamed. Bands that grow do so in the executor's own time. */
+typedef struct traffic {
+    double kept, on_cpu, streamed, returned;
+} traffic;
+
+static traffic find_traffic(const task_turn *now, const candidate *out, double kept) {
+    traffic found = {0};
+    double up = 0, down = 0;
+    for (int i = 0; i < now->task->operand_count; i++) {
+        const operand_state *each = &now->operands[i];
+        double upload = each->places ? copy_seconds(now, out->place, false, each->bytes) : 0;
+        double download = copy_seconds(now, out->place, true, each->bytes);
+        if (!is_banded(now, i)) {
+            found.kept += out->places & ~each->places ? upload : 0;
+            continue;
+        }
+        bool is_placed = each->bands.contexts || each->places & out->places || now->is_settled;
+        double on_host = each->places & HOST_BIT || !each->places ? 1
+                         : each->bands.contexts                   ? 1 - each->bands.share
+                                                                  : 0;
+        found.kept += is_placed ? 0 : kept * upload;
+        found.on_cpu += larger(1 - kept - on_host, 0) * download;
+        found.returned += each->wanted_on_host ? kept * download : 0;
+        up += upload;
+        down += each->writes ? download : 0;
+    }
+    found.streamed = found.on_cpu + (1 - kept) * overlapped(up, down);
+    return found;
+}
+
+bool weigh_spreading(const task_turn *now, candidate *out) {
+    if (!now->task->bands.bytes) return false;
+    *out = (candidate){.queue_seconds = larger(now->ready_seconds, now->caller_free_seconds)};
+    double kept = choose_spreading(now, out);
+    if (!out->spreading) return false;
+    out->place = first_place(out->places);
+    FOR_EACH_PLACE(index, out->places) {
+        const gpu_state *state = &now->gpus[index];
+        out->queue_seconds = larger(out->queue_seconds, state->queue_seconds);
+        out->first_use_seconds =
+            larger(out->first_use_seconds,
+                   first_use_seconds(&now->hardware->gpus[index].first_use, state->loaded,
+                                     routine_bit(&now->task->work)));
+    }
+    traffic copies = find_traffic(now, out, kept);
+    double launching = now->hardware->gpus[out->place].chip.launch_seconds * LAUNCHES_A_CONTEXT *
+                       __builtin_popcountll(out->places);
+    double on_gpus =
+        predict_on_gpu(now, out->place)->seconds / count_cards(now->hardware, out->places);
+    double on_cpu = (1 - kept) * predict_on_cpu(now)->seconds,
+           keeping = copies.kept + copies.returned;
+    double beside = larger(overlapped(keeping, kept * on_gpus), copies.on_cpu + on_cpu);
+    double alone = overlapped(keeping + copies.streamed, on_gpus);
+
+    /* The rest is judged by itself, since that choice lasts when the bands have arrived. */
+    out->streams_rest = !(now->allowed & HOST_BIT) ||
+                        (kept < 1 && overlapped(copies.streamed, on_gpus) <
+                                         larger(kept * on_gpus, copies.on_cpu + on_cpu));
+    out->kept_share = (float)kept;
+    out->transfer_seconds = keeping + (out->streams_rest ? copies.streamed : copies.on_cpu);
+    out->return_seconds = copies.returned;
+    out->compute.seconds =
+        launching + (out->streams_rest ? on_gpus : larger(kept * on_gpus, on_cpu));
+    out->total_seconds = out->queue_seconds + out->first_use_seconds + SPREADING_SECONDS +
+                         launching + (out->streams_rest ? alone : beside);
+    return true;
+}
+
+/* Contexts that pull tiles are taken to pull as many each. */
+void candidate_shares(const machine *hardware, const candidate *weighed, double shares[HOST + 1]) {
+    double kept = weighed->spreading ? weighed->kept_share : 0, all_bytes = 0;
+    place_set contexts = weighed->places & ALL_CONTEXTS;
+    place_set takers = weighed->spreading && !weighed->streams_rest ? HOST_BIT : weighed->places;
+    for (int place = 0; place <= HOST; place++)
+        shares[place] = takers >> place & 1 ? (1 - kept) / __builtin_popcountll(takers) : 0;
+    FOR_EACH_PLACE(index, contexts) all_bytes += (double)hardware->gpus[index].capacity_bytes;
+    FOR_EACH_PLACE(index, contexts) {
+        if (kept > 0)
+            shares[index] += kept * (double)hardware->gpus[index].capacity_bytes / all_bytes;
+    }
+}

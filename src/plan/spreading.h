@@ -1,0 +1,16 @@
+/* The time of a task that is cut into bands, which the contexts keep as far as they can. */
+#pragma once
+
+#include "plan/turn.h"
+
+/* What a context leaves free beside its bands: for small matrices, and to stream the rest. */
+static inline uint64_t spare_bytes_of(uint64_t capacity_bytes) { return capacity_bytes / 64; }
+static inline uint64_t passing_bytes_of(uint64_t capacity_bytes) {
+    return size_max(size_min(capacity_bytes / 16, 256 * MIB), 1);
+}
+
+/* False unless spreading is the task's way to run on GPUs. */
+bool weigh_spreading(const task_turn *now, candidate *out);
+
+/* Each place's share of a candidate's work. */
+void candidate_shares(const machine *hardware, const candidate *weighed, double shares[HOST + 1]);

@@ -92,6 +92,8 @@ class Decision:
     cpu_plan_seconds: float = 0.0
     gpu_plan_seconds: float = 0.0
     mixed_plan_seconds: float = 0.0
+    cpu_share: float = 0.0
+    context_shares: tuple[float, ...] = ()
 
 
 def _look_up(what: str, name: str, choices: dict[str, int]) -> int:

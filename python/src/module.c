@@ -81,20 +81,32 @@ static bool plan(PyObject *function, berth_decision *out) {
     return refuse_argument("explain: the function called no operation, so there is no plan");
 }
 
+/* In the order of the contexts that take part. */
+static PyObject *context_shares(const berth_decision *made) {
+    PyObject *all = PyTuple_New(__builtin_popcountll(made->contexts));
+    Py_ssize_t count = 0;
+    for (uint64_t rest = made->contexts; all && rest; rest &= rest - 1) {
+        PyObject *share = PyFloat_FromDouble(made->context_shares[__builtin_ctzll(rest)]);
+        if (!share || PyTuple_SetItem(all, count++, share) < 0) Py_CLEAR(all);
+    }
+    return all;
+}
+
 static PyObject *decision(PyObject *Py_UNUSED(module), PyObject *subject) {
     berth_decision made = {.size = sizeof made};
     if (!(is_matrix(subject) ? read_decision((matrix_object *)subject, &made)
                              : plan(subject, &made)))
         return NULL;
     return Py_BuildValue(
-        "{sssKsKsKsdsssKsisisdsdsd}", "place", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
+        "{sssKsKsKsdsssKsisisdsdsdsdsN}", "place", made.place == BERTH_PLACE_GPU ? "gpu" : "cpu",
         "contexts", (unsigned long long)made.contexts, "estimate_bytes",
         (unsigned long long)made.estimate_bytes, "budget_bytes",
         (unsigned long long)made.budget_bytes, "predicted_seconds", made.predicted_seconds,
         "reason", made.reason, "batch", (unsigned long long)made.batch, "batch_size",
         made.batch_size, "batch_dropped", made.batch_dropped, "cpu_plan_seconds",
         made.cpu_plan_seconds, "gpu_plan_seconds", made.gpu_plan_seconds, "mixed_plan_seconds",
-        made.mixed_plan_seconds);
+        made.mixed_plan_seconds, "cpu_share", made.cpu_share, "context_shares",
+        context_shares(&made));
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {

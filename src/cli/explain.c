@@ -9,6 +9,8 @@
 #include "cli/operations.h"
 #include "cli/report.h"
 
+#define UNDER_PLACE "                                               "
+
 /* Returns the end of the number at `text`, or NULL if there is none that fits. */
 static const char *parse_extent(const char *text, int64_t *extent) {
     if (!isdigit((unsigned char)*text)) return NULL;
@@ -62,8 +64,23 @@ static bool read_candidate(int index, berth_candidate *out) {
     return berth_explained_candidate(index, out) == BERTH_OK;
 }
 
+/* Only work that has several places has shares worth telling. */
+static void print_shares(berth_pool *pool, const char *heading, uint64_t contexts, double cpu_share,
+                         const double *context_shares) {
+    if (__builtin_popcountll(contexts) + (cpu_share > 0) < 2) return;
+    for (; contexts; contexts &= contexts - 1, heading = ", ") {
+        int context = __builtin_ctzll(contexts);
+        printf("%s%s %.0f%%", heading, context_phrase(pool, context).text,
+               100 * context_shares[context]);
+    }
+    if (cpu_share > 0) printf(", CPU %.0f%%", 100 * cpu_share);
+    putchar('\n');
+}
+
 static void print_text(berth_pool *pool, const berth_decision *decision) {
     printf("place:     %s\n", place_phrase(pool, decision->place, decision->contexts).text);
+    print_shares(pool, "shares:    ", decision->contexts, decision->cpu_share,
+                 decision->context_shares);
     printf("reason:    %s\n", decision->reason);
     printf("estimate:  %s (%" PRIu64 " bytes)\n", bytes_phrase(decision->estimate_bytes).text,
            decision->estimate_bytes);
@@ -81,6 +98,7 @@ static void print_text(berth_pool *pool, const berth_decision *decision) {
                seconds_phrase(rival.queue_seconds).text, seconds_phrase(rival.compute_seconds).text,
                seconds_phrase(rival.total_seconds).text,
                place_phrase(pool, rival.place, rival.contexts).text);
+        print_shares(pool, UNDER_PLACE, rival.contexts, rival.cpu_share, rival.context_shares);
     }
 }
 
@@ -91,10 +109,20 @@ static void write_place(json_writer *json, berth_place place, uint64_t contexts)
     json_end_array(json);
 }
 
+static void write_shares(json_writer *json, uint64_t contexts, double cpu_share,
+                         const double *context_shares) {
+    json_double(json, "cpu_share", cpu_share);
+    json_begin_array(json, "context_shares");
+    for (; contexts; contexts &= contexts - 1)
+        json_double(json, NULL, context_shares[__builtin_ctzll(contexts)]);
+    json_end_array(json);
+}
+
 static void print_json(berth_pool *pool, const berth_decision *decision) {
     json_writer json = json_start(stdout);
     json_begin_object(&json, NULL);
     write_place(&json, decision->place, decision->contexts);
+    write_shares(&json, decision->contexts, decision->cpu_share, decision->context_shares);
     json_string(&json, "reason", decision->reason);
     json_uint(&json, "estimate_bytes", decision->estimate_bytes);
     json_uint(&json, "budget_bytes", decision->budget_bytes);
@@ -105,6 +133,7 @@ static void print_json(berth_pool *pool, const berth_decision *decision) {
     for (int i = 0; i < decision->candidate_count && read_candidate(i, &rival); i++) {
         json_begin_object(&json, NULL);
         write_place(&json, rival.place, rival.contexts);
+        write_shares(&json, rival.contexts, rival.cpu_share, rival.context_shares);
         json_double(&json, "transfer_seconds", rival.transfer_seconds);
         json_double(&json, "queue_seconds", rival.queue_seconds);
         json_double(&json, "compute_seconds", rival.compute_seconds);

@@ -80,5 +80,6 @@ void data_reset_after_fork(matrix_data *self) {
     self->claims = (claim_queue){0};
     self->recovery = (data_recovery){.version = self->recovery.version};
     self->storage.transits = NULL;
+    self->scans.under_way = false;
     data_set_temporary(self, false);
 }

@@ -25,10 +25,12 @@ typedef struct data_history {
 } data_history;
 
 /* The part of `exec`: which pieces of other matrices its bands may displace. Those are the ones
- * that have not been used for a span of its scans, and each span is longer than the last. */
+ * that have not been used for a span of its scans, and each span is longer than the last. The
+ * first scan may displace any. */
 typedef struct data_scans {
     uint64_t stale_before, span_start; /* on the store's clock */
     int span, left;
+    bool under_way; /* two at once would both deal the same room */
 } data_scans;
 
 /* The part of `sched`: how to compute the contents again if their GPU is lost. */

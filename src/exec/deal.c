@@ -12,6 +12,7 @@
 enum {
     LARGEST_BAND_SHARE = 4, /* of a context: each band costs a launch, and is evicted whole */
     LEAST_BAND_SHARE = 32,
+    CRUMB_SHARE = 64, /* of the largest band: less is not worth a piece, unless it closes a gap */
     ALIGNED_LINES = 64,
     LONGEST_SPAN_SCANS = 16,
     MOST_FOUND_BANDS = MAX_BANDS / 4
@@ -142,7 +143,7 @@ static uint64_t working_bytes(const dealer *self, int place) {
 
 static uint64_t count_scan(data_scans *self, uint64_t now) {
     if (self->left-- <= 0) {
-        self->stale_before = self->span_start;
+        self->stale_before = self->span ? self->span_start : now + 1;
         self->span_start = now;
         self->left = self->span;
         self->span = (int)min_i64(2 * self->span + 1, LONGEST_SPAN_SCANS);
@@ -179,7 +180,7 @@ static void shed_bands(dealer *self, int place, uint64_t needed_bytes) {
         if (each->kind != BAND_THERE || each->place != place) continue;
         piece *shed = storage_find_piece(guide_storage(self), place,
                                          part_in_band(self, self->guide, each->offset, each->size));
-        crowding_note(&self->task->store->residents[place].crowding, needed_bytes - *room);
+        crowding_note(&guide_storage(self)->crowding, needed_bytes - *room);
         needed_bytes -= missing_bytes(self, each);
         *room += shed->buffer ? shed->buffer->bytes : 0;
         *each = (band){each->offset, each->size, BAND_OPEN, HOST};
@@ -193,12 +194,12 @@ static void make_room_unlocks(dealer *self) {
     store *owner = self->task->store;
     find_rooms_unlocks(self);
     follow_pieces(self);
+    uint64_t spare_bytes = crowding_scan(&guide_storage(self)->crowding) + self->cut->common_bytes;
     FOR_EACH_PLACE(index, self->contexts) {
-        uint64_t spare_bytes = crowding_scan(&owner->residents[index].crowding);
+        uint64_t *room = &self->room_bytes[index];
         shed_bands(self, index, missing_on(self, index) + working_bytes(self, index));
-        spare_bytes +=
-            self->cut->common_bytes + spare_bytes_of(memory_capacity(context_at(self, index)));
-        self->room_bytes[index] = size_sub(self->room_bytes[index], spare_bytes);
+        *room =
+            size_sub(*room, spare_bytes + spare_bytes_of(memory_capacity(context_at(self, index))));
     }
     FOR_EACH_PLACE(index, self->contexts) store_evict_stale_unlocks(owner, index, UINT64_MAX, 1);
 }
@@ -219,7 +220,9 @@ static void deal_to(deal *self, int place, band_kind kind, int64_t length, int64
         if (each->kind != BAND_OPEN) continue;
         int64_t size = min_i64(min_i64(length, most), each->size);
         if (size < each->size) {
-            if (kind == BAND_KEPT && self->count >= MAX_BANDS - MAX_CONTEXTS) return;
+            if (kind == BAND_KEPT &&
+                (self->count >= MAX_BANDS - MAX_CONTEXTS || size < most / CRUMB_SHARE))
+                return;
             memmove(each + 1, each, (size_t)(self->bands + self->count++ - each) * sizeof *each);
             each[1].offset += size;
             each[1].size -= size;

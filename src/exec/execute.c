@@ -79,7 +79,8 @@ static berth_status keep_finished_tiles(execution *run, const task *part, const 
     for (int64_t tile = so_far->tiling.tile_count - 1; tile >= 0; tile--) {
         if (so_far->committed[tile]) continue;
         tiles[kept] = tiling_tile(&so_far->tiling, part, tile);
-        for (int i = 0; i < AXIS_COUNT; i++) tiles[kept].offset[i] += part->origin[i];
+        for (int i = 0; i < AXIS_COUNT; i++)
+            tiles[kept].offset[i] += part->origin[i] - run->task.origin[i];
         kept++;
     }
     run->tiles_left = tiles;

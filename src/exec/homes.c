@@ -33,9 +33,9 @@ static whereabouts find_whereabouts(const claim *used, int place, rect home) {
     rect unused;
     bool here = found && region_covers(&found->valid, used->part);
     const piece *source = here ? found : storage_find_source(stored, used->part, place, &unused);
-    return (whereabouts){home_bytes(used, place, home), here,
-                         .can_land = !(source && piece_place(source) == place) && stored->host &&
-                                     storage_host_has(stored, used->part)};
+    bool on_host = stored->host && storage_host_has(stored, used->part);
+    return (whereabouts){home_bytes(used, place, home), here, on_host,
+                         .can_land = on_host && !(source && piece_place(source) == place)};
 }
 
 /* If the roomy pieces would not fit together, each that is not there yet is only as large as its
@@ -60,7 +60,6 @@ void choose_homes(const execution *run, int place, tiling_request *request, rect
     }
     for (int i = 0; i < owner->claim_count; i++) {
         request->claims[i] = find_whereabouts(&claims[i], place, homes[i]);
-        if (request->passes && request->claims[i].here) request->claims[i].piece_bytes = 0;
         request->claims[i].wanted_on_host = run->placement.notes.wanted_on_host >> i & 1;
     }
 }

@@ -33,6 +33,19 @@ static storage *storage_of(const attempt *self, int index) {
     return &self->run.task->claims[index].data->storage;
 }
 
+/* A band that is to pass takes more than it was given only if it cannot run in that. */
+static berth_status choose_tiling(attempt *self, tiling_request *request) {
+    if (request->passes) {
+        tiling_request modest = *request;
+        modest.capacity_bytes = size_min(request->capacity_bytes, self->execution->passing_bytes);
+        for (int i = 0; i < request->task->claim_count; i++)
+            if (modest.claims[i].here) modest.claims[i].piece_bytes = 0;
+        if (tiling_choose(&modest, self->tiling) == BERTH_OK) return BERTH_OK;
+        request->passes = false;
+    }
+    return tiling_choose(request, self->tiling);
+}
+
 static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
     const task *placed = self->run.task;
     const execution *whole = self->execution;
@@ -40,6 +53,7 @@ static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
                               .capacity_bytes = UINT64_MAX,
                               .sharers = __builtin_popcountll(contexts),
                               .fixed = whole->placement.fixed_tiles,
+                              .is_band = whole->is_band,
                               .passes = whole->passing_bytes > 0,
                               .sizer = context_sizer(self->context)};
     FOR_EACH_PLACE(index, contexts) {
@@ -47,17 +61,9 @@ static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
             size_min(request.capacity_bytes, memory_capacity(self->placer->pool->contexts[index]));
     }
     choose_homes(whole, self->context->index, &request, self->homes);
-    if (!placed->operation->workspace && !request.passes)
-        return tiling_choose(&request, self->tiling);
+    if (!placed->operation->workspace) return choose_tiling(self, &request);
     /* Sizing a workspace asks the device's library. */
-    store_unlock(placed->store);
-    if (request.passes)
-        request.capacity_bytes =
-            size_min(request.capacity_bytes,
-                     size_max(whole->passing_bytes, tiling_least_bytes(placed, request.sizer)));
-    berth_status status = tiling_choose(&request, self->tiling);
-    store_lock(placed->store);
-    return status;
+    return WITHOUT_LOCK(placed->store, choose_tiling(self, &request));
 }
 
 /* Anything but an upload waits for its source. */

@@ -220,25 +220,36 @@ static place_set usable_contexts(const placement *placed, const berth_pool *pool
     return open && !placed->fixed_tiles ? open : contexts;
 }
 
+static berth_status deal_and_run_unlocks(scan *self) {
+    const placement *placed = &self->leader->run->placement;
+    /* With none left, the bands fail where they were to go, and are retried. */
+    place_set contexts = usable_contexts(placed, self->task->store->pool);
+    deal_bands_unlocks(self->task, &self->cut, placed,
+                       contexts ? contexts : placed->decision.places, &self->deal);
+    self->runs = calloc((size_t)self->deal.count, sizeof *self->runs);
+    if (!self->runs) return fail_host_memory("the bands of a task");
+    for (int i = 0; i < self->deal.count; i++) prepare_band(self, i);
+    run_bands_unlocks(self);
+    return BERTH_OK;
+}
+
 static berth_status scan_unlocks(leader *owner, const task *whole) {
-    const placement *placed = &owner->run->placement;
     scan self;
     self.leader = owner;
     self.task = whole;
     self.failure.status = BERTH_OK;
     if (!task_find_banding(whole, &self.cut))
         return fail(BERTH_ERR_ARGUMENT, "%s cannot be cut into bands", whole->name);
-    /* With none left, the bands fail where they were to go, and are retried. */
-    place_set contexts = usable_contexts(placed, whole->store->pool);
-    deal_bands_unlocks(whole, &self.cut, placed, contexts ? contexts : placed->decision.places,
-                       &self.deal);
-    self.runs = calloc((size_t)self.deal.count, sizeof *self.runs);
-    if (!self.runs) return fail_host_memory("the bands of a task");
-    for (int i = 0; i < self.deal.count; i++) prepare_band(&self, i);
+    data_scans *scans = &whole->operands[self.cut.lead].window.data->scans;
+    while (scans->under_way) store_await_move_unlocks(whole->store);
+    scans->under_way = true;
+    berth_status status = deal_and_run_unlocks(&self);
+    scans->under_way = false;
+    pthread_cond_broadcast(&whole->store->moved);
+    TRY(status);
 
-    run_bands_unlocks(&self);
     collect_all_unlocks(&self);
-    berth_status status = status_restore(&self.failure);
+    status = status_restore(&self.failure);
     if (status == BERTH_OK && self.cut.folds) status = merge_unlocks(&self);
     end_bands_unlocks(&self);
     return status;

@@ -103,7 +103,9 @@ static void pipeline(tiling *self, const tiling_request *request) {
         feed_mode *mode = &cut.modes[used->claim];
         bool arrives = shared->reads && known.can_land;
         bool leaves = shared->writes && known.wanted_on_host && (arrives || !shared->reads);
-        if (shared->operand_count == 1 && (shared->writes ? leaves : arrives)) *mode = FEED_LANDING;
+        if (*mode == FEED_RESIDENT && shared->operand_count == 1 &&
+            (shared->writes ? leaves : arrives))
+            *mode = FEED_LANDING;
         if (*mode == FEED_RESIDENT && shared->writes && shared->reads) return;
         if (shared->writes && *mode != cut.modes[0]) return;
         if (*mode == FEED_RESIDENT) continue;
@@ -123,9 +125,24 @@ static void pipeline(tiling *self, const tiling_request *request) {
     if (bytes <= request->capacity_bytes && cut.tile_count <= MAX_LANDING_TILES) *self = cut;
 }
 
+/* A band's results take no room from other bands if the host wants them. They then also outlive the
+ * context. */
+static bool results_pass(const tiling_request *request) {
+    bool is_wanted = false;
+    for (int i = 0; i < request->task->claim_count && request->is_band; i++) {
+        const claim *used = &request->task->claims[i];
+        if (!used->writes) continue;
+        if (used->reads && !request->claims[i].on_host && !request->fixed) return false;
+        is_wanted |= request->claims[i].wanted_on_host;
+    }
+    return is_wanted;
+}
+
 static bool try_whole(tiling *self, const tiling_request *request) {
     const task *owner = request->task;
     begin(self, owner, FEED_RESIDENT);
+    for (int i = results_pass(request) ? 0 : owner->claim_count; i < owner->claim_count; i++)
+        if (owner->claims[i].writes) self->modes[i] = FEED_SCRATCH;
     bool all_here = true;
     for (int i = 0; i < owner->claim_count && !request->fixed; i++)
         all_here &= request->claims[i].here || !owner->claims[i].reads;

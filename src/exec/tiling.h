@@ -17,7 +17,7 @@ typedef enum feed_mode {
 /* What is known of a claim's part when the tiling is chosen. */
 typedef struct whereabouts {
     uint64_t piece_bytes; /* what it takes of the budget unless it passes through scratch */
-    bool here, wanted_on_host;
+    bool here, on_host, wanted_on_host;
     bool can_land; /* the host has all of it, and its piece none */
 } whereabouts;
 
@@ -37,6 +37,7 @@ typedef struct tiling_request {
     uint64_t capacity_bytes;
     int sharers; /* how many contexts pull tiles */
     bool fixed;  /* the boxes must not depend on where the operands are */
+    bool is_band;
     bool passes; /* what is not here has to pass through scratch */
     sizer sizer;
 } tiling_request;

@@ -159,7 +159,8 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
     history->description = self->last_description;
 
     uint64_t whole_bytes = storage_bytes(&used->data->storage), view_bytes = 0;
-    plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE, .bytes = whole_bytes};
+    plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE,
+                          .bytes = whole_bytes};
     FOR_EACH_OPERAND(each, owner)
         view_bytes += each->claim == index ? window_bytes(each->window) : 0;
     if (view_bytes < whole_bytes / SMALL_VIEW_SHARE) added.bytes = view_bytes;

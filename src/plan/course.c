@@ -43,8 +43,9 @@ static void begin_turn(walk *self, int index, place_set given) {
     for (int i = 0; i < now->task->operand_count; i++) {
         const plan_operand *used = &now->task->operands[i];
         bool writes = used->written != NO_VALUE;
-        now->operands[i] = (operand_state){used->bytes, 0, writes,
-                                           .wanted_on_host = writes && planned->values[used->written].wanted_on_host};
+        now->operands[i] = (operand_state){
+            used->bytes, 0, writes,
+            .wanted_on_host = writes && planned->values[used->written].wanted_on_host};
         if (writes && planned->values[used->written].replaces)
             now->ready_seconds =
                 larger(now->ready_seconds,

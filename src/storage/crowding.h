@@ -1,10 +1,12 @@
-/* How much of a context the bands of large matrices should leave to everything else.
+/* How much of a context the bands of a large matrix should leave to everything else.
  *
  * Bands grow into whatever room there is. If a loop needs some of that room in each step, it would
  * evict a band each time, and the next scan would upload it again. So memory that has displaced a
  * band is left free for some scans afterwards: for none the first time, since a lease or a new
  * matrix comes only once, and for twice as many each time that it happens again soon. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "base/sizes.h"
 

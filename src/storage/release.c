@@ -63,7 +63,7 @@ reclaim_result store_reclaim(void *owner, int index, uint64_t bytes) {
     while (freed_bytes < bytes && self->pool->alive >> index & 1) {
         piece *victim = choose_victim(here, UINT64_MAX, &busy);
         if (!victim) break;
-        if (victim->is_band) crowding_note(&here->crowding, bytes - freed_bytes);
+        if (victim->is_band) crowding_note(&victim->storage->crowding, bytes - freed_bytes);
         if (evict_unlocks(victim, &freed_bytes) != BERTH_OK) break;
     }
     busy = busy || here->pins;

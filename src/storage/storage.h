@@ -4,6 +4,7 @@
  * it; the one intruder is eviction. Every function needs the store's lock. */
 #pragma once
 
+#include "storage/crowding.h"
 #include "storage/piece.h"
 
 /* The place after all contexts. */
@@ -40,6 +41,7 @@ typedef struct storage {
     piece *borrowed; /* the one, if any, that is the user's buffer */
     int piece_count;
     transit *transits;
+    crowding crowding;
 } storage;
 
 #define FOR_EACH_PIECE(each, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \

@@ -59,8 +59,8 @@ void task_of_band(task *to, const task *from, const banding *cut, int64_t offset
 
     const fold_rules *rules = from->operation->folding;
     partial_form form = rules->form(from);
-    *result = (matrix_data){
-        .storage = {from->store, form.dtype, form.rows, form.cols, .blank = true, .host_ld = form.rows}};
+    *result = (matrix_data){.storage = {from->store, form.dtype, form.rows, form.cols,
+                                        .blank = true, .host_ld = form.rows}};
     to->is_partial = true;
     if (rules->of_band) to->operation = rules->of_band;
     to->operand_count = to->claim_count = 0;

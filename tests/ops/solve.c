@@ -125,7 +125,7 @@ static void a_problem_several_times_the_memory_limit_is_solved(void **state) {
     for (int i = 0; i < 2; i++) {
         int64_t rows = (int64_t)(3 * solve_limit_bytes() / element_bytes(dtypes[i]) / 12) + 1;
         berth_method method = expect_full_rank(where, random_problem(dtypes[i], rows, 9, 3));
-        if (where->limit_bytes > 0) assert_int_equal(method, BERTH_METHOD_QR);
+        assert_int_equal(method, BERTH_METHOD_CHOLESKY);
     }
 }
 

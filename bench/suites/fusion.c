@@ -1,7 +1,7 @@
 /* What fusion gains on steps of real algorithms: when warm, on a first call, and in memory. */
 #include <inttypes.h>
 
-#include "iterative/steps.h"
+#include "iterative/walk.h"
 #include "suites/suites.h"
 
 static const shape_list gpu_shapes = {3, {{2000, 50}, {100000, 100}, {1000000, 200}}};
@@ -19,19 +19,9 @@ enum { GPU_BATCH = 20, SHORT_BATCH = 3 };
 typedef enum mode { AUTO, INTERPRET, OFF, MODE_COUNT } mode;
 static const char *const mode_names[MODE_COUNT] = {"auto", "interpret", "off"};
 
-/* A step's data in one runtime, and how far the steps have got. */
-typedef struct walk {
-    engine engine;
-    const step *step;
-    value x, y, start, now;
-} walk;
-
 static walk walk_create(scope *s, mode how, berth_flags flags, const step_data *data) {
     const char *settings[] = {"FUSE", mode_names[how], "MEMORY_FRACTION", MEMORY_FRACTION, NULL};
-    walk w = {.engine = {s, scope_runtime(s, settings), flags}};
-    w.x = wrap_input(&w.engine, &data->x);
-    w.y = wrap_input(&w.engine, &data->y);
-    w.now = w.start = wrap_input(&w.engine, &data->w);
+    walk w = walk_wrap((engine){s, scope_runtime(s, settings), flags}, data);
     const value inputs[] = {w.x, w.y, w.start};
     for (int i = 0; i < COUNT_OF(inputs) && scope_ok(s); i++) {
         expect(s, berth_matrix_prefetch(inputs[i].matrix, flags));
@@ -40,61 +30,20 @@ static walk walk_create(scope *s, mode how, berth_flags flags, const step_data *
     return w;
 }
 
-static void restart(void *state) {
-    walk *w = state;
-    consume(w->now);
-    w->now = w->start;
-}
-
-static void take_step(void *state) {
-    walk *w = state;
-    value next = w->step->submit(&w->engine, w->x, w->y, keep(w->now));
-    consume(w->now);
-    w->now = next;
-}
-
-static void wait_for_step(void *state) {
-    const walk *w = state;
-    expect(w->engine.scope, berth_matrix_wait(w->now.matrix, -1));
-}
-
-static contender walker(walk *w) {
-    return (contender){restart, take_step, wait_for_step, w, .may_fuse = true};
-}
-
-/* The same data, for a step whose failure is to be the scope's alone. */
-static walk walk_vary(scope *s, const walk *original, const step *which) {
-    walk w = *original;
-    w.engine.scope = s;
-    w.step = which;
-    return w;
-}
-
-/* Reads where the steps have got to, and goes back to the start. */
-static array collect(walk *w) {
-    scope *s = w->engine.scope;
-    array found = array_poisoned(s, (shape){w->start.rows, 1}, BERTH_ROW_MAJOR);
-    for (int64_t i = 0; i < found.rows && scope_ok(s); i++) {
-        expect(s, berth_matrix_get(w->now.matrix, i, 0, &found.data[i]));
-    }
-    restart(w);
-    return found;
-}
-
 static label step_label(const step *which, shape size, const char *suffix) {
     return make_label("%s %" PRId64 "x%" PRId64 " %s", which->name, size.rows, size.cols, suffix);
 }
 
 /* The modes must agree after a batch, and each must agree with plain loops after one step. */
 static void check_walks(scope *s, walk *walks, const contender *all, const step_data *data) {
-    array unfused = collect(&walks[OFF]);
+    array unfused = walk_collect(&walks[OFF]);
     array expected = step_by_plain_loops(s, walks[OFF].step, data);
     for (mode how = AUTO; how < MODE_COUNT; how++) {
         if (!all[how].call) continue;
-        array found = how == OFF ? unfused : collect(&walks[how]);
+        array found = how == OFF ? unfused : walk_collect(&walks[how]);
         check_step(s, &found, &unfused);
         if (scope_ok(s)) time_once(&all[how], 1);
-        found = collect(&walks[how]);
+        found = walk_collect(&walks[how]);
         check_step(s, &found, &expected);
     }
 }
@@ -134,7 +83,7 @@ static void compile_steps(const walk *original) {
         all[i] = walker(&walks[i]);
     }
     wait_for_compiler(&s, all, STEP_COUNT, GPU_BATCH);
-    for (int i = 0; i < STEP_COUNT; i++) restart(&walks[i]);
+    for (int i = 0; i < STEP_COUNT; i++) walk_restart(&walks[i]);
     scope_close(&s); /* a failure here comes again when its step is timed */
 }
 
@@ -173,7 +122,7 @@ static timing time_and_check_once(walk *w, const step_data *data) {
     scope *s = w->engine.scope;
     contender once = walker(w);
     timing time = time_cold(s, &once, NULL);
-    array found = collect(w);
+    array found = walk_collect(w);
     array expected = step_by_plain_loops(s, w->step, data);
     check_step(s, &found, &expected);
     return time;

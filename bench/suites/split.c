@@ -3,6 +3,7 @@
 
 #include "baselines/baseline.h"
 #include "baselines/cublas_xt.h"
+#include "suites/limit.h"
 #include "suites/suites.h"
 
 static const shape_list product_sizes = {1, {{16384, 16384}}};
@@ -10,27 +11,14 @@ static const shape_list solve_shapes = {1, {{1000000, 256}}};
 
 #define STANDARD_SOLVE_LIMIT_BYTES ((int64_t)512 << 20)
 
-/* A limit below this would not hold the libraries' own workspace. */
-#define SMALLEST_LIMIT_BYTES ((int64_t)64 << 20)
-#define SMALLEST_SIMULATED_LIMIT_BYTES ((int64_t)64 << 10)
-
 static berth_runtime *limited_runtime(scope *s, int64_t *limit_bytes) {
-    bool simulated = s->run->hardware.simulated;
-    int64_t smallest = simulated ? SMALLEST_SIMULATED_LIMIT_BYTES : SMALLEST_LIMIT_BYTES;
-    if (*limit_bytes < smallest) *limit_bytes = smallest;
+    *limit_bytes = usable_limit(s->run, *limit_bytes);
     label limit = make_label("%" PRId64, *limit_bytes);
     return scope_runtime(s, (const char *const[]){"MEMORY_LIMIT", limit.text, NULL});
 }
 
 static label limited_label(const job *what, int64_t limit_bytes) {
     return job_label(what, make_label("host in %.4gM", (double)limit_bytes / (1 << 20)).text);
-}
-
-static void check_peak(const work *w, int64_t limit_bytes) {
-    uint64_t peak = 0;
-    expect(w->scope, berth_runtime_counter(w->runtime, "peak_device_bytes", &peak));
-    if (peak <= (uint64_t)limit_bytes) return;
-    scope_fail(w->scope, "berth held %" PRIu64 " bytes, over its limit", peak);
 }
 
 static void product(bench *run, int64_t n) {
@@ -46,7 +34,7 @@ static void product(bench *run, int64_t n) {
     time_in_turns(&s, both, COUNT_OF(both), 1, ROW_BUDGET_SECONDS);
     work_check(&limited);
     work_check(&whole);
-    check_peak(&limited, limit_bytes);
+    check_peak(&s, limited.runtime, limit_bytes);
     outcome.berth = both[0].time;
     outcome.baseline = both[1].time;
     outcome.baseline_name = make_label("no limit");
@@ -71,7 +59,7 @@ static void solve(bench *run, shape size) {
     row outcome = {
         .name = limited_label(&w.job, limit_bytes), .baseline_name = {"dgels"}, .target = 10};
     outcome = compare_with(&w, work_from_host(&w), openblas_dgels(&w), 1, outcome);
-    check_peak(&w, limit_bytes);
+    check_peak(&s, runtime, limit_bytes);
     report_row(&s, outcome);
     scope_close(&s);
 }

@@ -6,8 +6,11 @@
 #include "suites/limit.h"
 #include "suites/suites.h"
 
-static const shape_list product_sizes = {1, {{16384, 16384}}};
+static const shape_list product_sizes = {2, {{8000, 8000}, {16384, 16384}}};
 static const shape_list solve_shapes = {1, {{1000000, 256}}};
+
+/* Of the standard products, only this one is also timed in cuBLASXt, whose trials are slow. */
+enum { CUBLAS_XT_SIDE = 16384 };
 
 #define STANDARD_SOLVE_LIMIT_BYTES ((int64_t)512 << 20)
 
@@ -38,13 +41,15 @@ static void product(bench *run, int64_t n) {
     outcome.berth = both[0].time;
     outcome.baseline = both[1].time;
     outcome.baseline_name = make_label("no limit");
-    outcome.target = 0.5;
+    outcome.target = 0.55;
     report_row(&s, outcome);
 
-    outcome.baseline = cublas_xt_best_time(&whole, &outcome.note);
-    outcome.baseline_name = make_label("cuBLASXt");
-    outcome.target = 4;
-    report_row(&s, outcome);
+    if (n == CUBLAS_XT_SIDE || run->options.squares.count > 0) {
+        outcome.baseline = cublas_xt_best_time(&whole, &outcome.note);
+        outcome.baseline_name = make_label("cuBLASXt");
+        outcome.target = 4;
+        report_row(&s, outcome);
+    }
     scope_close(&s);
 }
 

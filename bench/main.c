@@ -24,6 +24,7 @@ typedef struct suite {
 static const suite suites[] = {
     {"matmul", "", false, suite_matmul, "square products, against cuBLAS and NVBLAS"},
     {"split", "", true, suite_split, "work over the memory limit, against cuBLASXt and dgels"},
+    {"pieces", "", true, suite_pieces, "steps on a matrix over the limit, or across two contexts"},
     {"overhead", "", false, suite_overhead, "leases, small operations and many threads"},
     {"scaling", "", false, suite_scaling, "a million tasks; a hundred thousand matrices"},
     {"reduce", "", true, suite_reduce, "every reduction and axis, against the copy rate"},

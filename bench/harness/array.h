@@ -15,6 +15,10 @@ typedef struct array {
 static inline int64_t array_count(const array *a) { return a->rows * a->cols; }
 static inline size_t array_bytes(const array *a) { return (size_t)array_count(a) * sizeof(double); }
 
+static inline int64_t array_ld(const array *a) {
+    return a->layout == BERTH_ROW_MAJOR ? a->cols : a->rows;
+}
+
 static inline double *array_at(const array *a, int64_t row, int64_t col) {
     return a->data + (a->layout == BERTH_ROW_MAJOR ? row * a->cols + col : col * a->rows + row);
 }

@@ -14,9 +14,20 @@ typedef enum measure {
     MEASURE_BYTES          /* given as `figure` */
 } measure;
 
+typedef enum placement { ON_CPU, ON_GPU, BY_BUDGET, BY_COST, PLACEMENT_COUNT } placement;
+
+const char *placement_name(placement p);
+
+/* Where a row lies in a sweep of a matrix's size across a memory limit. */
+typedef struct sweep_point {
+    placement policy;
+    int64_t matrix_bytes, limit_bytes; /* 0 if the row is in no sweep */
+} sweep_point;
+
 typedef struct row {
     label name, note;
     job job; /* lets another program repeat the work; may be empty */
+    sweep_point point;
     bool on_gpu;
     timing berth, baseline;
     label baseline_name;
@@ -24,10 +35,6 @@ typedef struct row {
     double figure;
     double target; /* 0 for none, except in bytes */
 } row;
-
-typedef enum placement { ON_CPU, ON_GPU, BY_BUDGET, BY_COST, PLACEMENT_COUNT } placement;
-
-const char *placement_name(placement p);
 
 /* A job's first call in a fresh process, under each placement but `budget`. */
 typedef struct first_call {

@@ -34,6 +34,15 @@ static void write_job(json_writer *json, const job *what) {
     json_end_object(json);
 }
 
+static void write_point(json_writer *json, const sweep_point *point) {
+    if (point->limit_bytes == 0) return;
+    json_begin_object(json, "sweep");
+    json_string(json, "policy", placement_name(point->policy));
+    json_int(json, "matrix_bytes", point->matrix_bytes);
+    json_int(json, "limit_bytes", point->limit_bytes);
+    json_end_object(json);
+}
+
 static void write_timing(json_writer *json, const char *key, timing t) {
     if (t.samples == 0) return;
     json_begin_object(json, key);
@@ -50,6 +59,7 @@ static void write_row(json_writer *json, const result *r) {
     const row *written = &r->row;
     json_string(json, "name", written->name.text);
     write_job(json, &written->job);
+    write_point(json, &written->point);
     json_bool(json, "on_gpu", written->on_gpu);
     json_string(json, "verdict", verdict_name(r->verdict));
     if (r->verdict == FAILED) json_string(json, "error", r->error);

@@ -40,6 +40,7 @@ static label format_timing(timing t) {
 static label format_figure(measure kind, double figure) {
     if (isnan(figure)) return make_label("-");
     if (kind == MEASURE_SECONDS || kind == MEASURE_EXTRA_SECONDS) return format_seconds(figure);
+    if (kind == MEASURE_RATIO && figure > 0 && figure < 0.01) return make_label("%.2gx", figure);
     return make_label(kind == MEASURE_BYTES ? "%.0fB" : "%.2fx", figure);
 }
 

@@ -8,9 +8,8 @@ static void wrap(const work *w, operand *o) {
     const array *a = &o->values;
     o->matrix = NULL;
     if (!a->data || !scope_ok(w->scope)) return;
-    int64_t ld = a->layout == BERTH_ROW_MAJOR ? a->cols : a->rows;
     expect(w->scope, berth_matrix_wrap(w->runtime, BERTH_F64, a->layout, a->rows, a->cols, a->data,
-                                       ld, &o->matrix));
+                                       array_ld(a), &o->matrix));
     o->matrix = scope_adopt(w->scope, o->matrix);
 }
 

@@ -5,10 +5,10 @@
 #include <string.h>
 
 value wrap_input(const engine *e, const array *a) {
-    value made = {.rows = a->rows, .cols = a->cols};
+    value made = {.rows = a->rows, .cols = a->cols, .col_major = a->layout == BERTH_COL_MAJOR};
     if (!a->data || !scope_ok(e->scope)) return made;
-    expect(e->scope, berth_matrix_wrap_const(e->runtime, BERTH_F64, BERTH_ROW_MAJOR, a->rows,
-                                             a->cols, a->data, a->cols, &made.matrix));
+    expect(e->scope, berth_matrix_wrap_const(e->runtime, BERTH_F64, a->layout, a->rows, a->cols,
+                                             a->data, array_ld(a), &made.matrix));
     made.matrix = scope_adopt(e->scope, made.matrix);
     return made;
 }
@@ -24,15 +24,24 @@ value transposed_view(const engine *e, value a) {
     return view;
 }
 
-static value create(const engine *e, int64_t rows, int64_t cols) {
-    value made = {.rows = rows, .cols = cols, .owned = true};
-    expect(e->scope,
-           berth_matrix_create(e->runtime, BERTH_F64, BERTH_ROW_MAJOR, rows, cols, &made.matrix));
+static value create_in_layout(const engine *e, int64_t rows, int64_t cols, bool col_major) {
+    value made = {.rows = rows, .cols = cols, .owned = true, .col_major = col_major};
+    berth_layout layout = col_major ? BERTH_COL_MAJOR : BERTH_ROW_MAJOR;
+    expect(e->scope, berth_matrix_create(e->runtime, BERTH_F64, layout, rows, cols, &made.matrix));
     return made;
 }
 
+static value create(const engine *e, int64_t rows, int64_t cols) {
+    return create_in_layout(e, rows, cols, false);
+}
+
+static value create_like(const engine *e, value a) {
+    return create_in_layout(e, a.rows, a.cols, a.col_major);
+}
+
 static value create_broadcast(const engine *e, value a, value b) {
-    return create(e, a.rows > b.rows ? a.rows : b.rows, a.cols > b.cols ? a.cols : b.cols);
+    return create_in_layout(e, a.rows > b.rows ? a.rows : b.rows, a.cols > b.cols ? a.cols : b.cols,
+                            a.col_major || b.col_major);
 }
 
 static berth_trans trans_of(value a) { return a.transposed ? BERTH_TRANS : BERTH_NO_TRANS; }
@@ -61,7 +70,7 @@ value reduce(const engine *e, berth_reduction reduction, berth_axis axis, value 
 }
 
 value apply(const engine *e, berth_function function, value a) {
-    value out = create(e, a.rows, a.cols);
+    value out = create_like(e, a);
     expect(e->scope, berth_unary(out.matrix, function, a.matrix, e->flags));
     consume(a);
     return out;
@@ -76,14 +85,14 @@ value combine(const engine *e, value a, berth_operator op, value b) {
 }
 
 value scalar_and(const engine *e, double s, berth_operator op, value a) {
-    value out = create(e, a.rows, a.cols);
+    value out = create_like(e, a);
     expect(e->scope, berth_scalar_binary(out.matrix, s, op, a.matrix, e->flags));
     consume(a);
     return out;
 }
 
 value and_scalar(const engine *e, value a, berth_operator op, double s) {
-    value out = create(e, a.rows, a.cols);
+    value out = create_like(e, a);
     expect(e->scope, berth_binary_scalar(out.matrix, a.matrix, op, s, e->flags));
     consume(a);
     return out;

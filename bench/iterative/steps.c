@@ -40,11 +40,25 @@ static void descend(const step_data *data, double *sums) {
     move_w(data, rate(data->x.rows, data->x.cols), sums);
 }
 
+static value normalised(const engine *e, value a) {
+    value norm = apply(e, BERTH_SQRT, reduce(e, BERTH_SUM_SQ, BERTH_ALL, keep(a)));
+    return combine(e, a, BERTH_DIV, norm);
+}
+
+/* X'(Xw), normalised */
+static value power(const engine *e, value x, value y, value w) {
+    (void)y;
+    return normalised(e, product(e, transposed(x), product(e, x, w)));
+}
+
+static void power_row(const double *x, double y, const array *w, double *sums) {
+    (void)y;
+    add_multiple(dot(x, w), x, w->rows, sums);
+}
+
 /* X'(y Xw), normalised */
 static value hessian(const engine *e, value x, value y, value w) {
-    value image = product(e, transposed(x), combine(e, y, BERTH_MUL, product(e, x, w)));
-    value norm = apply(e, BERTH_SQRT, reduce(e, BERTH_SUM_SQ, BERTH_ALL, keep(image)));
-    return combine(e, image, BERTH_DIV, norm);
+    return normalised(e, product(e, transposed(x), combine(e, y, BERTH_MUL, product(e, x, w))));
 }
 
 static void hessian_row(const double *x, double y, const array *w, double *sums) {
@@ -138,6 +152,8 @@ const step steps[STEP_COUNT] = {{"logistic", logistic, logistic_row, descend},
                                 {"softmax", softmax, softmax_row, take_mean},
                                 {"divergence", divergence, divergence_row, take_mean}};
 
+const step power_step = {"power", power, power_row, normalise};
+
 /* Xw is near 1.25, so that some of the SVM's examples are active and some are not. */
 step_data step_data_create(scope *s, shape size) {
     double weight = 2.5 / (double)size.cols;
@@ -147,18 +163,30 @@ step_data step_data_create(scope *s, shape size) {
     return made;
 }
 
+step_data step_data_leading(const step_data *data, int64_t rows) {
+    step_data leading = *data;
+    leading.x.rows = leading.y.rows = rows;
+    return leading;
+}
+
 typedef struct summing {
     const step *which;
     const step_data *data;
-    double *sums; /* one set for each thread */
+    double *sums, *spare_rows; /* one of each for each thread */
 } summing;
+
+static const double *contiguous_row(const array *x, int64_t row, double *spare) {
+    if (x->layout == BERTH_ROW_MAJOR) return array_at(x, row, 0);
+    for (int64_t col = 0; col < x->cols; col++) spare[col] = *array_at(x, row, col);
+    return spare;
+}
 
 static void add_rows(int part, int64_t begin, int64_t end, void *state) {
     const summing *all = state;
     const step_data *data = all->data;
     for (int64_t row = begin; row < end; row++) {
-        all->which->add_row(array_at(&data->x, row, 0), data->y.data[row], &data->w,
-                            all->sums + part * data->x.cols);
+        const double *x = contiguous_row(&data->x, row, all->spare_rows + part * data->x.cols);
+        all->which->add_row(x, data->y.data[row], &data->w, all->sums + part * data->x.cols);
     }
 }
 
@@ -166,9 +194,10 @@ array step_by_plain_loops(scope *s, const step *which, const step_data *data) {
     int parts = threads_for(array_count(&data->x));
     int64_t cols = data->x.cols;
     array next = {scope_host_memory(s, parts * cols, sizeof(double)), cols, 1, BERTH_ROW_MAJOR};
-    if (!next.data) return next;
+    double *spare_rows = scope_host_memory(s, parts * cols, sizeof(double));
+    if (!next.data || !spare_rows) return next;
     memset(next.data, 0, (size_t)parts * array_bytes(&next));
-    run_in_threads(parts, data->x.rows, add_rows, &(summing){which, data, next.data});
+    run_in_threads(parts, data->x.rows, add_rows, &(summing){which, data, next.data, spare_rows});
     for (int part = 1; part < parts; part++)
         add_multiple(1, next.data + part * cols, cols, next.data);
     which->finish(data, next.data);

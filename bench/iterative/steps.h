@@ -25,7 +25,11 @@ enum { FIRST_CHAIN = 3, STEP_COUNT = 6 };
 
 extern const step steps[STEP_COUNT];
 
-step_data step_data_create(scope *s, shape size);
+/* X'(Xw), normalised. It has no element-wise part, and peer/steps.py lacks it. */
+extern const step power_step;
+
+step_data step_data_create(scope *s, shape size);                 /* X is row-major */
+step_data step_data_leading(const step_data *data, int64_t rows); /* shares the elements */
 
 /* The w that follows `data->w`. */
 array step_by_plain_loops(scope *s, const step *which, const step_data *data);

@@ -9,6 +9,7 @@ enum { EXIT_USAGE = 2 };
 
 void suite_matmul(bench *run);
 void suite_split(bench *run);
+void suite_pieces(bench *run);
 void suite_overhead(bench *run);
 void suite_scaling(bench *run);
 void suite_reduce(bench *run);

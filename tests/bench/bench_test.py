@@ -60,6 +60,16 @@ class Checks(unittest.TestCase):
                 if name != "mean" and "first call" not in row["name"]:  # those fail together
                     self.assertEqual("wrong result" in row.get("error", ""), name in users, row)
 
+    def test_pieces_notices_a_wrong_step_and_a_lost_update(self):
+        for tamper, users in (
+            ("exp", {"gaussian"}),
+            ("sqrt", {"power", "sweep"}),
+            ("scale", {"gaussian", "column"}),
+        ):
+            for row in results("pieces", backend="sim", tamper=tamper)["rows"]:
+                is_user = row["name"].split()[0] in users
+                self.assertEqual("wrong result" in row.get("error", ""), is_user, row)
+
 
 class Results(unittest.TestCase):
     def test_each_width_has_a_cell_for_each_type_layout_and_operation(self):
@@ -77,6 +87,25 @@ class Results(unittest.TestCase):
             figures = [rows[f"{program} 200x5 {stage}"]["figure"] for program in PROGRAMS]
             (worst,) = (row for name, row in rows.items() if name.startswith(f"{stage}, worst:"))
             self.assertEqual(worst["figure"], max(figures))
+
+    def test_pieces_has_its_rows_for_each_step_and_layout(self):
+        found = results("pieces", "--shapes", "4000x10", backend="sim")
+        self.assertEqual(found["status"], 0)
+        setups = ["1.1x limit", "2x limit", "forced: up", "2 contexts", "2 contexts: moved"]
+        expected = [
+            f"{step} 4000x10 {layout} {setup}"
+            for layout in ("row", "col")
+            for step in ("power", "gaussian")
+            for setup in setups
+        ] + ["column 4000x10 row: moved", "column 4000x10 col: moved"]
+        self.assertEqual([row["name"] for row in found["rows"] if "sweep" not in row], expected)
+
+    def test_the_sweep_crosses_its_limit_under_each_policy(self):
+        rows = results("pieces", "--shapes", "4000x10", backend="sim")["rows"]
+        points = [row["sweep"] for row in rows if "sweep" in row]
+        for policy in ("cost", "budget"):
+            sizes = [p["matrix_bytes"] / p["limit_bytes"] for p in points if p["policy"] == policy]
+            self.assertEqual(sizes, [0.25, 0.5, 0.95, 1.05, 1.2, 1.5, 2, 3, 4])
 
     def test_each_cell_has_its_first_call(self):
         cells = results("offgrid")["cells"]

@@ -1,6 +1,7 @@
 /* Preloaded into berth-bench, this makes libberth seem to cheat as TAMPER says: the counter of that
- * name grows whenever it is read, with "matmul" every A'B is slightly wrong, and with "exp" every
- * exponential is an absolute value. */
+ * name grows whenever it is read, with "matmul" every A'B is slightly wrong, with "exp" and "sqrt"
+ * that function is an absolute value, and with "scale" every product with a scalar is slightly
+ * wrong. */
 #include <berth/berth.h>
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -30,5 +31,12 @@ berth_status berth_matmul(berth_matrix *c, double alpha, berth_matrix *a, berth_
 berth_status berth_unary(berth_matrix *out, berth_function function, berth_matrix *a,
                          berth_flags flags) {
     if (tampers_with("exp") && function == BERTH_EXP) function = BERTH_ABS;
+    if (tampers_with("sqrt") && function == BERTH_SQRT) function = BERTH_ABS;
     return REAL(berth_unary)(out, function, a, flags);
+}
+
+berth_status berth_binary_scalar(berth_matrix *out, berth_matrix *a, berth_operator op, double s,
+                                 berth_flags flags) {
+    if (tampers_with("scale") && op == BERTH_MUL) s *= 1.001;
+    return REAL(berth_binary_scalar)(out, a, op, s, flags);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws berth-bench's JSON: the crossover, each policy's regret, and speed-ups against targets."""
+"""Draws berth-bench's JSON: the crossover, regret, speed-ups, and time across the budget."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 Results = dict[str, Any]
 
@@ -132,7 +132,7 @@ def draw_speedups(results: Results) -> Figure | None:
     """One bar a row; of a suite's reductions and widths, only the row furthest below its target."""
     bars: dict[tuple[str, str], dict[str, Any]] = {}
     for row in results["rows"]:
-        if row.get("measure") != "speedup" or not row["figure"]:
+        if row.get("measure") != "speedup" or not row["figure"] or "sweep" in row:
             continue
         job = row.get("job", {})
         name = "" if job.get("axis") or "dtype" in job else row["name"] + row["baseline_name"]
@@ -162,10 +162,58 @@ def draw_speedups(results: Results) -> Figure | None:
     return figure
 
 
+def format_bytes(count: float, _position: int | None = None) -> str:
+    power = next((power for power in (3, 2) if count >= 0.9995 * 1024**power), 1)
+    return f"{count / 1024**power:.3g} {'KMG'[power - 1]}iB"
+
+
+def mark_limit(axes: Axes, limit: int) -> None:
+    left, right = axes.get_xlim()
+    axes.axvspan(left, limit, color=GREEN, alpha=0.06, linewidth=0)
+    axes.axvline(limit, color=FAINT, linewidth=1)
+    axes.set_xlim(left, right)
+    style: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "fontsize": 9}
+    axes.text(limit, 0.02, "X fits  ", ha="right", color=GREEN, **style)
+    axes.text(limit, 0.02, f"  over the GPU's limit of {format_bytes(limit)}", color=FAINT, **style)
+
+
+def draw_budget(results: Results) -> Figure | None:
+    """The sweep of the suite `pieces`; of several, the one with the largest limit."""
+    rows = [row for row in results["rows"] if "sweep" in row and "berth" in row]
+    if not rows:
+        return None
+    limit = max(row["sweep"]["limit_bytes"] for row in rows)
+    series: dict[str, dict[int, float]] = {"cpu": {}, "budget": {}, "cost": {}}
+    for row in rows:
+        point = row["sweep"]
+        if point["limit_bytes"] == limit:
+            series[point["policy"]][point["matrix_bytes"]] = row["berth"]["seconds"]
+            series["cpu"][point["matrix_bytes"]] = row["baseline"]["seconds"]
+    figure = new_figure(results, "Time for a step of X'(Xv), as X outgrows the GPU", 4.8)
+    axes = figure.subplots()
+    labels = {"budget": "the whole matrix in one place", "cost": "berth's default"}
+    for name, times in series.items():
+        style: dict[str, Any] = LINES[name] | {"label": labels.get(name, LINES[name]["label"])}
+        axes.plot(sorted(times), [times[size] for size in sorted(times)], **style)
+    axes.set(xscale="log", yscale="log", xlabel="size of X")
+    axes.margins(x=0.03, y=0.1)
+    ticks = [limit * 2.0**power for power in range(-2, 3)]
+    axes.set_xticks(ticks, [format_bytes(tick) for tick in ticks])
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.yaxis.set_major_formatter(FuncFormatter(format_seconds))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.grid(axis="y")
+    mark_limit(axes, limit)
+    axes.legend(loc="upper left")
+    return figure
+
+
 PLOTS: dict[str, Callable[[Results], Figure | None]] = {
     "crossover": draw_crossover,
     "regret": draw_regret,
     "speedups": draw_speedups,
+    "budget": draw_budget,
 }
 
 

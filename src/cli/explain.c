@@ -9,8 +9,6 @@
 #include "cli/operations.h"
 #include "cli/report.h"
 
-#define UNDER_PLACE "                                               "
-
 /* Returns the end of the number at `text`, or NULL if there is none that fits. */
 static const char *parse_extent(const char *text, int64_t *extent) {
     if (!isdigit((unsigned char)*text)) return NULL;
@@ -64,23 +62,22 @@ static bool read_candidate(int index, berth_candidate *out) {
     return berth_explained_candidate(index, out) == BERTH_OK;
 }
 
-/* Only work that has several places has shares worth telling. */
-static void print_shares(berth_pool *pool, const char *heading, uint64_t contexts, double cpu_share,
-                         const double *context_shares) {
-    if (__builtin_popcountll(contexts) + (cpu_share > 0) < 2) return;
-    for (; contexts; contexts &= contexts - 1, heading = ", ") {
-        int context = __builtin_ctzll(contexts);
-        printf("%s%s %.0f%%", heading, context_phrase(pool, context).text,
-               100 * context_shares[context]);
+/* Ends a line that has named the contexts. Only work with several places has shares worth telling.
+ */
+static void print_shares(uint64_t contexts, double cpu_share, const double *context_shares) {
+    if (__builtin_popcountll(contexts) + (cpu_share > 0) > 1) {
+        for (uint64_t rest = contexts; rest; rest &= rest - 1)
+            printf("%s%.0f%%", rest == contexts ? " (" : ", ",
+                   100 * context_shares[__builtin_ctzll(rest)]);
+        putchar(')');
+        if (cpu_share > 0) printf(" and CPU (%.0f%%)", 100 * cpu_share);
     }
-    if (cpu_share > 0) printf(", CPU %.0f%%", 100 * cpu_share);
     putchar('\n');
 }
 
 static void print_text(berth_pool *pool, const berth_decision *decision) {
-    printf("place:     %s\n", place_phrase(pool, decision->place, decision->contexts).text);
-    print_shares(pool, "shares:    ", decision->contexts, decision->cpu_share,
-                 decision->context_shares);
+    printf("place:     %s", place_phrase(pool, decision->place, decision->contexts).text);
+    print_shares(decision->contexts, decision->cpu_share, decision->context_shares);
     printf("reason:    %s\n", decision->reason);
     printf("estimate:  %s (%" PRIu64 " bytes)\n", bytes_phrase(decision->estimate_bytes).text,
            decision->estimate_bytes);
@@ -93,12 +90,12 @@ static void print_text(berth_pool *pool, const berth_decision *decision) {
             printf("\n  %10s %10s %10s %10s  %s\n", "transfer", "queue", "compute", "total",
                    "predicted for");
         bool won = rival.place == decision->place && rival.contexts == decision->contexts;
-        printf("%c %10s %10s %10s %10s  %s\n", won ? '*' : ' ',
+        printf("%c %10s %10s %10s %10s  %s", won ? '*' : ' ',
                seconds_phrase(rival.transfer_seconds).text,
                seconds_phrase(rival.queue_seconds).text, seconds_phrase(rival.compute_seconds).text,
                seconds_phrase(rival.total_seconds).text,
                place_phrase(pool, rival.place, rival.contexts).text);
-        print_shares(pool, UNDER_PLACE, rival.contexts, rival.cpu_share, rival.context_shares);
+        print_shares(rival.contexts, rival.cpu_share, rival.context_shares);
     }
 }
 

@@ -236,6 +236,12 @@ static int64_t aligned_down(int64_t lines) {
     return lines < ALIGNED_LINES * ALIGNED_LINES ? lines : lines / ALIGNED_LINES * ALIGNED_LINES;
 }
 
+/* The length of equal bands that make up a share, and are not much over `most`. */
+static int64_t even_lines(int64_t share, int64_t most) {
+    int64_t lines = divide_up(share, divide_up(share, most + most / 8));
+    return aligned_down(lines) == lines ? lines : aligned_down(lines) + ALIGNED_LINES;
+}
+
 static void deal_new_bands(dealer *self) {
     int64_t fitting[MAX_CONTEXTS], all = 0;
     uint64_t open_bytes = bytes_of_lines(self, open_length(self->out));
@@ -250,8 +256,9 @@ static void deal_new_bands(dealer *self) {
         int64_t open = open_length(self->out), share = fitting[index];
         if (open < all) share = (int64_t)ceil((double)open * (double)share / (double)all);
         all -= fitting[index];
-        deal_to(self->out, index, BAND_KEPT, share < open ? aligned_down(share) : open,
-                aligned_down(most_lines(self, index)));
+        if (!open) break;
+        share = share < open ? aligned_down(share) : open;
+        deal_to(self->out, index, BAND_KEPT, share, even_lines(share, most_lines(self, index)));
     }
 }
 

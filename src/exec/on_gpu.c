@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "exec/attempt.h"
 #include "exec/homes.h"
 #include "exec/host.h"
 
@@ -15,23 +16,6 @@ enum { TICKS_A_TASK = 2 * BERTH_MAX_OPERANDS };
 /* A recomputation runs on the thread that needs the lost result, and is in no queue, so the search
  * for deadlocks cannot see that it waits for a lease. Its wait has a limit instead. */
 enum { RECOMPUTATION_TIMEOUT_MS = 2000 };
-
-typedef struct attempt {
-    box_run run;
-    placer *placer;
-    execution *execution;
-    tiling *tiling;
-    context *context;
-    bool may_wait;
-    unsigned pinned, landing; /* a bit for each claim; landing: this attempt is filling its part */
-    uint64_t uploaded_bytes;
-    rect homes[BERTH_MAX_OPERANDS]; /* the area of each claim's piece */
-    transit landings[BERTH_MAX_OPERANDS];
-} attempt;
-
-static storage *storage_of(const attempt *self, int index) {
-    return &self->run.task->claims[index].data->storage;
-}
 
 /* A band that is to pass takes more than it was given only if it cannot run in that. */
 static berth_status choose_tiling(attempt *self, tiling_request *request) {
@@ -66,29 +50,6 @@ static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
     return WITHOUT_LOCK(placed->store, choose_tiling(self, &request));
 }
 
-/* Anything but an upload waits for its source. */
-static bool is_at_hand(const attempt *self, const operand *used) {
-    const storage *stored = &used->window.data->storage;
-    int place = self->context->index;
-    rect part = window_rect(used->window), unused;
-    const piece *home = storage_piece_at(stored, place, self->homes[used->claim]);
-    if (stored->transits || (home && home->is_allocating)) return false;
-    if (!operand_needs_contents(self->run.task, used) || stored->blank ||
-        (home && region_covers(&home->valid, part)))
-        return true;
-    const piece *source = storage_find_source(stored, part, place, &unused);
-    return storage_host_has(stored, part) && !(source && piece_place(source) == place);
-}
-
-static bool would_wait(const attempt *self) {
-    const task *placed = self->run.task;
-    FOR_EACH_CLAIM(used, placed)
-        if (used->needs_old && (used->data->failure || data_is_lost(used->data))) return true;
-    FOR_EACH_OPERAND(used, placed)
-        if (!is_at_hand(self, used)) return true;
-    return !self->tiling->all_resident;
-}
-
 /* Readies the host memory that boxes come from or go to. */
 static berth_status prepare_host_unlocks(attempt *self, outcome *out) {
     const task *placed = self->run.task;
@@ -102,49 +63,6 @@ static berth_status prepare_host_unlocks(attempt *self, outcome *out) {
         if (!so_far->committed) return fail_host_memory("the list of tiles");
     }
     return host_prepare_unlocks(self->placer, placed, claims, out);
-}
-
-static void unpin_all(attempt *self) {
-    for (int i = 0; self->pinned >> i; i++)
-        if (self->pinned >> i & 1) piece_unpin(self->run.pieces[i]);
-    self->pinned = 0;
-}
-
-/* Also gives the memory that the attempt still has to get, and would if nothing were here. A writer
- * first lets an eviction's download end. */
-static berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes) {
-    const task *placed = self->run.task;
-    *missing_bytes = *all_bytes = self->tiling->workspace_bytes + self->tiling->scratch_bytes;
-    for (int i = 0; i < placed->claim_count; i++) {
-        if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        storage *stored = storage_of(self, i);
-        piece **home = &self->run.pieces[i];
-        if (stored->transits)
-            storage_await_arrival_unlocks(stored, NULL, placed->claims[i].written);
-        TRY(storage_pin(stored, self->context->index, self->homes[i], home));
-        self->pinned |= 1U << i;
-        if (*home == stored->borrowed) continue;
-        uint64_t bytes = claim_footprint(&placed->claims[i], self->homes[i]);
-        *all_bytes += bytes;
-        if ((*home)->buffer) continue;
-        *missing_bytes += bytes;
-        (*home)->is_band =
-            self->execution->is_band && !rects_equal(self->homes[i], storage_whole(stored));
-    }
-    return BERTH_OK;
-}
-
-/* The tick of each lane that has to pass before the task's kernels. */
-static void find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]) {
-    int lane_count = self->context->lane_count;
-    for (int i = 0; i < lane_count; i++) after[i] = 0;
-    FOR_EACH_OPERAND(used, self->run.task) {
-        if (!(self->pinned >> used->claim & 1)) continue;
-        uint64_t own[MAX_LANES];
-        bool writes = used->access != BERTH_READ || self->landing >> used->claim & 1;
-        piece_ticks_before(self->run.pieces[used->claim], window_rect(used->window), writes, own);
-        for (int i = 0; i < lane_count; i++) after[i] = size_max(after[i], own[i]);
-    }
 }
 
 /* A lane whose last work this task has to follow anyway, so that joining it costs nothing; or -1.
@@ -210,87 +128,6 @@ static berth_status admit_unlocks(attempt *self) {
         TRY(pin_all_unlocks(self, &missing_bytes, &all_bytes));
         if (missing_bytes <= asked_bytes) return BERTH_OK;
         return_lease_unlocks(self); /* an operand was evicted meanwhile */
-    }
-}
-
-/* A claim that was to land, but of which another reader has brought or is bringing some; or -1. */
-static int overtaken_landing(const attempt *self) {
-    for (int i = 0; i < self->run.task->claim_count; i++) {
-        const claim *used = &self->run.task->claims[i];
-        const piece *home = self->run.pieces[i];
-        if (self->tiling->modes[i] == FEED_LANDING &&
-            (region_area_in(&home->valid, used->part) ||
-             storage_is_arriving(home->storage, home, used->part)))
-            return i;
-    }
-    return -1;
-}
-
-static berth_status fill_claim_unlocks(attempt *self, int index) {
-    piece *home = self->run.pieces[index];
-    const storage *stored = home->storage;
-    FOR_EACH_OPERAND(used, self->run.task) {
-        rect part = window_rect(used->window);
-        if (used->claim != index || !operand_needs_contents(self->run.task, used) ||
-            region_covers(&home->valid, part))
-            continue;
-        if (stored->piece_count == 1 && !home->valid.count && stored->host && !stored->blank)
-            self->uploaded_bytes += window_bytes(used->window);
-        TRY(piece_fill_unlocks(home, self->run.lease, part));
-    }
-    return BERTH_OK;
-}
-
-/* Brings the resident operands, and takes on the filling of those that land. It takes them on all
- * at once and waits for nothing afterwards, so two tasks never wait for each other's. */
-static berth_status fetch_unlocks(attempt *self) {
-    const task *placed = self->run.task;
-    for (int i = 0; i < placed->claim_count; i++) {
-        if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        TRY(piece_allocate_unlocks(self->run.pieces[i], self->run.lease));
-        if (self->tiling->modes[i] == FEED_RESIDENT) TRY(fill_claim_unlocks(self, i));
-    }
-    if (!self->tiling->lands) return BERTH_OK;
-    for (int i = overtaken_landing(self); i >= 0; i = overtaken_landing(self)) {
-        assert(
-            !placed->claims[i].writes); /* the host has become the only place of what is written */
-        self->tiling->modes[i] = FEED_RESIDENT;
-        TRY(fill_claim_unlocks(self, i));
-    }
-    for (int i = 0; i < placed->claim_count; i++) {
-        if (self->tiling->modes[i] != FEED_LANDING) continue;
-        storage_begin_transit(storage_of(self, i), &self->landings[i], self->run.pieces[i],
-                              placed->claims[i].part);
-        self->landing |= 1U << i;
-    }
-    return BERTH_OK;
-}
-
-/* Whether a run that failed may have overwritten what another would have to read. */
-static bool spoils(const task *failed, const operand *output) {
-    return !failed->operation->all_or_nothing &&
-           (output->access == BERTH_READ_WRITE ||
-            (failed->operation->foreign && failed->claims[output->claim].reads));
-}
-
-static void record_effects(attempt *self, bool succeeded) {
-    const task *placed = self->run.task;
-    FOR_EACH_OPERAND(used, placed) {
-        if (!(self->pinned >> used->claim & 1)) continue;
-        piece *home = self->run.pieces[used->claim];
-        storage *stored = home->storage;
-        rect part = window_rect(used->window);
-        bool writes = used->access != BERTH_READ, lands = self->landing >> used->claim & 1;
-        piece_note_use(home, part, self->run.done, writes || lands);
-        if (lands) {
-            storage_end_transit(stored, &self->landings[used->claim]);
-            if (succeeded) storage_note_current(stored, home, part);
-        } else if (writes && succeeded) {
-            storage_note_write(stored, home, part);
-        } else if (writes && self->run.ran && spoils(placed, used)) {
-            stored->spoilt = true;
-            storage_forget(stored, home, part);
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-/* Running a task in bands, over several places at once. Needs the store's lock. */
+/* Leading a task that is spread, through its scans. Needs the store's lock. */
 #pragma once
 
 #include "exec/execution.h"

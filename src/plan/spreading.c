@@ -39,7 +39,7 @@ static double choose_spreading(const task_turn *now, candidate *out) {
     FOR_EACH_PLACE(index, contexts) {
         uint64_t bytes = usable_bytes(now, index);
         fits |= task->estimate_bytes <= bytes;
-        if (task->bands.common_bytes > bytes / COMMON_SHARE) continue;
+        if (task->bands.common_bytes >= bytes / COMMON_SHARE) continue;
         out->places |= place_bit(index);
         kept_bytes += bytes - spare_bytes_of(bytes) - task->bands.common_bytes;
     }
@@ -57,41 +57,72 @@ static double choose_spreading(const task_turn *now, candidate *out) {
     return guide->bands.share;
 }
 
+/* A context that streams keeps less, to have room for that. */
+static double kept_when_streaming(const task_turn *now, const candidate *out, double kept) {
+    if (kept == 1 || out->spreading != SPREAD_TO_FIT) return kept;
+    double bytes = 0;
+    FOR_EACH_PLACE(index, out->places) bytes += (double)passing_bytes_of(usable_bytes(now, index));
+    return kept - bytes / (double)now->task->bands.bytes;
+}
+
 static int count_cards(const machine *hardware, place_set contexts) {
     uint64_t cards = 0;
     FOR_EACH_PLACE(index, contexts) cards |= UINT64_C(1) << hardware->gpus[index].card % 64;
     return __builtin_popcountll(cards);
 }
 
-/* The copies that the kept bands need once, those that the rest needs on the CPU, and those that it
- * needs to be streamed. Bands that grow do so in the executor's own time. */
+/* The times of the copies that a way of spreading needs. Bands that are there already grow in the
+ * executor's own time. */
 typedef struct traffic {
-    double kept, on_cpu, streamed, returned;
+    double keeping;  /* for the kept bands, and for what is not cut */
+    double returned; /* a part of that */
+    double rest;
 } traffic;
 
-static traffic find_traffic(const task_turn *now, const candidate *out, double kept) {
+static traffic find_traffic(const task_turn *now, const candidate *way) {
     traffic found = {0};
-    double up = 0, down = 0;
+    double kept = way->kept_share, up = 0, down = 0;
     for (int i = 0; i < now->task->operand_count; i++) {
         const operand_state *each = &now->operands[i];
-        double upload = each->places ? copy_seconds(now, out->place, false, each->bytes) : 0;
-        double download = copy_seconds(now, out->place, true, each->bytes);
+        double upload = each->places ? copy_seconds(now, way->place, false, each->bytes) : 0;
+        double download = copy_seconds(now, way->place, true, each->bytes);
         if (!is_banded(now, i)) {
-            found.kept += out->places & ~each->places ? upload : 0;
+            found.keeping += way->places & ~each->places ? upload : 0;
             continue;
         }
-        bool is_placed = each->bands.contexts || each->places & out->places || now->is_settled;
+        bool is_placed = each->bands.contexts || each->places & way->places || now->is_settled;
         double on_host = each->places & HOST_BIT || !each->places ? 1
                          : each->bands.contexts                   ? 1 - each->bands.share
                                                                   : 0;
-        found.kept += is_placed ? 0 : kept * upload;
-        found.on_cpu += larger(1 - kept - on_host, 0) * download;
+        found.keeping += is_placed ? 0 : kept * upload;
         found.returned += each->wanted_on_host ? kept * download : 0;
+        found.rest += larger(1 - kept - on_host, 0) * download;
         up += upload;
         down += each->writes ? download : 0;
     }
-    found.streamed = found.on_cpu + (1 - kept) * overlapped(up, down);
+    found.keeping += found.returned;
+    if (way->streams_rest) found.rest += (1 - kept) * overlapped(up, down);
     return found;
+}
+
+/* Completes the times of a way, and gives what it would take once its bands have arrived. */
+static double time_way(const task_turn *now, candidate *way) {
+    traffic copies = find_traffic(now, way);
+    double launching = now->hardware->gpus[way->place].chip.launch_seconds * LAUNCHES_A_CONTEXT *
+                       __builtin_popcountll(way->places);
+    double gpu_share = way->streams_rest ? 1 : way->kept_share;
+    double on_gpus = gpu_share * predict_on_gpu(now, way->place)->seconds /
+                     count_cards(now->hardware, way->places);
+    double on_cpu = (1 - gpu_share) * predict_on_cpu(now)->seconds;
+    double streaming = way->streams_rest ? copies.rest : 0,
+           beside = copies.rest - streaming + on_cpu;
+    way->transfer_seconds = copies.keeping + copies.rest;
+    way->return_seconds = copies.returned;
+    way->compute.seconds = launching + larger(on_gpus, on_cpu);
+    way->total_seconds = way->queue_seconds + way->first_use_seconds + SPREADING_SECONDS +
+                         launching +
+                         larger(overlapped(copies.keeping + streaming, on_gpus), beside);
+    return larger(overlapped(streaming, on_gpus), beside);
 }
 
 bool weigh_spreading(const task_turn *now, candidate *out) {
@@ -108,27 +139,12 @@ bool weigh_spreading(const task_turn *now, candidate *out) {
                    first_use_seconds(&now->hardware->gpus[index].first_use, state->loaded,
                                      routine_bit(&now->task->work)));
     }
-    traffic copies = find_traffic(now, out, kept);
-    double launching = now->hardware->gpus[out->place].chip.launch_seconds * LAUNCHES_A_CONTEXT *
-                       __builtin_popcountll(out->places);
-    double on_gpus =
-        predict_on_gpu(now, out->place)->seconds / count_cards(now->hardware, out->places);
-    double on_cpu = (1 - kept) * predict_on_cpu(now)->seconds,
-           keeping = copies.kept + copies.returned;
-    double beside = larger(overlapped(keeping, kept * on_gpus), copies.on_cpu + on_cpu);
-    double alone = overlapped(keeping + copies.streamed, on_gpus);
-
-    /* The rest is judged by itself, since that choice lasts when the bands have arrived. */
-    out->streams_rest = !(now->allowed & HOST_BIT) ||
-                        (kept < 1 && overlapped(copies.streamed, on_gpus) <
-                                         larger(kept * on_gpus, copies.on_cpu + on_cpu));
+    candidate streamed = *out;
     out->kept_share = (float)kept;
-    out->transfer_seconds = keeping + (out->streams_rest ? copies.streamed : copies.on_cpu);
-    out->return_seconds = copies.returned;
-    out->compute.seconds =
-        launching + (out->streams_rest ? on_gpus : larger(kept * on_gpus, on_cpu));
-    out->total_seconds = out->queue_seconds + out->first_use_seconds + SPREADING_SECONDS +
-                         launching + (out->streams_rest ? alone : beside);
+    streamed.kept_share = (float)kept_when_streaming(now, out, kept);
+    streamed.streams_rest = true;
+    double streamed_seconds = time_way(now, &streamed);
+    if (!(now->allowed & HOST_BIT) || streamed_seconds < time_way(now, out)) *out = streamed;
     return true;
 }
 

@@ -48,8 +48,7 @@ static bool may_overtake(const claim *self, const claim *ahead) {
 }
 
 static bool may_be_early(const claim *self) {
-    if (!self->claimant->is_task || rects_equal(self->part, storage_whole(&self->data->storage)))
-        return false;
+    if (!self->claimant->is_task || self->is_whole) return false;
     int count = 0;
     for (const claim *ahead = claim_before(self); ahead; ahead = claim_before(ahead))
         if (++count > MOST_OVERTAKEN || !may_overtake(self, ahead)) return false;
@@ -104,11 +103,11 @@ static void list_if_ready(ready_list *self, claimant *owner) {
     self->last = owner;
 }
 
-/* Nothing overtakes a claim that writes the whole, so the search ends there. */
+/* Hardly anything overtakes a claim on the whole that writes, so the search ends there. */
 static void find_early_claims(const claim_queue *queue, ready_list *ready) {
     claim *each = queue->waiting;
     for (int i = 0; each && i < MOST_OVERTAKEN; each = each->next, i++) {
-        if (rects_equal(each->written, storage_whole(&each->data->storage))) return;
+        if (each->is_whole && each->writes) return;
         if (each->is_early || !may_be_early(each)) continue;
         set_early(each, true);
         if (!each->claimant->has_run) list_if_ready(ready, each->claimant);

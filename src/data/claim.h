@@ -34,13 +34,14 @@ typedef struct claim {
     bool writes, granted, is_early;
     bool reads;        /* one of a task's operands on this data is read */
     bool needs_old;    /* or only a part is written, so the old contents must be there */
+    bool is_whole;     /* one of its task's operands is all of the data */
+    bool in_bands;     /* its task is to write it so, over its `places` */
     int operand_count; /* how many of a task's operands are on this data */
-    bool on_host; /* it is a hold's, and two of those get along if their parts do not overlap */
-    rect part, written; /* around all that it uses, and all that a task writes */
-    place_set places;   /* where its task is to leave the data; none until that is planned */
-    bool in_bands;      /* it is to be written so, over those places */
+    bool on_host;     /* it is a hold's, and two of those get along if their parts do not overlap */
+    place_set places; /* where its task is to leave the data; none until that is planned */
     claimant *claimant;
     struct claim *prev, *next;
+    rect part, written; /* around all that it uses, and all that a task writes */
 } claim;
 
 /* What a piece of its data with this area takes of a budget. */

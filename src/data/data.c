@@ -23,6 +23,7 @@ static void close_unlocks(matrix_data *self) {
     data_set_temporary(self, false);
     storage_close_unlocks(stored);
     data_clear_failure(self);
+    free(self->history.shares);
     if (!done.function && !give_back.function && (!stored->host || stored->wrapped)) return;
 
     store_unlock(stored->store);

@@ -15,6 +15,7 @@ typedef struct claim_queue {
 /* The part of `place`: what helps to choose where the next task goes. */
 typedef struct data_history {
     decision decision;     /* of the last operation that wrote it */
+    shares *shares;        /* of that one, if it was spread; NULL until one has been */
     place_set planned;     /* where it will be after all placed work; none while it is blank */
     bool read_on_host;     /* since it was last written; taken as the habit of its user */
     float rent_seconds[2]; /* lost so far by not moving it to a GPU, and to the host */

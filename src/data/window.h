@@ -36,7 +36,7 @@ static inline uint64_t window_bytes(window w) {
 }
 
 static inline bool window_is_whole(window w) {
-    return window_bytes(w) == storage_bytes(&w.data->storage);
+    return w.rows * w.cols == w.data->storage.rows * w.data->storage.cols;
 }
 
 static inline bool windows_equal(window a, window b) {

@@ -1,5 +1,7 @@
 #include "exec/attempt.h"
 
+#include <string.h>
+
 #include "base/status.h"
 
 static storage *storage_of(const attempt *self, int index) {
@@ -58,15 +60,12 @@ berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *a
 }
 
 void find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]) {
-    int lane_count = self->context->lane_count;
-    for (int i = 0; i < lane_count; i++) after[i] = 0;
-    FOR_EACH_OPERAND(used, self->run.task) {
-        if (!(self->pinned >> used->claim & 1)) continue;
-        uint64_t own[MAX_LANES];
-        bool writes = used->access != BERTH_READ || self->landing >> used->claim & 1;
-        piece_ticks_before(self->run.pieces[used->claim], window_rect(used->window), writes, own);
-        for (int i = 0; i < lane_count; i++) after[i] = size_max(after[i], own[i]);
-    }
+    const claim *claims = self->run.task->claims;
+    memset(after, 0, MAX_LANES * sizeof *after);
+    for (int i = 0; self->pinned >> i; i++)
+        if (self->pinned >> i & 1)
+            piece_ticks_before(self->run.pieces[i], claims[i].part,
+                               claims[i].writes || self->landing >> i & 1, after);
 }
 
 /* A claim that was to land, but of which another reader has brought or is bringing some; or -1. */
@@ -85,6 +84,8 @@ static int overtaken_landing(const attempt *self) {
 static berth_status fill_claim_unlocks(attempt *self, int index) {
     piece *home = self->run.pieces[index];
     const storage *stored = home->storage;
+    const claim *shared = &self->run.task->claims[index];
+    if (!shared->needs_old || region_covers(&home->valid, shared->part)) return BERTH_OK;
     FOR_EACH_OPERAND(used, self->run.task) {
         rect part = window_rect(used->window);
         if (used->claim != index || !operand_needs_contents(self->run.task, used) ||
@@ -101,7 +102,8 @@ berth_status fetch_unlocks(attempt *self) {
     const task *placed = self->run.task;
     for (int i = 0; i < placed->claim_count; i++) {
         if (self->tiling->modes[i] == FEED_SCRATCH) continue;
-        TRY(piece_allocate_unlocks(self->run.pieces[i], self->run.lease));
+        if (!self->run.pieces[i]->buffer)
+            TRY(piece_allocate_unlocks(self->run.pieces[i], self->run.lease));
         if (self->tiling->modes[i] == FEED_RESIDENT) TRY(fill_claim_unlocks(self, i));
     }
     if (!self->tiling->lands) return BERTH_OK;

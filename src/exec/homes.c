@@ -27,15 +27,16 @@ static uint64_t home_bytes(const claim *used, int place, rect home) {
     return is_borrowed(&used->data->storage, place) ? 0 : claim_footprint(used, home);
 }
 
-static whereabouts find_whereabouts(const claim *used, int place, rect home) {
+static void find_whereabouts(const claim *used, int place, const rect *home, whereabouts *out) {
     const storage *stored = &used->data->storage;
-    const piece *found = storage_piece_at(stored, place, home);
+    const piece *found = stored->pieces ? storage_piece_at(stored, place, *home) : NULL;
+    out->piece_bytes = home_bytes(used, place, *home);
+    out->here = found && region_covers(&found->valid, used->part);
+    out->on_host = stored->host && storage_host_has(stored, used->part);
     rect unused;
-    bool here = found && region_covers(&found->valid, used->part);
-    const piece *source = here ? found : storage_find_source(stored, used->part, place, &unused);
-    bool on_host = stored->host && storage_host_has(stored, used->part);
-    return (whereabouts){home_bytes(used, place, home), here, on_host,
-                         .can_land = on_host && !(source && piece_place(source) == place)};
+    const piece *source =
+        out->on_host && !out->here ? storage_find_source(stored, used->part, place, &unused) : NULL;
+    out->can_land = out->on_host && !out->here && !(source && piece_place(source) == place);
 }
 
 /* If the roomy pieces would not fit together, each that is not there yet is only as large as its
@@ -45,6 +46,8 @@ void choose_homes(const execution *run, int place, tiling_request *request, rect
     const claim *claims = owner->claims;
     uint64_t bytes = owner->estimate_bytes; /* which has the workspace and the parts themselves */
     for (int i = 0; i < owner->claim_count; i++) {
+        homes[i] = claims[i].part;
+        if (claims[i].is_whole) continue;
         homes[i] = roomy_home(&claims[i], place, run->is_band, request->fixed);
         bytes += size_sub(home_bytes(&claims[i], place, homes[i]),
                           claim_footprint(&claims[i], claims[i].part));
@@ -59,7 +62,7 @@ void choose_homes(const execution *run, int place, tiling_request *request, rect
         homes[i] = claims[i].part;
     }
     for (int i = 0; i < owner->claim_count; i++) {
-        request->claims[i] = find_whereabouts(&claims[i], place, homes[i]);
+        find_whereabouts(&claims[i], place, &homes[i], &request->claims[i]);
         request->claims[i].wanted_on_host = run->placement.notes.wanted_on_host >> i & 1;
     }
 }

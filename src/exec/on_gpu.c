@@ -176,7 +176,10 @@ berth_status run_on_gpu_unlocks(executor *self, execution *run, const task *part
     so_far->committed = NULL;
     attempt trial; /* its arrays are large, and small tasks touch little of them */
     memset(&trial, 0, offsetof(attempt, homes));
-    trial.run = (box_run){self, part, &out->report, .progress = so_far};
+    trial.run.executor = self;
+    trial.run.task = part;
+    trial.run.report = &out->report;
+    trial.run.progress = so_far;
     trial.placer = self->placer;
     trial.execution = run;
     trial.tiling = &so_far->tiling;

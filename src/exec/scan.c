@@ -190,11 +190,11 @@ static berth_status merge_unlocks(scan *self) {
 }
 
 static void end_bands_unlocks(scan *self) {
-    double *shares = self->leader->shares;
-    for (int place = 0; place <= HOST; place++) shares[place] = 0;
+    shares *dealt = &self->leader->shares;
+    *dealt = (shares){0};
     for (int i = 0; i < self->deal.count; i++) {
         int place = self->runs[i].execution.placement.decision.place;
-        shares[place] += share_of(self, i);
+        dealt->of[place] += (float)share_of(self, i);
         if (place != HOST)
             note_routines_loaded(self->leader->executor->placer, place,
                                  routine_bit(&self->task->work));

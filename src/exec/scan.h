@@ -8,7 +8,7 @@ typedef struct leader {
     executor *executor;
     execution *run;
     outcome *out;
-    double shares[HOST + 1]; /* of the last task that it spread */
+    shares shares; /* of the last scan */
 } leader;
 
 /* `whole` is the leader's own task, or one that its operation has made. The work has ended when it

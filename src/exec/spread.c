@@ -1,5 +1,7 @@
 #include "exec/spread.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/status.h"
 #include "exec/execute.h"
@@ -60,13 +62,23 @@ static void await_inputs_unlocks(const task *whole) {
     }
 }
 
+/* The CPU is the task's place only if it has had all the work. */
 static void note_shares(leader *self) {
     execution *run = self->run;
+    decision *made = &run->placement.decision;
     place_unbook(self->executor->placer, &run->placement);
-    decision_set_shares(&run->placement.decision, self->shares);
-    place_set contexts = run->placement.decision.places & ALL_CONTEXTS;
+    place_set contexts = 0;
+    for (int place = 0; place < HOST; place++)
+        contexts |= self->shares.of[place] > 0 ? place_bit(place) : 0;
+    made->place = first_place(made->places = contexts ? contexts : HOST_BIT);
+    made->cpu_share = self->shares.of[HOST];
     run->was_split = true;
     run->was_shared = contexts & (contexts - 1);
+    FOR_EACH_CLAIM(used, &run->task) {
+        shares **kept = &used->data->history.shares;
+        if (used->writes && !*kept) *kept = malloc(sizeof **kept);
+        if (used->writes && *kept) **kept = self->shares;
+    }
 }
 
 berth_status execute_spread_unlocks(executor *self, execution *run, outcome *out) {

@@ -14,6 +14,7 @@ enum {
     /* Cutting a folded axis moves no more data, so it goes first, down to where kernels slow. */
     FOLDED_WEIGHT = 8,
     EFFICIENT_FOLD = 512,
+    MOST_DEEPENED_FOLD = 2048,
     TILES_A_SHARER = 4
 };
 
@@ -84,9 +85,21 @@ static bool halve(tiling *self, unsigned axes, int64_t least) {
     return true;
 }
 
+/* Halving may leave much unused. A product's deeper boxes need fewer copies, each of which starts a
+ * team of threads. */
+static void deepen_to_fit(tiling *self, const tiling_request *request) {
+    if (!request->task->operation->is_product || self->size[AXIS_K] < EFFICIENT_FOLD) return;
+    for (tiling deeper = *self; self->cuts[AXIS_K] > 2 && deeper.size[AXIS_K] < MOST_DEEPENED_FOLD;
+         *self = deeper) {
+        deeper.size[AXIS_K] += DEVICE_ALIGNMENT / 4;
+        if (settle(&deeper, request) > request->capacity_bytes) return;
+    }
+}
+
 static bool shrink_to_fit(tiling *self, const tiling_request *request) {
     while (settle(self, request) > request->capacity_bytes)
         if (!halve(self, request->task->cut_axes, 1)) return false;
+    deepen_to_fit(self, request);
     return true;
 }
 

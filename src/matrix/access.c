@@ -108,14 +108,22 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
     return status;
 }
 
-/* Waits until the writes submitted so far are launched. */
-static berth_status await_launch_unlocks(matrix_data *data, int64_t deadline_ns, fence_list *writes,
-                                         decision *made) {
+/* What a thread sees once the writes submitted so far are launched. */
+typedef struct sight {
+    decision decision;
+    shares shares;
+    fence_list writes;
+} sight;
+
+static berth_status await_launch_unlocks(matrix_data *data, int64_t deadline_ns, sight *out) {
     hold waiting = {.claim.data = data};
     TRY(hold_begin_unlocks(&waiting, true, deadline_ns));
     berth_status status = check_contents_unlocks(data);
-    storage_list_writes(&data->storage, storage_whole(&data->storage), writes);
-    *made = data->history.decision;
+    const data_history *history = &data->history;
+    storage_list_writes(&data->storage, storage_whole(&data->storage), &out->writes);
+    out->decision = history->decision;
+    if (out->decision.spreading)
+        out->shares = history->shares ? *history->shares : equal_shares(out->decision.places);
     hold_end_unlocks(&waiting);
     return status;
 }
@@ -127,14 +135,13 @@ berth_status berth_matrix_wait(berth_matrix *matrix, int64_t timeout_ms) {
     berth_status status;
     store_lock(owner);
     for (bool was_lost = true; was_lost;) {
-        fence_list writes;
-        decision unused;
+        sight seen;
         was_lost = false;
-        status = await_launch_unlocks(matrix->window.data, deadline_ns, &writes, &unused);
-        for (int i = 0; status == BERTH_OK && i < writes.count; i++) {
-            status = WITHOUT_LOCK(owner, fence_wait_interruptible(writes.at[i], deadline_ns));
+        status = await_launch_unlocks(matrix->window.data, deadline_ns, &seen);
+        for (int i = 0; status == BERTH_OK && i < seen.writes.count; i++) {
+            status = WITHOUT_LOCK(owner, fence_wait_interruptible(seen.writes.at[i], deadline_ns));
             was_lost = status != BERTH_OK && status != BERTH_ERR_INTERRUPTED &&
-                       !context_is_alive(writes.at[i].lane->context);
+                       !context_is_alive(seen.writes.at[i].lane->context);
         }
     }
     in_flight_retire_unlocks((scheduler *)owner);
@@ -145,11 +152,10 @@ berth_status berth_matrix_wait(berth_matrix *matrix, int64_t timeout_ms) {
 berth_status berth_matrix_decision(berth_matrix *matrix, berth_decision *out) {
     if (!matrix) return fail(BERTH_ERR_ARGUMENT, "matrix_decision: the matrix is NULL");
     store *owner = matrix->window.data->storage.store;
-    fence_list unused;
-    decision made;
+    sight seen = {0};
     berth_status status =
-        WITH_LOCK(owner, await_launch_unlocks(matrix->window.data, NO_DEADLINE, &unused, &made));
-    return status == BERTH_OK ? give_decision(out, &made, 0) : status;
+        WITH_LOCK(owner, await_launch_unlocks(matrix->window.data, NO_DEADLINE, &seen));
+    return status == BERTH_OK ? give_decision(out, &seen.decision, seen.shares, 0) : status;
 }
 
 static void end_leased_holds(void *attachment, fence after) {
@@ -169,7 +175,7 @@ static berth_status bring_under_lease_unlocks(berth_lease *lease, hold *opened) 
     const claim *held = &opened->claim;
     storage *stored = &held->data->storage;
     lane *own = lease->lane;
-    uint64_t after[MAX_LANES];
+    uint64_t after[MAX_LANES] = {0};
     if (held->needs_old) TRY(contents_await_unlocks(held->data, held->part, own->context->index));
     TRY(contents_gather_unlocks(held, lease, &opened->piece));
     piece_ticks_before(opened->piece, held->part, held->writes, after);

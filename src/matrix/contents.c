@@ -89,7 +89,7 @@ berth_status contents_return_unlocks(matrix_data *data) {
     claim reading = {data, .needs_old = true, .part = storage_whole(stored)};
     if (!stored->borrowed) return contents_to_host_unlocks(&reading);
     piece *home;
-    uint64_t written[MAX_LANES];
+    uint64_t written[MAX_LANES] = {0};
     TRY(contents_pin_unlocks(&reading, piece_place(stored->borrowed), &home));
     piece_ticks_before(home, reading.part, false, written);
     piece_unpin(home);

@@ -49,7 +49,7 @@ static berth_status follow_stream(piece *shared, rect part, device_stream *strea
 static berth_status lead_stream_unlocks(const hold *held, device_stream *stream) {
     store *owner = held->piece->storage->store;
     context *place = held->piece->context;
-    uint64_t after[MAX_LANES];
+    uint64_t after[MAX_LANES] = {0};
     piece_ticks_before(held->piece, held->claim.part, held->claim.writes, after);
     berth_status status = BERTH_OK;
     store_unlock(owner);
@@ -94,10 +94,10 @@ static int likeliest_place(window view, place_set allowed) {
     if (stored->borrowed && allowed >> piece_place(stored->borrowed) & 1)
         return piece_place(stored->borrowed);
     if (allowed & HOST_BIT && stored->wrapped) return HOST;
-    double shares[HOST + 1];
-    storage_find_shares(stored, window_rect(view), shares);
+    double current[HOST + 1];
+    storage_find_shares(stored, window_rect(view), current);
     int best = allowed & HOST_BIT ? HOST : first_place(allowed);
-    FOR_EACH_PLACE(place, allowed) best = shares[place] > shares[best] ? place : best;
+    FOR_EACH_PLACE(place, allowed) best = current[place] > current[best] ? place : best;
     return best;
 }
 

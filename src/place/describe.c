@@ -77,19 +77,19 @@ static void refresh_machine(placer *self, int64_t now_ns) {
 static place_set places_of(const storage *stored, rect part, band_places *bands) {
     place_set places = storage_places(stored);
     if (!(stored->holders & ~stored->valid) && places) return places;
-    double shares[HOST + 1];
-    storage_find_shares(stored, part, shares);
+    double current[HOST + 1];
+    storage_find_shares(stored, part, current);
     int fullest = 0;
     for (int place = 0; place <= HOST; place++) {
-        if (shares[place] >= MOST_SHARE && (place != HOST || stored->host))
+        if (current[place] >= MOST_SHARE && (place != HOST || stored->host))
             places |= place_bit(place);
-        if (place != HOST && shares[place] > shares[fullest]) fullest = place;
+        if (place != HOST && current[place] > current[fullest]) fullest = place;
     }
     FOR_EACH_PIECE(each, stored)
-    if (each->is_band && shares[piece_place(each)] > 0 && !(stored->valid & ALL_CONTEXTS))
+    if (each->is_band && current[piece_place(each)] > 0 && !(stored->valid & ALL_CONTEXTS))
         bands->contexts |= place_bit(piece_place(each));
-    FOR_EACH_PLACE(index, bands->contexts) bands->share = smaller(bands->share + shares[index], 1);
-    return places ? places : shares[fullest] > 0 ? place_bit(fullest) : HOST_BIT;
+    FOR_EACH_PLACE(index, bands->contexts) bands->share = smaller(bands->share + current[index], 1);
+    return places ? places : current[fullest] > 0 ? place_bit(fullest) : HOST_BIT;
 }
 
 /* Where a part of the data will be once the claims ahead of this one have had their turn. */
@@ -102,8 +102,8 @@ static place_set places_at_turn(const claim *used, rect part, band_places *bands
             *bands = (band_places){ahead->places, 1};
             return places | place_bit(first_place(ahead->places));
         }
-        if (!rects_overlap(ahead->part, part) ||
-            SMALL_VIEW_SHARE * rect_area(ahead->part) < rect_area(part))
+        if (!ahead->is_whole && (!rects_overlap(ahead->part, part) ||
+                                 SMALL_VIEW_SHARE * rect_area(ahead->part) < rect_area(part)))
             continue;
         places |= ahead->on_host && ahead->writes ? HOST_BIT : ahead->places;
         if (ahead->writes && places) return places; /* a lease's hold names none */
@@ -148,6 +148,16 @@ static bool will_be_read_on_host(const placer *self, const claim *used) {
     return used->data->history.read_on_host && (used->writes || stored->wrapped);
 }
 
+/* A large view is priced as the whole, which the batch's other views of it will then find there. */
+static void describe_view(const placer *self, const task *owner, int index, plan_operand *out) {
+    const claim *used = &owner->claims[index];
+    uint64_t bytes = 0;
+    FOR_EACH_OPERAND(each, owner) bytes += each->claim == index ? window_bytes(each->window) : 0;
+    if (bytes < out->bytes / SMALL_VIEW_SHARE) out->bytes = bytes;
+    if (sees_timing(self) && self->described.values[out->read].is_input)
+        out->places = places_at_turn(used, used->part, &(band_places){0});
+}
+
 /* What becomes of a value is settled anew by each claim on it, so the batch's last one decides. */
 static void describe_claim(placer *self, const task *owner, int index, int64_t now_ns) {
     const claim *used = &owner->claims[index];
@@ -158,14 +168,10 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
             used->needs_old ? batch_add_value(out, describe_input(self, used, now_ns)) : NO_VALUE;
     history->description = self->last_description;
 
-    uint64_t whole_bytes = storage_bytes(&used->data->storage), view_bytes = 0;
+    uint64_t whole_bytes = storage_bytes(&used->data->storage);
     plan_operand added = {used->needs_old ? history->value : NO_VALUE, NO_VALUE,
                           .bytes = whole_bytes};
-    FOR_EACH_OPERAND(each, owner)
-        view_bytes += each->claim == index ? window_bytes(each->window) : 0;
-    if (view_bytes < whole_bytes / SMALL_VIEW_SHARE) added.bytes = view_bytes;
-    if (view_bytes < whole_bytes && sees_timing(self) && out->values[added.read].is_input)
-        added.places = places_at_turn(used, used->part, &(band_places){0});
+    if (!used->is_whole) describe_view(self, owner, index, &added);
     if (used->writes && history->value != NO_VALUE)
         out->values[history->value].lives_on = out->values[history->value].wanted_on_host = false;
     if (used->writes)
@@ -179,20 +185,20 @@ static void describe_claim(placer *self, const task *owner, int index, int64_t n
     left->wanted_on_host = !left->is_input && will_be_read_on_host(self, used);
 }
 
-/* Few tasks are ever spread, so it is worked out only once there is a sign that this one may be. */
-static void describe_bands(const placer *self, const task *owner, const placement *placed,
-                           bool *has_bands, plan_task *out) {
-    const batch *described = &self->described;
-    FOR_EACH_PLACE(index, self->machine.contexts) {
-        const gpu_description *gpu = &self->machine.gpus[index];
-        *has_bands |= owner->estimate_bytes > gpu->capacity_bytes - gpu->leased_bytes;
+/* Work up to this size fits any context, and is spread only to follow bands. */
+static uint64_t least_unleased_bytes(const machine *hardware) {
+    uint64_t bytes = UINT64_MAX;
+    FOR_EACH_PLACE(index, hardware->contexts) {
+        bytes = size_min(bytes,
+                         hardware->gpus[index].capacity_bytes - hardware->gpus[index].leased_bytes);
     }
-    for (const plan_operand *used = out->operands; used < out->operands + out->operand_count;
-         used++)
-        *has_bands |= used->read != NO_VALUE && described->values[used->read].bands.contexts;
+    return bytes;
+}
+
+static void describe_bands(const placer *self, const task *owner, const placement *placed,
+                           plan_task *out) {
     banding cut;
-    out->bands.bytes = 0;
-    if (!*has_bands || (described->policy == POLICY_BUDGET && !placed->restriction) ||
+    if ((self->config->policy == POLICY_BUDGET && !placed->restriction) ||
         !task_find_banding(owner, &cut))
         return;
     out->bands.bytes = cut.banded_bytes;
@@ -210,7 +216,8 @@ void describe_batch(placer *self, const batch_member *members, int count, int64_
     out->policy = self->config->policy;
     out->may_experiment = out->counts_first_uses = sees_timing(self);
     out->task_count = out->value_count = 0;
-    bool has_bands = false;
+    out->has_bands = false;
+    uint64_t fitting_bytes = least_unleased_bytes(&self->machine);
     for (const batch_member *each = members; each < members + count; each++) {
         const task *owner = each->task;
         plan_task *added = &out->tasks[out->task_count++];
@@ -222,6 +229,8 @@ void describe_batch(placer *self, const batch_member *members, int count, int64_
         added->restriction = each->placement->restriction;
         added->operand_count = 0;
         for (int i = 0; i < owner->claim_count; i++) describe_claim(self, owner, i, now_ns);
-        describe_bands(self, owner, each->placement, &has_bands, added);
+        added->bands.bytes = 0;
+        out->has_bands |= owner->estimate_bytes > fitting_bytes;
+        if (out->has_bands) describe_bands(self, owner, each->placement, added);
     }
 }

@@ -10,7 +10,7 @@ static _Thread_local struct {
     decision decision;
     int candidate_count;
     candidate candidates[MAX_CANDIDATES];
-    double shares[HOST + 1]; /* of the last candidate, since only that can have several places */
+    shares last_shares; /* only the last candidate can be spread */
 } explained;
 
 /* What was never written counts as host data. */
@@ -34,14 +34,22 @@ berth_status explain_task(placer *self, task *imagined, placement *placed) {
     explained.candidate_count =
         course_first_candidates(&self->planner.planning, explained.candidates);
     if (explained.candidate_count)
-        candidate_shares(&self->machine, &explained.candidates[explained.candidate_count - 1],
-                         explained.shares);
+        explained.last_shares =
+            candidate_shares(&self->machine, &explained.candidates[explained.candidate_count - 1]);
     berth_status status = explained.decision.reason ? BERTH_OK : place_refuse(self, placed);
     store_unlock(self->store);
     return status;
 }
 
-berth_status give_decision(berth_decision *out, const decision *made, int candidate_count) {
+static void give_shares(shares given, double *cpu_share, double *context_shares) {
+    double total = 0; /* which a float's rounding has moved from 1 */
+    for (int place = 0; place <= HOST; place++) total += given.of[place];
+    for (int place = 0; place <= HOST && total > 0; place++)
+        *(place == HOST ? cpu_share : &context_shares[place]) = given.of[place] / total;
+}
+
+berth_status give_decision(berth_decision *out, const decision *made, shares dealt,
+                           int candidate_count) {
     bool on_gpu = made->reason && made->place != HOST;
     berth_decision given = {.place = on_gpu ? BERTH_PLACE_GPU : BERTH_PLACE_CPU,
                             .contexts = made->places & ALL_CONTEXTS,
@@ -55,8 +63,8 @@ berth_status give_decision(berth_decision *out, const decision *made, int candid
                             .cpu_plan_seconds = made->plan_seconds[PLAN_CPU],
                             .gpu_plan_seconds = made->plan_seconds[PLAN_GPU],
                             .mixed_plan_seconds = made->plan_seconds[PLAN_MIXED]};
-    given.cpu_share = decision_share(made, HOST);
-    for (int i = 0; i < MAX_CONTEXTS; i++) given.context_shares[i] = decision_share(made, i);
+    give_shares(made->spreading ? dealt : equal_shares(made->places), &given.cpu_share,
+                given.context_shares);
     decision_text(made, given.reason, sizeof given.reason);
     return give_struct(out, &given, sizeof given);
 }
@@ -68,7 +76,8 @@ static berth_status check_explained(void) {
 
 berth_status berth_explained_decision(berth_decision *out) {
     TRY(check_explained());
-    return give_decision(out, &explained.decision, explained.candidate_count);
+    return give_decision(out, &explained.decision, explained.last_shares,
+                         explained.candidate_count);
 }
 
 berth_status berth_explained_candidate(int index, berth_candidate *out) {
@@ -83,9 +92,7 @@ berth_status berth_explained_candidate(int index, berth_candidate *out) {
                              .queue_seconds = weighed->queue_seconds,
                              .compute_seconds = weighed->compute.seconds,
                              .total_seconds = weighed->total_seconds};
-    bool is_last = index == explained.candidate_count - 1;
-    for (int place = 0; place <= HOST; place++)
-        *(place == HOST ? &given.cpu_share : &given.context_shares[place]) =
-            is_last ? explained.shares[place] : place == weighed->place;
+    give_shares(weighed->spreading ? explained.last_shares : equal_shares(weighed->places),
+                &given.cpu_share, given.context_shares);
     return give_struct(out, &given, sizeof given);
 }

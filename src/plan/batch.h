@@ -58,12 +58,14 @@ typedef struct batch {
     int policy;
     bool may_experiment;
     bool counts_first_uses; /* if not, every routine is taken to be loaded */
+    bool has_bands;         /* some value so far lies in them, or may come to */
     int task_count, value_count;
     plan_task tasks[MAX_BATCH];
     plan_value values[MAX_VALUES];
 } batch;
 
 static inline int batch_add_value(batch *self, plan_value added) {
+    self->has_bands |= added.bands.contexts != 0;
     self->values[self->value_count] = added;
     return self->value_count++;
 }

@@ -163,7 +163,7 @@ const candidate *weigh_places(const task_turn *now, place_set places, candidate 
     const candidate *best = NULL;
     if (has_cpu) weigh_cpu(now, each);
     place_set contexts = places & ALL_CONTEXTS;
-    if (contexts && weigh_spreading(now, next)) {
+    if (contexts && now->task->bands.bytes && weigh_spreading(now, next)) {
         best = next++;
         contexts = 0;
     }

@@ -31,7 +31,10 @@ typedef enum plan_kind { PLAN_CPU, PLAN_GPU, PLAN_MIXED, PLAN_KINDS } plan_kind;
 /* Why a task is cut into bands, each of which runs in a place of its own. */
 typedef enum spreading { SPREAD_NOT, SPREAD_TO_FIT, SPREAD_AS_IT_LIES } spreading;
 
-enum { WHOLE_SHARE = 10000 };
+/* How much of some work each place has. */
+typedef struct shares {
+    float of[HOST + 1];
+} shares;
 
 typedef struct batch_facts {
     uint64_t number; /* from 1; 0 for work that took the short cut, or was only explained */
@@ -53,21 +56,19 @@ typedef struct decision {
     float plan_seconds[PLAN_KINDS]; /* the best total of each kind; 0 if none was weighed */
     batch_facts batch;
     spreading spreading;
-    bool streams_rest;         /* what the contexts cannot keep; if not, the CPU takes that */
-    uint16_t shares[HOST + 1]; /* of WHOLE_SHARE; only if it is spread */
+    bool streams_rest; /* what the contexts cannot keep; if not, the CPU takes that */
+    float cpu_share;   /* if it is spread */
 } decision;
 
 static inline double decision_own_seconds(const decision *made) {
     return made->transfer_seconds + made->compute_seconds;
 }
 
-/* For one that is spread. Its places follow: the CPU is one only if it has all the work. */
-void decision_set_shares(decision *made, const double shares[HOST + 1]);
-
-/* A place's share of the work. Contexts that pull tiles are taken to pull as many each. */
-static inline double decision_share(const decision *made, int place) {
-    if (made->spreading) return (double)made->shares[place] / WHOLE_SHARE;
-    return made->places >> place & 1 ? 1.0 / __builtin_popcountll(made->places) : 0;
+/* For work that is not spread. Contexts that pull tiles are taken to pull as many each. */
+static inline shares equal_shares(place_set places) {
+    shares made = {0};
+    FOR_EACH_PLACE(place, places) made.of[place] = 1.0F / (float)__builtin_popcountll(places);
+    return made;
 }
 
 void decision_text(const decision *made, char *text, size_t capacity);

@@ -4,7 +4,6 @@
 
 #include "plan/refine.h"
 #include "plan/rent.h"
-#include "plan/spreading.h"
 #include "plan/trials.h"
 
 /* Before anything is measured, a course that is thought this much slower may be the faster. */
@@ -227,11 +226,9 @@ static void mark_results_for_host(const contest *self, verdict *verdicts) {
 
 static void note_spreading(const contest *self, int index, verdict *out) {
     const candidate *step = &self->chosen->steps[index];
-    double shares[HOST + 1];
-    candidate_shares(self->inputs->hardware, step, shares);
     out->decision.spreading = step->spreading;
     out->decision.streams_rest = step->streams_rest;
-    decision_set_shares(&out->decision, shares);
+    out->decision.cpu_share = step->streams_rest ? 0 : 1 - step->kept_share;
     out->notes.banded = self->inputs->batch->tasks[index].bands.operands;
 }
 

@@ -1,5 +1,4 @@
 /* A decision, in words. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -110,26 +109,12 @@ static void own_text(const decision *made, char *text, size_t capacity) {
     }
 }
 
-/* Rounding the running total keeps the sum whole. */
-void decision_set_shares(decision *made, const double shares[HOST + 1]) {
-    double total = 0;
-    long given = 0;
-    made->places = 0;
-    for (int place = 0; place <= HOST; place++) {
-        total += shares[place];
-        made->shares[place] = (uint16_t)(lround(total * WHOLE_SHARE) - given);
-        given += made->shares[place];
-        if (shares[place] > 0 && (place != HOST || !made->places)) made->places |= place_bit(place);
-    }
-    made->place = first_place(made->places);
-}
-
 void decision_text(const decision *made, char *text, size_t capacity) {
     if (!batch_text(made, text, capacity)) own_text(made, text, capacity);
     size_t length = strlen(text);
     if (made->spreading)
         snprintf(text + length, capacity - length, "; in bands, %.0f%% of them on the CPU",
-                 100 * decision_share(made, HOST));
+                 100 * (double)made->cpu_share);
     length = strlen(text);
     if (made->batch.fused_with)
         snprintf(text + length, capacity - length, "; one of %d calls fused into one pass",

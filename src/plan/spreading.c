@@ -126,7 +126,6 @@ static double time_way(const task_turn *now, candidate *way) {
 }
 
 bool weigh_spreading(const task_turn *now, candidate *out) {
-    if (!now->task->bands.bytes) return false;
     *out = (candidate){.queue_seconds = larger(now->ready_seconds, now->caller_free_seconds)};
     double kept = choose_spreading(now, out);
     if (!out->spreading) return false;
@@ -148,16 +147,15 @@ bool weigh_spreading(const task_turn *now, candidate *out) {
     return true;
 }
 
-/* Contexts that pull tiles are taken to pull as many each. */
-void candidate_shares(const machine *hardware, const candidate *weighed, double shares[HOST + 1]) {
-    double kept = weighed->spreading ? weighed->kept_share : 0, all_bytes = 0;
-    place_set contexts = weighed->places & ALL_CONTEXTS;
-    place_set takers = weighed->spreading && !weighed->streams_rest ? HOST_BIT : weighed->places;
-    for (int place = 0; place <= HOST; place++)
-        shares[place] = takers >> place & 1 ? (1 - kept) / __builtin_popcountll(takers) : 0;
-    FOR_EACH_PLACE(index, contexts) all_bytes += (double)hardware->gpus[index].capacity_bytes;
-    FOR_EACH_PLACE(index, contexts) {
-        if (kept > 0)
-            shares[index] += kept * (double)hardware->gpus[index].capacity_bytes / all_bytes;
+shares candidate_shares(const machine *hardware, const candidate *weighed) {
+    if (!weighed->spreading) return equal_shares(weighed->places);
+    shares made = equal_shares(weighed->streams_rest ? weighed->places : HOST_BIT);
+    float all_bytes = 0;
+    for (int place = 0; place <= HOST; place++) made.of[place] *= 1 - weighed->kept_share;
+    FOR_EACH_PLACE(index, weighed->places) all_bytes += (float)hardware->gpus[index].capacity_bytes;
+    FOR_EACH_PLACE(index, weighed->places) {
+        made.of[index] +=
+            weighed->kept_share * ((float)hardware->gpus[index].capacity_bytes / all_bytes);
     }
+    return made;
 }

@@ -9,8 +9,8 @@ static inline uint64_t passing_bytes_of(uint64_t capacity_bytes) {
     return size_max(size_min(capacity_bytes / 16, 256 * MIB), 1);
 }
 
-/* False unless spreading is the task's way to run on GPUs. */
+/* For a task that has bands. False unless spreading is the task's way to run on GPUs. */
 bool weigh_spreading(const task_turn *now, candidate *out);
 
 /* Each place's share of a candidate's work. */
-void candidate_shares(const machine *hardware, const candidate *weighed, double shares[HOST + 1]);
+shares candidate_shares(const machine *hardware, const candidate *weighed);

@@ -19,8 +19,11 @@ berth_status piece_allocate_unlocks(piece *self, berth_lease *lease) {
     pthread_cond_broadcast(&owner->moved);
     TRY(status);
     self->buffer = taken;
-    for (int i = 0; i < self->context->lane_count; i++) /* its earlier users may still be at work */
-        self->uses[i].read = (lane_use){taken->used[i], self->area};
+    for (int i = 0; i < self->context->lane_count;
+         i++) { /* its earlier users may still be at work */
+        fence earlier = {&self->context->lanes[i], taken->used[i]};
+        if (!fence_known_passed(earlier)) piece_note_use(self, self->area, earlier, false);
+    }
     return BERTH_OK;
 }
 
@@ -47,7 +50,7 @@ static berth_status fill_from_host_unlocks(piece *self, lane *target, rect part,
 /* False if the part has to go by way of the host. */
 static bool fill_from_piece_unlocks(piece *self, lane *target, rect part, const uint64_t *after,
                                     piece *source) {
-    uint64_t written[MAX_LANES];
+    uint64_t written[MAX_LANES] = {0};
     piece_ticks_before(source, part, false, written);
     copy_shape shape = block_copy(piece_block(self, part), piece_block(source, part));
     context *from = source->context;
@@ -105,7 +108,7 @@ berth_status piece_fill_unlocks(piece *self, berth_lease *lease, rect part) {
     if (region_covers(&self->valid, part)) return BERTH_OK;
 
     transit arriving;
-    uint64_t after[MAX_LANES];
+    uint64_t after[MAX_LANES] = {0};
     region missing = region_of(part);
     storage_begin_transit(whole, &arriving, self, part);
     piece_ticks_before(self, part, true, after);

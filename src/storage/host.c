@@ -48,7 +48,7 @@ void storage_free_host(storage *self) {
 }
 
 static berth_status download_unlocks(piece *source, rect part, block to) {
-    uint64_t written[MAX_LANES];
+    uint64_t written[MAX_LANES] = {0};
     piece_ticks_before(source, part, false, written);
     copy_shape shape = block_copy(to, piece_block(source, part));
     context *from = source->context;

@@ -38,12 +38,11 @@ piece *storage_find_piece(const storage *self, int place, rect part) {
 berth_status storage_pin(storage *self, int place, rect area, piece **out) {
     piece *found = storage_piece_at(self, place, area);
     if (!found) {
-        context *owner = self->store->pool->contexts[place];
         found = malloc(sizeof *found);
         if (!found) return fail_host_memory("a piece of a matrix");
-        memset(found, 0, offsetof(piece, uses) + (size_t)owner->lane_count * sizeof *found->uses);
+        memset(found, 0, offsetof(piece, uses));
         found->storage = self;
-        found->context = owner;
+        found->context = self->store->pool->contexts[place];
         found->area = area;
         found->ld = max_i64(area.rows, 1);
         LL_PREPEND2(self->pieces, found, sibling);
@@ -54,8 +53,10 @@ berth_status storage_pin(storage *self, int place, rect area, piece **out) {
 }
 
 bool piece_is_dirty(const piece *self) {
+    if (self->storage->blank || self->storage->valid & HOST_BIT) return false;
+    if (!self->storage->on_host.count) return self->valid.count;
     FOR_EACH_RECT(each, &self->valid)
-    if (!storage_host_has(self->storage, *each)) return !self->storage->blank;
+    if (!region_covers(&self->storage->on_host, *each)) return true;
     return false;
 }
 
@@ -110,20 +111,28 @@ block piece_block(const piece *self, rect part) {
     return block_part(all, part.row - area.row, part.col - area.col, part.rows, part.cols);
 }
 
-static uint64_t tick_at(const lane_use *use, rect part) {
-    return use->tick && rects_overlap(use->part, part) ? use->tick : 0;
+static void raise_tick(uint64_t *tick, const lane_use *use, const rect *part) {
+    if (use->tick > *tick && rects_overlap(use->part, *part)) *tick = use->tick;
 }
 
 void piece_ticks_before(const piece *self, rect part, bool writes, uint64_t ticks[MAX_LANES]) {
-    for (int i = 0; i < self->context->lane_count; i++)
-        ticks[i] = size_max(tick_at(&self->uses[i].written, part),
-                            writes ? tick_at(&self->uses[i].read, part) : 0);
+    for (uint64_t lanes = self->used_lanes; lanes; lanes &= lanes - 1) {
+        int index = __builtin_ctzll(lanes);
+        raise_tick(&ticks[index], &self->uses[index].written, &part);
+        if (writes) raise_tick(&ticks[index], &self->uses[index].read, &part);
+    }
 }
 
 void piece_note_use(piece *self, rect part, fence after, bool wrote) {
     int index = after.lane->index;
     lane_use *use = wrote ? &self->uses[index].written : &self->uses[index].read;
-    use->part = use->tick > after.lane->passed ? rect_around(use->part, part) : part;
+    if (!(self->used_lanes >> index & 1))
+        self->uses[index].read.tick = self->uses[index].written.tick = 0;
+    self->used_lanes |= 1U << index;
+    if (use->tick <= after.lane->passed)
+        use->part = part;
+    else if (!rect_contains(use->part, part))
+        use->part = rect_around(use->part, part);
     use->tick = after.tick;
     buffer_note_use(self->buffer, after);
 }

@@ -27,6 +27,7 @@ typedef struct piece {
     struct piece **lru_list; /* the one that it is on, if any */
     struct piece *prev, *next;
     struct piece *sibling;
+    unsigned used_lanes; /* a bit for each whose uses are set */
     struct {
         lane_use read, written;
     } uses[MAX_LANES];
@@ -51,7 +52,7 @@ bool piece_is_dirty(const piece *self);
 /* `part` is in the storage's terms. */
 block piece_block(const piece *self, rect part);
 
-/* The tick of each lane that must pass before `part` is read, or written. */
+/* Raises `ticks` to the one of each lane that must pass before `part` is read, or written. */
 void piece_ticks_before(const piece *self, rect part, bool writes, uint64_t ticks[MAX_LANES]);
 
 void piece_note_use(piece *self, rect part, fence after, bool wrote);

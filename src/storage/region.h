@@ -66,7 +66,8 @@ static inline int64_t region_area_in(const region *self, rect part) {
 }
 
 static inline bool region_covers(const region *self, rect part) {
-    return region_area_in(self, part) == rect_area(part);
+    if (self->count == 1 && rect_contains(*region_rects(self), part)) return true;
+    return self->count > 1 ? region_area_in(self, part) == rect_area(part) : !rect_area(part);
 }
 
 /* Gives what one of its rectangles has in common with `part`; false if none has anything. */

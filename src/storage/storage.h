@@ -95,7 +95,7 @@ static inline bool storage_is_lost(const storage *self) {
 berth_status storage_fail_lost(const storage *self);
 
 /* Sets, for each place, the share of `part` that is current there. */
-void storage_find_shares(const storage *self, rect part, double shares[HOST + 1]);
+void storage_find_shares(const storage *self, rect part, double current[HOST + 1]);
 
 /* A piece on a live context that has some of `wanted`, and which part; on `near` if there is one.
  * NULL if there is none. */

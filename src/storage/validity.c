@@ -38,6 +38,9 @@ void storage_note_write(storage *self, piece *writer, rect part) {
     if (self->blank && !self->on_host.count) region_add(&self->on_host, storage_whole(self));
     self->blank = false;
     self->write_count++;
+    if (writer && self->valid == place_bit(piece_place(writer)) && self->piece_count == 1 &&
+        !self->on_host.count && !self->transits)
+        return;
     if (rects_equal(part, storage_whole(self))) self->spoilt = false;
     for (transit *each = self->transits; each; each = each->next)
         each->is_stale |= rects_overlap(each->part, part);
@@ -105,7 +108,7 @@ void storage_list_writes(const storage *self, rect part, fence_list *out) {
     out->count = 0;
     if (self->blank || storage_host_has(self, part)) return;
     FOR_EACH_PIECE(each, self) {
-        uint64_t ticks[MAX_LANES];
+        uint64_t ticks[MAX_LANES] = {0};
         if (!context_is_alive(each->context) || !region_area_in(&each->valid, part)) continue;
         piece_ticks_before(each, part, false, ticks);
         for (int i = 0; i < each->context->lane_count; i++) {

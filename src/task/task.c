@@ -24,17 +24,24 @@ void task_add(task *self, window view, berth_access access, axis row_axis, axis 
     assert(self->operand_count < BERTH_MAX_OPERANDS);
     int index = task_claim_on(self, view.data);
     claim *shared = &self->claims[index];
+    rect part = window_rect(view), none = {0};
     if (index == self->claim_count) {
-        *shared = (claim){.data = view.data};
+        memset(shared, 0, offsetof(claim, part));
+        shared->data = view.data;
+        shared->part = part;
+        shared->written = access != BERTH_READ ? part : none;
         self->claim_count++;
+    } else {
+        shared->part = rect_around(shared->part, part);
+        if (access != BERTH_READ) shared->written = rect_around(shared->written, part);
     }
     self->store = view.data->storage.store;
-    shared->part = rect_around(shared->part, window_rect(view));
-    if (access != BERTH_READ) shared->written = rect_around(shared->written, window_rect(view));
+    bool is_whole = window_is_whole(view);
+    shared->is_whole |= is_whole;
     shared->operand_count++;
     shared->writes |= access != BERTH_READ;
     shared->reads |= access != BERTH_WRITE;
-    shared->needs_old |= access != BERTH_WRITE || !window_is_whole(view);
+    shared->needs_old |= access != BERTH_WRITE || !is_whole;
     self->operands[self->operand_count++] = (operand){view, access, row_axis, col_axis, index};
 }
 

@@ -110,7 +110,7 @@ static void find_early_claims(const claim_queue *queue, ready_list *ready) {
         if (each->is_whole && each->writes) return;
         if (each->is_early || !may_be_early(each)) continue;
         set_early(each, true);
-        if (!each->claimant->has_run) list_if_ready(ready, each->claimant);
+        if (!each->claimant->awaits_turn) list_if_ready(ready, each->claimant);
     }
 }
 

@@ -12,16 +12,16 @@
 /* Who makes claims: a task, or a thread's hold. */
 typedef struct claimant {
     bool is_task;
-    int ungranted; /* how many of its claims still wait */
-    int early;     /* and how many of those are early */
-    bool has_run;  /* early, so it is ready again once none waits */
+    int ungranted;    /* how many of its claims still wait */
+    int early;        /* and how many of those are early */
+    bool awaits_turn; /* it has gone as far as it can early, and is ready again once none waits */
     struct claimant *next_ready;
     uint64_t visit; /* these two serve the search for deadlocks */
     struct claimant *next_visit;
 } claimant;
 
 static inline bool claimant_is_ready(const claimant *self) {
-    return self->ungranted == (self->has_run ? 0 : self->early);
+    return self->ungranted == (self->awaits_turn ? 0 : self->early);
 }
 
 /* The tasks that have just become ready, in that order. */

@@ -108,6 +108,12 @@ static inline void data_note_write(matrix_data *self) {
     self->recovery.producer = NULL;
 }
 
+/* Whether its last writer is still in flight. A task on some part may have written since, and have
+ * yet to tell of it. */
+static inline bool data_is_as_produced(const matrix_data *self) {
+    return self->recovery.producer && self->recovery.write_count == self->storage.write_count;
+}
+
 /* Marks it with `status` and the thread's message, unless it has a mark. */
 void data_mark_failed(matrix_data *self, berth_status status);
 void data_clear_failure(matrix_data *self);

@@ -4,6 +4,8 @@
 
 #include "base/status.h"
 
+enum { MANY_FRAGMENTS = 128 };
+
 static storage *storage_of(const attempt *self, int index) {
     return &self->run.task->claims[index].data->storage;
 }
@@ -22,7 +24,7 @@ static bool is_at_hand(const attempt *self, const operand *used) {
     return storage_host_has(stored, part) && !(source && piece_place(source) == place);
 }
 
-bool would_wait(const attempt *self) {
+bool attempt_would_wait(const attempt *self) {
     const task *placed = self->run.task;
     FOR_EACH_CLAIM(used, placed)
         if (used->needs_old && (used->data->failure || data_is_lost(used->data))) return true;
@@ -31,13 +33,13 @@ bool would_wait(const attempt *self) {
     return !self->tiling->all_resident;
 }
 
-void unpin_all(attempt *self) {
+void attempt_unpin(attempt *self) {
     for (int i = 0; self->pinned >> i; i++)
         if (self->pinned >> i & 1) piece_unpin(self->run.pieces[i]);
     self->pinned = 0;
 }
 
-berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes) {
+berth_status attempt_pin_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes) {
     const task *placed = self->run.task;
     *missing_bytes = *all_bytes = self->tiling->workspace_bytes + self->tiling->scratch_bytes;
     for (int i = 0; i < placed->claim_count; i++) {
@@ -53,13 +55,12 @@ berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *a
         *all_bytes += bytes;
         if ((*home)->buffer) continue;
         *missing_bytes += bytes;
-        (*home)->is_band =
-            self->execution->is_band && !rects_equal(self->homes[i], storage_whole(stored));
+        (*home)->is_band = placed->is_band && !rects_equal(self->homes[i], storage_whole(stored));
     }
     return BERTH_OK;
 }
 
-void find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]) {
+void attempt_find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]) {
     const claim *claims = self->run.task->claims;
     memset(after, 0, MAX_LANES * sizeof *after);
     for (int i = 0; self->pinned >> i; i++)
@@ -81,10 +82,23 @@ static int overtaken_landing(const attempt *self) {
     return -1;
 }
 
+/* A piece that has been used in many scattered views is likely to be used in all. Filling it goes
+ * beyond the claim, so that has to be widened, and no task may be writing some other part. */
+static berth_status fill_gaps_unlocks(attempt *self, int index) {
+    piece *home = self->run.pieces[index];
+    claim *own = &self->execution->task.claims[index];
+    if (self->run.task != &self->execution->task || !own->granted ||
+        own->data->claims.early_writers || data_is_lost(own->data))
+        return BERTH_OK;
+    own->part = home->area;
+    return piece_fill_unlocks(home, self->run.lease, home->area);
+}
+
 static berth_status fill_claim_unlocks(attempt *self, int index) {
     piece *home = self->run.pieces[index];
     const storage *stored = home->storage;
     const claim *shared = &self->run.task->claims[index];
+    if (home->valid.count > MANY_FRAGMENTS) TRY(fill_gaps_unlocks(self, index));
     if (!shared->needs_old || region_covers(&home->valid, shared->part)) return BERTH_OK;
     FOR_EACH_OPERAND(used, self->run.task) {
         rect part = window_rect(used->window);
@@ -98,7 +112,7 @@ static berth_status fill_claim_unlocks(attempt *self, int index) {
     return BERTH_OK;
 }
 
-berth_status fetch_unlocks(attempt *self) {
+berth_status attempt_fetch_unlocks(attempt *self) {
     const task *placed = self->run.task;
     for (int i = 0; i < placed->claim_count; i++) {
         if (self->tiling->modes[i] == FEED_SCRATCH) continue;
@@ -129,7 +143,7 @@ static bool spoils(const task *failed, const operand *output) {
             (failed->operation->foreign && failed->claims[output->claim].reads));
 }
 
-void record_effects(attempt *self, bool succeeded) {
+void attempt_record_effects(attempt *self, bool succeeded) {
     const task *placed = self->run.task;
     FOR_EACH_OPERAND(used, placed) {
         if (!(self->pinned >> used->claim & 1)) continue;

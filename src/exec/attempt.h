@@ -18,20 +18,20 @@ typedef struct attempt {
 } attempt;
 
 /* Whether it cannot be launched at once, as the thread that closes a batch would have it. */
-bool would_wait(const attempt *self);
+bool attempt_would_wait(const attempt *self);
 
-void unpin_all(attempt *self);
+void attempt_unpin(attempt *self);
 
 /* Also gives the memory that the attempt still has to get, and would if nothing were here. A writer
  * first lets an eviction's download end. */
-berth_status pin_all_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes);
+berth_status attempt_pin_unlocks(attempt *self, uint64_t *missing_bytes, uint64_t *all_bytes);
 
 /* The tick of each lane that has to pass before the task's kernels. */
-void find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]);
+void attempt_find_earlier_work(const attempt *self, uint64_t after[MAX_LANES]);
 
 /* Brings the resident operands, and takes on the filling of those that land. It takes them on all
  * at once and waits for nothing afterwards, so two tasks never wait for each other's. */
-berth_status fetch_unlocks(attempt *self);
+berth_status attempt_fetch_unlocks(attempt *self);
 
 /* Notes on the pieces what has been queued, and what is current after it. */
-void record_effects(attempt *self, bool succeeded);
+void attempt_record_effects(attempt *self, bool succeeded);

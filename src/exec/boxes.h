@@ -12,6 +12,7 @@ typedef struct progress {
     bool *committed; /* which tiles have reached the host; NULL if the outputs stay resident */
     _Atomic int64_t committed_count;
     atomic_bool failed;
+    bool has_lease; /* or had one */
 } progress;
 
 typedef struct box_run {

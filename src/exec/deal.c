@@ -1,6 +1,6 @@
 /* A band goes where its piece is. What has no piece is dealt to the contexts in proportion to their
- * room, and the rest passes. So a repeated scan keeps the pieces that it has, and never displaces
- * its own or those of the loop's other matrices. */
+ * room, and the CPU takes the rest, or it is streamed. So a repeated scan keeps the pieces that it
+ * has, and never displaces its own or those of the loop's other matrices. */
 #include "exec/deal.h"
 
 #include <math.h>
@@ -130,15 +130,13 @@ static int64_t most_lines(const dealer *self, int place) {
     return max_i64((int64_t)(bytes / self->line_bytes), 1);
 }
 
-/* What running the bands takes for a while, beside their pieces. */
+/* The workspace of the largest band. */
 static uint64_t working_bytes(const dealer *self, int place) {
     task largest;
     matrix_data unused;
     task_of_band(&largest, self->task, self->cut, 0,
                  min_i64(most_lines(self, place), length_of(self)), &unused);
-    uint64_t bytes = task_workspace(&largest, largest.extent, (sizer){expected_workspace, NULL});
-    if (!self->placed->decision.streams_rest) return bytes;
-    return size_max(bytes, passing_bytes_of(memory_capacity(context_at(self, place))));
+    return task_workspace(&largest, largest.extent, (sizer){expected_workspace, NULL});
 }
 
 static uint64_t count_scan(data_scans *self, uint64_t now) {
@@ -189,6 +187,17 @@ static void shed_bands(dealer *self, int place, uint64_t needed_bytes) {
     *room = size_sub(*room, needed_bytes);
 }
 
+static void leave_room_to_stream(dealer *self) {
+    uint64_t all_bytes = 0;
+    FOR_EACH_PLACE(index, self->contexts) all_bytes += self->room_bytes[index];
+    if (all_bytes >= bytes_of_lines(self, open_length(self->out))) return;
+    FOR_EACH_PLACE(index, self->contexts) {
+        uint64_t bytes = streaming_bytes_of(memory_capacity(context_at(self, index)));
+        self->room_bytes[index] =
+            size_sub(self->room_bytes[index], size_sub(bytes, working_bytes(self, index)));
+    }
+}
+
 /* Leaves in `room_bytes` what new bands may take. */
 static void make_room_unlocks(dealer *self) {
     store *owner = self->task->store;
@@ -201,7 +210,10 @@ static void make_room_unlocks(dealer *self) {
         *room =
             size_sub(*room, spare_bytes + spare_bytes_of(memory_capacity(context_at(self, index))));
     }
-    FOR_EACH_PLACE(index, self->contexts) store_evict_stale_unlocks(owner, index, UINT64_MAX, 1);
+    if (self->placed->decision.streams_rest) leave_room_to_stream(self);
+    if (!open_length(self->out)) guide_storage(self)->ousted_count = 0;
+    FOR_EACH_PLACE(index, self->contexts)
+    store_evict_stale_unlocks(owner, index, UINT64_MAX, DEMOTED + 1);
 }
 
 /* A fixed cut is the same for most tasks on one matrix, since their vectors count for nothing. */
@@ -266,8 +278,7 @@ static void deal_rest(dealer *self) {
     place_set takers = self->placed->decision.streams_rest ? self->contexts : HOST_BIT;
     int count = __builtin_popcountll(takers);
     FOR_EACH_PLACE(place, takers) {
-        deal_to(self->out, place, BAND_PASSING, divide_up(open_length(self->out), count--),
-                INT64_MAX);
+        deal_to(self->out, place, BAND_REST, divide_up(open_length(self->out), count--), INT64_MAX);
     }
 }
 

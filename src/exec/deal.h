@@ -5,10 +5,10 @@
 #include "task/bands.h"
 
 typedef enum band_kind {
-    BAND_OPEN,   /* not dealt yet */
-    BAND_THERE,  /* its context has a piece for it */
-    BAND_KEPT,   /* its context is to have one */
-    BAND_PASSING /* on the CPU, or streamed through a context */
+    BAND_OPEN,  /* not dealt yet */
+    BAND_THERE, /* its context has a piece for it */
+    BAND_KEPT,  /* its context is to have one */
+    BAND_REST   /* on the CPU, or streamed through a context */
 } band_kind;
 
 typedef struct band {

@@ -89,11 +89,21 @@ static berth_status keep_finished_tiles(execution *run, const task *part, const 
     return BERTH_OK;
 }
 
+/* Data that is lost only in other parts will do, unless all of it can still be recovered. */
+static bool lacks_contents(const task *part, const claim *used) {
+    if (!data_is_lost(used->data)) return false;
+    FOR_EACH_OPERAND(each, part)
+        if (each->window.data == used->data && operand_needs_contents(part, each) &&
+            !storage_has(&used->data->storage, window_rect(each->window)))
+            return true;
+    return data_is_as_produced(used->data);
+}
+
 berth_status check_old_contents(const task *part, outcome *out) {
     FOR_EACH_CLAIM(used, part) {
-        if (!used->needs_old) continue;
-        if (!used->data->failure && data_is_lost(used->data)) out->lost = used->data;
-        TRY(data_check(used->data));
+        if (!used->needs_old || !(used->data->failure || lacks_contents(part, used))) continue;
+        if (!used->data->failure) out->lost = used->data;
+        return data_check(used->data);
     }
     return BERTH_OK;
 }
@@ -109,7 +119,9 @@ static berth_status try_part_unlocks(executor *self, execution *run, const task 
     progress so_far;
     berth_status status = run_on_gpu_unlocks(self, run, part, true, &so_far, out);
     run->has_written |= so_far.committed_count > 0;
-    if (status != BERTH_OK && !out->lost && execution_retry_unlocks(self, run)) {
+    bool must_wait = status == BERTH_ERR_TIMEOUT && run->is_early && !so_far.has_lease;
+    if (must_wait) out->awaits_turn = true;
+    if (status != BERTH_OK && !out->lost && !must_wait && execution_retry_unlocks(self, run)) {
         *done = false;
         status = so_far.committed_count ? keep_finished_tiles(run, part, &so_far) : BERTH_OK;
     }
@@ -120,6 +132,7 @@ static berth_status try_part_unlocks(executor *self, execution *run, const task 
 berth_status execute_unlocks(executor *self, execution *run, outcome *out) {
     bool done = false;
     out->lost = NULL;
+    out->awaits_turn = false;
     while (!run->tiles_left && !done) TRY(try_part_unlocks(self, run, &run->task, out, &done));
     while (run->left_count) {
         task tile;

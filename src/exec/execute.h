@@ -7,7 +7,8 @@
 /* Fails if something that the task needs is marked; or is lost, and then sets `out->lost`. */
 berth_status check_old_contents(const task *part, outcome *out);
 
-/* If it fails and sets `out->lost`, it may be called again, and goes on from where it was. */
+/* If it fails and sets `out->lost` or `out->awaits_turn`, it may be called again, and goes on from
+ * where it was. */
 berth_status execute_unlocks(executor *self, execution *run, outcome *out);
 
 /* Launches a task on its GPU if that needs no waiting. False if it is left for a worker. */

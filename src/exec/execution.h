@@ -27,8 +27,9 @@ typedef struct executor {
 typedef struct execution {
     place_set worker_place; /* whose worker runs it, even after a retry has moved it elsewhere */
     bool recomputes;        /* it runs again a task whose result was lost */
-    bool is_band;           /* of a spread task, so its pieces are no larger than its operands */
-    uint64_t passing_bytes; /* unless 0, it is to keep nothing on its GPU, and use only this much */
+    bool is_early;          /* it overtakes other tasks, and so must not keep them from a lease */
+    uint64_t
+        streaming_bytes; /* unless 0, it is to keep nothing on its GPU, and use only this much */
     bool was_split, was_shared;
     bool has_written; /* some tile has reached the host, or some band has run */
     unsigned spared;  /* a bit for each claim that got its result, although the task failed */
@@ -46,5 +47,7 @@ typedef struct execution {
 /* What running a task tells the scheduler, beside a status. */
 typedef struct outcome {
     matrix_data *lost; /* NULL, or an input that has to be recovered before the task can go on */
+    bool awaits_turn; /* it is early and has no lease, so it is to go on once its claims are granted
+                       */
     berth_solve_report report;
 } outcome;

@@ -39,6 +39,18 @@ static void find_whereabouts(const claim *used, int place, const rect *home, whe
     out->can_land = out->on_host && !out->here && !(source && piece_place(source) == place);
 }
 
+static void narrow_homes(const tiling_request *request, int place, bool even_if_there, rect *homes,
+                         uint64_t *bytes) {
+    for (int i = 0; i<request->task->claim_count && * bytes> request->capacity_bytes; i++) {
+        const claim *used = &request->task->claims[i];
+        const storage *stored = &used->data->storage;
+        bool is_there = !request->fixed && storage_piece_at(stored, place, homes[i]);
+        if (is_borrowed(stored, place) || (is_there && !even_if_there)) continue;
+        *bytes -= claim_footprint(used, homes[i]) - claim_footprint(used, used->part);
+        homes[i] = used->part;
+    }
+}
+
 /* If the roomy pieces would not fit together, each that is not there yet is only as large as its
  * part; and failing that, each of the others too. */
 void choose_homes(const execution *run, int place, tiling_request *request, rect *homes) {
@@ -48,19 +60,12 @@ void choose_homes(const execution *run, int place, tiling_request *request, rect
     for (int i = 0; i < owner->claim_count; i++) {
         homes[i] = claims[i].part;
         if (claims[i].is_whole) continue;
-        homes[i] = roomy_home(&claims[i], place, run->is_band, request->fixed);
+        homes[i] = roomy_home(&claims[i], place, owner->is_band, request->fixed);
         bytes += size_sub(home_bytes(&claims[i], place, homes[i]),
                           claim_footprint(&claims[i], claims[i].part));
     }
-    for (int turn = 0; turn < 2 * owner->claim_count && bytes > request->capacity_bytes; turn++) {
-        int i = turn % owner->claim_count;
-        const storage *stored = &claims[i].data->storage;
-        bool is_there = !request->fixed && storage_piece_at(stored, place, homes[i]);
-        if (is_borrowed(stored, place) || (is_there && turn < owner->claim_count)) continue;
-        bytes -=
-            claim_footprint(&claims[i], homes[i]) - claim_footprint(&claims[i], claims[i].part);
-        homes[i] = claims[i].part;
-    }
+    narrow_homes(request, place, false, homes, &bytes);
+    narrow_homes(request, place, true, homes, &bytes);
     for (int i = 0; i < owner->claim_count; i++) {
         find_whereabouts(&claims[i], place, &homes[i], &request->claims[i]);
         request->claims[i].wanted_on_host = run->placement.notes.wanted_on_host >> i & 1;

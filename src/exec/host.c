@@ -8,13 +8,9 @@
 berth_status host_read_unlocks(placer *owner, matrix_data *data, rect part) {
     storage *stored = &data->storage;
     assert_locked();
-    data->history.read_on_host = true;
     if (stored->valid & HOST_BIT && stored->host) return BERTH_OK;
     if (storage_is_untidy(stored)) storage_tidy_unlocks(stored);
-    fence_list writes;
-    storage_list_writes(stored, part, &writes);
-    for (int i = 0; i < writes.count; i++) /* if the context is lost, reading says so */
-        WITHOUT_LOCK(stored->store, fence_wait(writes.at[i], NO_DEADLINE));
+    storage_await_writes_unlocks(stored, part);
 
     bool is_alone =
         stored->piece_count == 1 && !stored->transits && !stored->on_host.count && !stored->blank;
@@ -41,6 +37,7 @@ berth_status host_prepare_unlocks(placer *owner, const task *placed, unsigned cl
     FOR_EACH_OPERAND(used, placed) {
         matrix_data *data = used->window.data;
         if (!(claims >> used->claim & 1) || !operand_needs_contents(placed, used)) continue;
+        data->history.read_on_host |= !placed->is_band; /* which would soon hold for every band */
         berth_status status = host_read_unlocks(owner, data, window_rect(used->window));
         if (status != BERTH_OK && data_is_lost(data)) out->lost = data;
         TRY(status);

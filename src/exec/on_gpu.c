@@ -17,15 +17,15 @@ enum { TICKS_A_TASK = 2 * BERTH_MAX_OPERANDS };
  * for deadlocks cannot see that it waits for a lease. Its wait has a limit instead. */
 enum { RECOMPUTATION_TIMEOUT_MS = 2000 };
 
-/* A band that is to pass takes more than it was given only if it cannot run in that. */
+/* A band that is streamed takes more than it was given only if it cannot run in that. */
 static berth_status choose_tiling(attempt *self, tiling_request *request) {
-    if (request->passes) {
+    if (request->is_streamed) {
         tiling_request modest = *request;
-        modest.capacity_bytes = size_min(request->capacity_bytes, self->execution->passing_bytes);
+        modest.capacity_bytes = size_min(request->capacity_bytes, self->execution->streaming_bytes);
         for (int i = 0; i < request->task->claim_count; i++)
             if (modest.claims[i].here) modest.claims[i].piece_bytes = 0;
         if (tiling_choose(&modest, self->tiling) == BERTH_OK) return BERTH_OK;
-        request->passes = false;
+        request->is_streamed = false;
     }
     return tiling_choose(request, self->tiling);
 }
@@ -37,8 +37,7 @@ static berth_status choose_tiling_unlocks(attempt *self, place_set contexts) {
                               .capacity_bytes = UINT64_MAX,
                               .sharers = __builtin_popcountll(contexts),
                               .fixed = whole->placement.fixed_tiles,
-                              .is_band = whole->is_band,
-                              .passes = whole->passing_bytes > 0,
+                              .is_streamed = whole->streaming_bytes > 0,
                               .sizer = context_sizer(self->context)};
     FOR_EACH_PLACE(index, contexts) {
         request.capacity_bytes =
@@ -69,7 +68,7 @@ static berth_status prepare_host_unlocks(attempt *self, outcome *out) {
  */
 static int lane_to_follow(const attempt *self) {
     uint64_t after[MAX_LANES];
-    find_earlier_work(self, after);
+    attempt_find_earlier_work(self, after);
     for (int index = 0; index < self->context->lane_count; index++) {
         const lane *each = &self->context->lanes[index];
         if (after[index] == each->issued && after[index] > each->passed) return index;
@@ -86,7 +85,7 @@ static berth_status take_lease_unlocks(attempt *self, uint64_t bytes, int64_t de
                              .deadline_ns = deadline_ns,
                              .lane = preferred >= 0 ? preferred : context_idle_lane(self->context),
                              .may_evict = self->may_wait,
-                             .is_frugal = self->execution->is_band,
+                             .is_frugal = self->run.task->is_band,
                              .brief = self->run.brief,
                              .holds_up = self->execution->worker_place};
     berth_status status = lease_acquire(self->placer->pool, &request, &self->run.lease);
@@ -114,18 +113,18 @@ static void return_lease_unlocks(attempt *self) {
  * pins, so two tasks cannot each keep the memory that the other needs. */
 static berth_status admit_unlocks(attempt *self) {
     uint64_t missing_bytes, all_bytes;
-    TRY(pin_all_unlocks(self, &missing_bytes, &all_bytes));
+    TRY(attempt_pin_unlocks(self, &missing_bytes, &all_bytes));
     int preferred = lane_to_follow(self);
     berth_status status = take_lease_unlocks(self, missing_bytes, 0, preferred);
     if (status == BERTH_OK) return status;
-    if (!self->may_wait) return BERTH_ERR_TIMEOUT;
+    if (!self->may_wait || self->execution->is_early) return BERTH_ERR_TIMEOUT;
 
     int64_t deadline_ns =
         deadline_after_ms(self->execution->recomputes ? RECOMPUTATION_TIMEOUT_MS : -1);
     for (uint64_t asked_bytes = missing_bytes;; asked_bytes = all_bytes) {
-        unpin_all(self);
+        attempt_unpin(self);
         TRY(take_lease_unlocks(self, asked_bytes, deadline_ns, preferred));
-        TRY(pin_all_unlocks(self, &missing_bytes, &all_bytes));
+        TRY(attempt_pin_unlocks(self, &missing_bytes, &all_bytes));
         if (missing_bytes <= asked_bytes) return BERTH_OK;
         return_lease_unlocks(self); /* an operand was evicted meanwhile */
     }
@@ -149,12 +148,12 @@ static berth_status launch_unlocks(attempt *self, place_set helpers) {
     }
     if (whole->placement.timed)
         self->run.timer = timer_start_unlocks(self->placer, self->run.lease->lane);
-    berth_status status = fetch_unlocks(self);
+    berth_status status = attempt_fetch_unlocks(self);
     if (status == BERTH_OK) {
-        find_earlier_work(self, self->run.after);
+        attempt_find_earlier_work(self, self->run.after);
         status = WITHOUT_LOCK(self->run.task->store, helpers ? run_boxes_shared(&self->run, helpers)
                                                              : run_boxes(&self->run));
-        record_effects(self, status == BERTH_OK);
+        attempt_record_effects(self, status == BERTH_OK);
     }
     if (status != BERTH_OK) {
         timer_recycle(self->placer, self->run.timer);
@@ -174,6 +173,7 @@ berth_status run_on_gpu_unlocks(executor *self, execution *run, const task *part
     atomic_init(&so_far->committed_count, 0);
     atomic_init(&so_far->failed, false);
     so_far->committed = NULL;
+    so_far->has_lease = false;
     attempt trial; /* its arrays are large, and small tasks touch little of them */
     memset(&trial, 0, offsetof(attempt, homes));
     trial.run.executor = self;
@@ -188,19 +188,20 @@ berth_status run_on_gpu_unlocks(executor *self, execution *run, const task *part
     place_set own = place_bit(made->place), helpers = made->places & pool->alive & ~own;
     TRY(context_check_alive(trial.context));
     FOR_EACH_CLAIM(used, part) {
-        if (run->is_band || !storage_is_untidy(&used->data->storage)) continue;
+        if (part->is_band || !storage_is_untidy(&used->data->storage)) continue;
         if (!may_wait) return BERTH_ERR_TIMEOUT;
         storage_tidy_unlocks(&used->data->storage);
     }
     TRY(choose_tiling_unlocks(&trial, own | helpers));
-    if (!may_wait && would_wait(&trial)) return BERTH_ERR_TIMEOUT;
+    if (!may_wait && attempt_would_wait(&trial)) return BERTH_ERR_TIMEOUT;
     if (!trial.tiling->all_resident) TRY(prepare_host_unlocks(&trial, out));
 
     trial.run.brief = trial.tiling->all_resident && !part->operation->foreign &&
                       !run->placement.timed && decision_own_seconds(made) < BRIEF_SECONDS;
     berth_status status = admit_unlocks(&trial);
+    so_far->has_lease = status == BERTH_OK;
     if (status == BERTH_OK) status = launch_unlocks(&trial, helpers);
-    unpin_all(&trial);
+    attempt_unpin(&trial);
     return_lease_unlocks(&trial);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "exec/scan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/status.h"
@@ -36,6 +37,9 @@ typedef struct crew {
     pthread_t thread;
 } crew;
 
+/* Whether the task is one that the leader's operation has made. */
+static bool is_inner(const scan *self) { return self->task != &self->leader->run->task; }
+
 static void prepare_band(scan *self, int index) {
     const band *dealt = &self->deal.bands[index];
     const execution *whole = self->leader->run;
@@ -44,16 +48,15 @@ static void prepare_band(scan *self, int index) {
     task_of_band(&part->task, self->task, &self->cut, dealt->offset, dealt->size,
                  &self->runs[index].result);
     part->worker_place = whole->worker_place;
-    part->is_band = true;
-    if (dealt->kind == BAND_PASSING && dealt->place != HOST)
-        part->passing_bytes =
-            passing_bytes_of(memory_capacity(self->task->store->pool->contexts[dealt->place]));
+    if (dealt->kind == BAND_REST && dealt->place != HOST)
+        part->streaming_bytes =
+            streaming_bytes_of(memory_capacity(self->task->store->pool->contexts[dealt->place]));
     *placed = whole->placement;
     placed->booking = 0;
     placed->timed = false;
     placed->decision.spreading = SPREAD_NOT;
     placed->decision.places = place_bit(placed->decision.place = dealt->place);
-    if (self->task != &whole->task) placed->notes.wanted_on_host = 1;
+    if (is_inner(self)) placed->notes.wanted_on_host = 1;
     if (self->cut.folds) placed->notes.wanted_on_host = 0;
 }
 
@@ -78,7 +81,7 @@ static void run_band_unlocks(scan *self, int index) {
     free(part->tiles_left);
     part->tiles_left = NULL;
     part->left_count = 0;
-    if (self->task != &owner->run->task) return;
+    if (is_inner(self)) return;
     owner->run->has_written |= !self->cut.folds && (status == BERTH_OK || part->has_written);
     if (status == BERTH_OK && self->deal.bands[index].place == HOST &&
         part->task.operation == self->task->operation)
@@ -88,7 +91,7 @@ static void run_band_unlocks(scan *self, int index) {
 
 /* Those whose pieces are there come first, so that the GPU works while the others arrive. */
 static void run_place_unlocks(scan *self, int place) {
-    for (band_kind kind = BAND_THERE; kind <= BAND_PASSING; kind++)
+    for (band_kind kind = BAND_THERE; kind <= BAND_REST; kind++)
         for (int i = 0; i < self->deal.count; i++)
             if (self->deal.bands[i].place == place && self->deal.bands[i].kind == kind)
                 run_band_unlocks(self, i);
@@ -113,7 +116,8 @@ static void run_bands_unlocks(scan *self) {
     place_set own = all;
     FOR_EACH_PLACE(place, slow) {
         crews[count] = (crew){self, .place = place};
-        if (slow >> place == 1 ||
+        bool is_last = !(slow >> (place + 1));
+        if (is_last ||
             thread_start(&crews[count].thread, "berth-bands", serve, &crews[count]) != BERTH_OK)
             continue;
         own &= ~place_bit(place);
@@ -205,18 +209,43 @@ static void end_bands_unlocks(scan *self) {
     free(self->runs);
 }
 
-/* A context whose lanes the engine holds would keep the others waiting. */
-static place_set usable_contexts(const placement *placed, const berth_pool *pool) {
-    place_set contexts = placed->decision.places & pool->alive, open = contexts & ~pool->engaged;
-    return open && !placed->fixed_tiles ? open : contexts;
+/* Of `contexts`, those where the engine's leases leave a lane, and the memory that a band needs. */
+static place_set open_among(const berth_pool *pool, place_set contexts, const scan *self) {
+    place_set open = 0;
+    FOR_EACH_PLACE(index, contexts) {
+        const context *each = pool->contexts[index];
+        uint64_t capacity = memory_capacity(each),
+                 bytes = self->cut.common_bytes + 2 * streaming_bytes_of(capacity);
+        if (self->leader->run->placement.fixed_tiles) bytes = capacity;
+        if (!(pool->engaged >> index & 1) && memory_unleased(each) >= size_min(bytes, capacity))
+            open |= place_bit(index);
+    }
+    return open;
+}
+
+/* A fixed cut stays as it is, but a like GPU can stand in for one that would keep it waiting. */
+static void find_stand_ins(deal *self, const berth_pool *pool, place_set open) {
+    for (band *each = self->bands; each < self->bands + self->count; each++)
+        FOR_EACH_PLACE(index, open) {
+            if (each->place == HOST || open >> each->place & 1) break;
+            const berth_device_info *own = &pool->contexts[each->place]->info,
+                                    *other = &pool->contexts[index]->info;
+            if (strcmp(own->name, other->name) == 0 &&
+                own->available_bytes == other->available_bytes)
+                each->place = index;
+        }
 }
 
 static berth_status deal_and_run_unlocks(scan *self) {
     const placement *placed = &self->leader->run->placement;
-    /* With none left, the bands fail where they were to go, and are retried. */
-    place_set contexts = usable_contexts(placed, self->task->store->pool);
-    deal_bands_unlocks(self->task, &self->cut, placed,
-                       contexts ? contexts : placed->decision.places, &self->deal);
+    const berth_pool *pool = self->task->store->pool;
+    /* With none alive, the bands fail where they were to go, and are retried. */
+    place_set planned = placed->decision.places,
+              alive = planned & pool->alive ? planned & pool->alive : planned;
+    place_set open = open_among(pool, alive, self);
+    deal_bands_unlocks(self->task, &self->cut, placed, open && !placed->fixed_tiles ? open : alive,
+                       &self->deal);
+    find_stand_ins(&self->deal, pool, open);
     self->runs = calloc((size_t)self->deal.count, sizeof *self->runs);
     if (!self->runs) return fail_host_memory("the bands of a task");
     for (int i = 0; i < self->deal.count; i++) prepare_band(self, i);

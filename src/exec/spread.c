@@ -51,17 +51,6 @@ static berth_status try_first_unlocks(leader *self, bool *is_done) {
     return BERTH_OK;
 }
 
-/* A task that updates its output cannot start again, so no input may still be lost and recovered.
- */
-static void await_inputs_unlocks(const task *whole) {
-    FOR_EACH_CLAIM(used, whole) {
-        fence_list writes;
-        storage_list_writes(&used->data->storage, used->part, &writes);
-        for (int i = 0; i < writes.count; i++)
-            WITHOUT_LOCK(whole->store, fence_wait(writes.at[i], NO_DEADLINE));
-    }
-}
-
 /* The CPU is the task's place only if it has had all the work. */
 static void note_shares(leader *self) {
     execution *run = self->run;
@@ -89,7 +78,9 @@ berth_status execute_spread_unlocks(executor *self, execution *run, outcome *out
     int64_t start_ns = clock_ns();
     bool updates = false, is_done = false;
     FOR_EACH_CLAIM(used, whole) updates |= used->writes && used->reads && !cut.folds;
-    if (updates) await_inputs_unlocks(whole);
+    /* It could not start again, so no input may be left to be lost and recovered. */
+    if (updates)
+        FOR_EACH_CLAIM(used, whole) storage_await_writes_unlocks(&used->data->storage, used->part);
     out->lost = NULL;
     TRY(check_old_contents(whole, out));
 

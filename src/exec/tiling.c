@@ -140,9 +140,9 @@ static void pipeline(tiling *self, const tiling_request *request) {
 
 /* A band's results take no room from other bands if the host wants them. They then also outlive the
  * context. */
-static bool results_pass(const tiling_request *request) {
+static bool results_leave(const tiling_request *request) {
     bool is_wanted = false;
-    for (int i = 0; i < request->task->claim_count && request->is_band; i++) {
+    for (int i = 0; i < request->task->claim_count && request->task->is_band; i++) {
         const claim *used = &request->task->claims[i];
         if (!used->writes) continue;
         if (used->reads && !request->claims[i].on_host && !request->fixed) return false;
@@ -154,8 +154,9 @@ static bool results_pass(const tiling_request *request) {
 static bool try_whole(tiling *self, const tiling_request *request) {
     const task *owner = request->task;
     begin(self, owner, FEED_RESIDENT);
-    for (int i = results_pass(request) ? 0 : owner->claim_count; i < owner->claim_count; i++)
-        if (owner->claims[i].writes) self->modes[i] = FEED_SCRATCH;
+    bool leave = results_leave(request);
+    for (int i = 0; i < owner->claim_count; i++)
+        if (leave && owner->claims[i].writes) self->modes[i] = FEED_SCRATCH;
     bool all_here = true;
     for (int i = 0; i < owner->claim_count && !request->fixed; i++)
         all_here &= request->claims[i].here || !owner->claims[i].reads;
@@ -180,7 +181,7 @@ static bool try_beside_residents(tiling *self, const tiling_request *request) {
 
 berth_status tiling_choose(const tiling_request *request, tiling *out) {
     const task *owner = request->task;
-    if (request->sharers == 1 && ((!request->passes && try_whole(out, request)) ||
+    if (request->sharers == 1 && ((!request->is_streamed && try_whole(out, request)) ||
                                   (!request->fixed && try_beside_residents(out, request))))
         return BERTH_OK;
 

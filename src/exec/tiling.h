@@ -35,10 +35,9 @@ typedef struct tiling_request {
     const task *task;
     whereabouts claims[BERTH_MAX_OPERANDS];
     uint64_t capacity_bytes;
-    int sharers; /* how many contexts pull tiles */
-    bool fixed;  /* the boxes must not depend on where the operands are */
-    bool is_band;
-    bool passes; /* what is not here has to pass through scratch */
+    int sharers;      /* how many contexts pull tiles */
+    bool fixed;       /* the boxes must not depend on where the operands are */
+    bool is_streamed; /* what is not here has to pass through scratch */
     sizer sizer;
 } tiling_request;
 

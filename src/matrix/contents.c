@@ -22,6 +22,7 @@ berth_status contents_await_unlocks(matrix_data *data, rect part, int place) {
 
 berth_status contents_to_host_unlocks(const claim *held) {
     matrix_data *data = held->data;
+    data->history.read_on_host |= held->needs_old;
     for (bool is_missing = held->needs_old; is_missing;) {
         TRY(contents_await_unlocks(data, held->part, HOST));
         berth_status status = host_read_unlocks(&scheduler_of(data)->placer, data, held->part);

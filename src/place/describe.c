@@ -10,6 +10,7 @@
 #define MOST_SHARE 0.9      /* a place that has this much of a matrix counts as having it */
 enum {
     SMALL_VIEW_SHARE = 4,
+    OUSTINGS_TO_SPREAD = 2, /* once may be a change of the program's phase */
     CLAIMS_LOOKED_BACK = 64 /* past this many readers, the data is taken to be where they want it */
 };
 
@@ -99,7 +100,7 @@ static place_set places_at_turn(const claim *used, rect part, band_places *bands
     place_set places = 0;
     for (int i = 0; ahead && i < CLAIMS_LOOKED_BACK; ahead = claim_before(ahead), i++) {
         if (ahead->in_bands) {
-            *bands = (band_places){ahead->places, 1};
+            *bands = (band_places){ahead->places, .share = 1};
             return places | place_bit(first_place(ahead->places));
         }
         if (!ahead->is_whole && (!rects_overlap(ahead->part, part) ||
@@ -130,7 +131,8 @@ static plan_value describe_input(const placer *self, const claim *used, int64_t 
     if (sees_timing(self))
         found.places = places_at_turn(used, storage_whole(stored), &found.bands);
     else if (history->is_spread)
-        found.bands = (band_places){self->machine.contexts, 1};
+        found.bands = (band_places){self->machine.contexts, .share = 1};
+    found.bands.is_ousted = sees_timing(self) && stored->ousted_count >= OUSTINGS_TO_SPREAD;
     return found;
 }
 

@@ -13,6 +13,7 @@ enum { TOWARDS_GPU, TOWARDS_HOST };
 typedef struct band_places {
     place_set contexts;
     double share;
+    bool is_ousted; /* it would fit a context, but has kept being evicted for other matrices */
 } band_places;
 
 typedef struct plan_value {
@@ -65,7 +66,7 @@ typedef struct batch {
 } batch;
 
 static inline int batch_add_value(batch *self, plan_value added) {
-    self->has_bands |= added.bands.contexts != 0;
+    self->has_bands |= added.bands.contexts || added.bands.is_ousted;
     self->values[self->value_count] = added;
     return self->value_count++;
 }

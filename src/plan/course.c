@@ -85,7 +85,8 @@ static void forget(walk *self, int value) {
 static void leave_in_bands(walk *self, int operand, const candidate *taken) {
     const plan_operand *used = &self->now.task->operands[operand];
     bool is_banded = self->now.task->bands.operands >> operand & 1;
-    band_places bands = {is_banded ? taken->places : 0, taken->kept_share};
+    band_places bands = {is_banded ? taken->places : 0, taken->kept_share,
+                         self->now.operands[operand].bands.is_ousted};
     if (used->read != NO_VALUE) {
         struct value_state *read = &self->inputs->values[used->read];
         read->free_seconds = larger(read->free_seconds, taken->total_seconds);
@@ -124,7 +125,7 @@ static void move_values(walk *self, int index, const candidate *taken) {
         states[used->written].places =
             (stays_on_host ? HOST_BIT : bring(self, taken->place, value->bytes)) |
             (values[used->written].wanted_on_host ? HOST_BIT : 0);
-        states[used->written].bands.contexts = 0;
+        states[used->written].bands = (band_places){0};
         states[used->written].ready_seconds = states[used->written].free_seconds =
             taken->total_seconds;
     }

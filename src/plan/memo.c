@@ -57,6 +57,7 @@ static uint64_t add_value(uint64_t key, const plan_value *value) {
         UINT64_C(0x7fc000007fc00000); /* each float's first two bits: two steps to a doubling */
     key = hash_mix(key, value->bytes << 2 | value->lives_on << 1 | value->wanted_on_host);
     if (!value->is_input) return value->replaces ? hash_mix(key, (uint64_t)value->earlier) : key;
+    if (value->bands.is_ousted) key = hash_mix(key, 1);
     if (value->bands.contexts)
         key = hash_mix(key, value->bands.contexts << 8 | (uint64_t)(64 * value->bands.share));
     return hash_mix(hash_mix(key, rents), value->places << 8 | coarse(value->ready_seconds));

@@ -1,6 +1,7 @@
 #include "plan/spreading.h"
 
 #define SPREADING_SECONDS 60e-6 /* to deal the bands, wait for them and merge their results */
+#define DOUBTED_SHARE 0.5
 enum {
     COMMON_SHARE = 4, /* of a context, at most, goes to what is not cut */
     LAUNCHES_A_CONTEXT = 4
@@ -28,8 +29,9 @@ static uint64_t usable_bytes(const task_turn *now, int index) {
     return size_sub(gpu->capacity_bytes, now->allowed & HOST_BIT ? gpu->leased_bytes : 0);
 }
 
-/* A task is spread if no context can hold it, unless one has most of it already; or if an input
- * exists only in bands. Sets the candidate's places, and gives the share that they keep. */
+/* A task is spread if no context can hold it beside the program's other matrices, unless one has
+ * most of it already; or if an input exists only in bands. Sets the candidate's places, and gives
+ * the share that they keep. */
 static double choose_spreading(const task_turn *now, candidate *out) {
     const plan_task *task = now->task;
     const operand_state *lead = largest_input(now, false), *guide = largest_input(now, true);
@@ -45,6 +47,7 @@ static double choose_spreading(const task_turn *now, candidate *out) {
     }
     bool is_held = lead && lead->places & contexts && !lead->bands.contexts &&
                    2 * lead->bytes >= task->bands.bytes;
+    if (lead && lead->bands.is_ousted && 2 * lead->bytes >= task->bands.bytes) fits = false;
     if (out->places && !fits && !is_held) {
         out->spreading = SPREAD_TO_FIT;
         return smaller((double)kept_bytes / (double)task->bands.bytes, 1);
@@ -61,8 +64,9 @@ static double choose_spreading(const task_turn *now, candidate *out) {
 static double kept_when_streaming(const task_turn *now, const candidate *out, double kept) {
     if (kept == 1 || out->spreading != SPREAD_TO_FIT) return kept;
     double bytes = 0;
-    FOR_EACH_PLACE(index, out->places) bytes += (double)passing_bytes_of(usable_bytes(now, index));
-    return kept - bytes / (double)now->task->bands.bytes;
+    FOR_EACH_PLACE(index, out->places)
+    bytes += (double)streaming_bytes_of(usable_bytes(now, index));
+    return larger(kept - bytes / (double)now->task->bands.bytes, kept / 2);
 }
 
 static int count_cards(const machine *hardware, place_set contexts) {
@@ -125,6 +129,16 @@ static double time_way(const task_turn *now, candidate *way) {
     return larger(overlapped(streaming, on_gpus), beside);
 }
 
+/* Other matrices may leave a rest where none is expected, so there always is one to judge by. */
+static bool streaming_is_faster(const task_turn *now, const candidate *way, double kept) {
+    candidate on_cpu = *way, streamed = *way;
+    kept = kept < 1 ? kept : DOUBTED_SHARE;
+    on_cpu.kept_share = (float)kept;
+    streamed.kept_share = (float)kept_when_streaming(now, way, kept);
+    streamed.streams_rest = true;
+    return time_way(now, &streamed) < time_way(now, &on_cpu);
+}
+
 bool weigh_spreading(const task_turn *now, candidate *out) {
     *out = (candidate){.queue_seconds = larger(now->ready_seconds, now->caller_free_seconds)};
     double kept = choose_spreading(now, out);
@@ -138,12 +152,9 @@ bool weigh_spreading(const task_turn *now, candidate *out) {
                    first_use_seconds(&now->hardware->gpus[index].first_use, state->loaded,
                                      routine_bit(&now->task->work)));
     }
-    candidate streamed = *out;
-    out->kept_share = (float)kept;
-    streamed.kept_share = (float)kept_when_streaming(now, out, kept);
-    streamed.streams_rest = true;
-    double streamed_seconds = time_way(now, &streamed);
-    if (!(now->allowed & HOST_BIT) || streamed_seconds < time_way(now, out)) *out = streamed;
+    out->streams_rest = !(now->allowed & HOST_BIT) || streaming_is_faster(now, out, kept);
+    out->kept_share = (float)(out->streams_rest ? kept_when_streaming(now, out, kept) : kept);
+    time_way(now, out);
     return true;
 }
 

@@ -5,11 +5,12 @@
 
 /* What a context leaves free beside its bands: for small matrices, and to stream the rest. */
 static inline uint64_t spare_bytes_of(uint64_t capacity_bytes) { return capacity_bytes / 64; }
-static inline uint64_t passing_bytes_of(uint64_t capacity_bytes) {
+static inline uint64_t streaming_bytes_of(uint64_t capacity_bytes) {
     return size_max(size_min(capacity_bytes / 16, 256 * MIB), 1);
 }
 
-/* For a task that has bands. False unless spreading is the task's way to run on GPUs. */
+/* For a task that has bands. False unless it is to be spread, which then takes the place of every
+ * other way to run on GPUs. */
 bool weigh_spreading(const task_turn *now, candidate *out);
 
 /* Each place's share of a candidate's work. */

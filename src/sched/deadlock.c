@@ -107,7 +107,7 @@ static bool holds_anyone_back(const scheduler *self, uint64_t thread) {
 static bool task_is_stuck(const pending_task *found, place_set starved) {
     const execution *run = &found->run;
     place_set places = place_bit(run->placement.decision.place) | run->worker_place;
-    return !found->claimant.ungranted && !found->claimant.has_run && starved & places;
+    return !found->claimant.ungranted && starved & places;
 }
 
 /* A granted hold is stuck if it is the searcher's own, or if its thread waits for a lease that

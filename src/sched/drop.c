@@ -13,7 +13,7 @@
  * who gives a function, or waits for a report. */
 static bool may_drop(const scheduler *self, const pending_task *found) {
     bool has_begun =
-        found->stage == STAGE_KEPT || found->stage >= STAGE_RUNNING || found->claimant.has_run;
+        found->stage == STAGE_KEPT || found->stage >= STAGE_RUNNING || found->claimant.awaits_turn;
     return !has_begun && !found->reply && !found->run.task.operation->foreign &&
            !found->run.placement.restriction && self->config->policy != POLICY_BUDGET;
 }

@@ -69,19 +69,13 @@ static pending_task *copy_for_recomputing(const execution *first, const matrix_d
     return again;
 }
 
-/* A task on some other part may be writing that, and have yet to tell of it. */
-static bool is_as_produced(const matrix_data *self) {
-    return self->storage.write_count == self->recovery.write_count;
-}
-
 berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     static _Thread_local int depth;
     storage *stored = &lost->storage;
     data_recovery *state = &lost->recovery;
     while (state->under_way || stored->transits) store_await_move_unlocks(stored->store);
     if (!data_is_lost(lost)) return BERTH_OK;
-    if (depth == MAX_RECOVERY_DEPTH || !state->producer || !is_as_produced(lost))
-        return storage_fail_lost(stored);
+    if (depth == MAX_RECOVERY_DEPTH || !data_is_as_produced(lost)) return storage_fail_lost(stored);
     pending_task *again = copy_for_recomputing(&state->producer->run, lost);
     if (!again) return fail_host_memory("a task");
     berth_status status =
@@ -102,7 +96,8 @@ berth_status recover_unlocks(matrix_data *lost, recovery *out) {
     depth++;
     status = run_again_unlocks(lost, &again->run, out);
     depth--;
-    if (status == BERTH_OK && !is_as_produced(lost)) status = storage_fail_lost(stored);
+    if (status == BERTH_OK && stored->write_count != state->write_count)
+        status = storage_fail_lost(stored);
     if (status == BERTH_OK) storage_note_write(stored, NULL, storage_whole(stored));
     state->under_way = false;
     pthread_cond_broadcast(&stored->store->moved);

@@ -26,6 +26,7 @@ typedef struct pending_task {
     int64_t overdue_ns; /* 0 until something has waited for it as the oldest task */
     uint64_t thread;    /* its caller */
     task_stage stage;
+    bool has_run;                     /* early */
     bool is_awaited;                  /* a waiting thread can make no progress until it starts */
     uint64_t awaited;                 /* the holds and functions that it waits for; see fusing.c */
     struct reply *reply;              /* NULL unless its caller waits for it */

@@ -44,7 +44,7 @@ berth_status workers_ensure_one(scheduler *self) {
 /* A task that cannot be placed goes to the CPU's queue, where trying again reports the error. */
 void dispatch_task(scheduler *self, pending_task *ready) {
     place_ready_task(self, ready);
-    int place = ready->claimant.has_run ? HOST : ready->run.placement.decision.place;
+    int place = ready->run.placement.decision.place;
     if (!self->queues[place].worker_count && start_worker(&self->queues[place]) != BERTH_OK)
         place = HOST;
     ready->run.worker_place = place_bit(place);
@@ -85,11 +85,15 @@ berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out
     execution *run = &ready->run;
     berth_status status = place_finally_unlocks(self, ready);
     while (status == BERTH_OK) {
-        status = run->placement.decision.spreading
-                     ? execute_spread_unlocks(&self->executor, run, out)
-                     : execute_unlocks(&self->executor, run, out);
-        if (!out->lost) break;
-        status = check_contents_unlocks(out->lost);
+        bool is_spread = run->placement.decision.spreading;
+        run->is_early = ready->claimant.ungranted;
+        out->awaits_turn = run->is_early && is_spread;
+        if (!out->awaits_turn)
+            status =
+                (is_spread ? execute_spread_unlocks : execute_unlocks)(&self->executor, run, out);
+        if (out->awaits_turn && ready->claimant.ungranted) return BERTH_OK;
+        if (!out->awaits_turn && !out->lost) break;
+        status = out->awaits_turn ? BERTH_OK : check_contents_unlocks(out->lost);
     }
     if (status != BERTH_OK && can_take_apart(run)) status = run_apart_unlocks(self, run, status);
     return status;
@@ -134,8 +138,10 @@ void release_task_unlocks(scheduler *self, pending_task *ended) {
 /* Without memory to remember how it ended, it counts as having failed for that reason. */
 static void put_aside(scheduler *self, pending_task *ran, berth_status status,
                       const outcome *result) {
+    ran->claimant.awaits_turn = true;
+    if (result->awaits_turn) return;
     place_unbook(&self->placer, &ran->run.placement);
-    ran->claimant.has_run = true;
+    ran->has_run = true;
     ran->early = malloc(sizeof *ran->early);
     if (!ran->early) return;
     status_save(&ran->early->status, status);
@@ -204,8 +210,8 @@ static void *work(void *argument) {
         outcome result = {0};
         find_worker(queue);
         backlog_note_start(&next->run.task);
-        berth_status status = next->claimant.has_run ? take_up_again(next, &result)
-                                                     : run_task_unlocks(self, next, &result);
+        berth_status status =
+            next->has_run ? take_up_again(next, &result) : run_task_unlocks(self, next, &result);
         queue->looking++; /* before finishing, so that a successor wakes nobody */
         finish_task_unlocks(self, next, status, &result);
     }

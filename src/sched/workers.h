@@ -21,7 +21,8 @@ void dispatch_all(scheduler *self, ready_list ready);
  * cannot be computed again. */
 berth_status check_contents_unlocks(matrix_data *data);
 
-/* Runs a task on the calling thread, for as long as there is somewhere to try. */
+/* Runs a task on the calling thread, for as long as there is somewhere to try. One that is
+ * early may stop short, and then sets `out->awaits_turn`. */
 berth_status run_task_unlocks(scheduler *self, pending_task *ready, outcome *out);
 
 /* Tell an output, and the counters, how an operation ended. A failure's message is the thread's. */

@@ -100,7 +100,7 @@ void piece_unpin(piece *self) {
 
 void piece_demote(piece *self) {
     if (!self->lru_list) return;
-    self->used_at = 0;
+    self->used_at = DEMOTED;
     DL_DELETE(*self->lru_list, self);
     DL_PREPEND(*self->lru_list, self);
 }

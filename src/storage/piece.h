@@ -43,7 +43,8 @@ void piece_unpin(piece *self);
  * nowhere is freed, and any other is on the clean or the dirty list. */
 void piece_relist(piece *self);
 
-/* Makes it the first to be evicted, also by store_evict_stale_unlocks. */
+/* Makes it the first to be evicted, as if it were last used at a time before all others. */
+enum { DEMOTED = 0 };
 void piece_demote(piece *self);
 
 /* Whether the host lacks something that it has. */

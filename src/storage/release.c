@@ -4,6 +4,8 @@
 #include "base/status.h"
 #include "storage/storage.h"
 
+enum { LARGE_PIECE_SHARE = 8 }; /* of a context */
+
 void storage_close_unlocks(storage *self) {
     while (self->transits) store_await_move_unlocks(self->store);
     piece *each, *following;
@@ -64,6 +66,9 @@ reclaim_result store_reclaim(void *owner, int index, uint64_t bytes) {
         piece *victim = choose_victim(here, UINT64_MAX, &busy);
         if (!victim) break;
         if (victim->is_band) crowding_note(&victim->storage->crowding, bytes - freed_bytes);
+        if (!victim->is_band &&
+            victim->buffer->bytes >= victim->context->info.available_bytes / LARGE_PIECE_SHARE)
+            victim->storage->ousted_count++;
         if (evict_unlocks(victim, &freed_bytes) != BERTH_OK) break;
     }
     busy = busy || here->pins;

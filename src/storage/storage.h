@@ -42,6 +42,8 @@ typedef struct storage {
     int piece_count;
     transit *transits;
     crowding crowding;
+    int ousted_count; /* how often it has been evicted in one large piece, since it last fitted in
+                         bands */
 } storage;
 
 #define FOR_EACH_PIECE(each, owner) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
@@ -117,6 +119,9 @@ typedef struct fence_list {
 } fence_list;
 void storage_list_writes(const storage *self, rect part, fence_list *out);
 
+/* Waits for those. If a context is lost meanwhile, reading says so. */
+void storage_await_writes_unlocks(storage *self, rect part);
+
 /* Transits. */
 
 bool storage_is_arriving(const storage *self, const piece *target, rect part);
@@ -172,11 +177,11 @@ berth_status storage_borrow(storage *self, int place, void *memory, int64_t ld);
 void storage_end_borrow_unlocks(storage *self);
 
 /* Many scattered views would make every search long. This puts the contents together again. */
-enum { MOST_FRAGMENTS = 256 };
+enum { MOST_PIECES = 256, MOST_FRAGMENTS = 2048 };
 void storage_tidy_unlocks(storage *self);
 
 static inline bool storage_is_untidy(const storage *self) {
-    int most = self->on_host.count > self->piece_count ? self->on_host.count : self->piece_count;
+    int most = self->on_host.count;
     FOR_EACH_PIECE(each, self) most = each->valid.count > most ? each->valid.count : most;
-    return most > MOST_FRAGMENTS;
+    return most > MOST_FRAGMENTS || self->piece_count > MOST_PIECES;
 }

@@ -1,6 +1,7 @@
 /* What is current where, and what is on its way. */
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "base/status.h"
 #include "storage/storage.h"
 
@@ -116,6 +117,13 @@ void storage_list_writes(const storage *self, rect part, fence_list *out) {
             if (!fence_known_passed(written)) list_fence(out, written);
         }
     }
+}
+
+void storage_await_writes_unlocks(storage *self, rect part) {
+    fence_list writes;
+    storage_list_writes(self, part, &writes);
+    for (int i = 0; i < writes.count; i++)
+        WITHOUT_LOCK(self->store, fence_wait(writes.at[i], NO_DEADLINE));
 }
 
 bool storage_is_arriving(const storage *self, const piece *target, rect part) {

@@ -53,6 +53,7 @@ void task_of_band(task *to, const task *from, const banding *cut, int64_t offset
     part.size[cut->along] = size;
     task_narrow(to, from, &part);
     double share = (double)size / (double)from->extent[cut->along];
+    to->is_band = true;
     to->work.flops *= share;
     to->estimate_bytes = cut->common_bytes + (uint64_t)(share * (double)cut->banded_bytes);
     if (!cut->folds) return;

@@ -23,7 +23,7 @@ struct job {
     /* Only for the job that leads a spread task: runs another task over the same places. Its
      * outputs end on the host. */
     berth_status (*spread)(const job *self, task *inner);
-    void *leader;
+    struct leader *leader;
 };
 
 /* Sets all but the blocks, for the whole task, with no workspace. */

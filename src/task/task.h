@@ -83,6 +83,7 @@ struct task {
     berth_flags flags;
     place_set allowed; /* where it has a function */
     unsigned cut_axes;
+    bool is_band;           /* of a task that is spread */
     bool is_partial;        /* its output is one band's partial result */
     int call_count;         /* of the user's calls that it stands for; a fused task has several */
     uint32_t counted_steps; /* if it is fused, a bit for each step that ends one of those */

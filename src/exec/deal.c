@@ -232,8 +232,7 @@ static void deal_to(deal *self, int place, band_kind kind, int64_t length, int64
         if (each->kind != BAND_OPEN) continue;
         int64_t size = min_i64(min_i64(length, most), each->size);
         if (size < each->size) {
-            if (kind == BAND_KEPT &&
-                (self->count >= MAX_BANDS - MAX_CONTEXTS || size < most / CRUMB_SHARE))
+            if (kind == BAND_KEPT && (self->count >= MAX_BANDS / 2 || size < most / CRUMB_SHARE))
                 return;
             memmove(each + 1, each, (size_t)(self->bands + self->count++ - each) * sizeof *each);
             each[1].offset += size;
@@ -274,11 +273,21 @@ static void deal_new_bands(dealer *self) {
     }
 }
 
+/* What the splitter cannot cut is streamed in bands that fit, with room for their other operands.
+ */
+static int64_t most_streamed_lines(const dealer *self, int place) {
+    if (place == HOST || self->task->cut_axes) return INT64_MAX;
+    uint64_t bytes = streaming_bytes_of(memory_capacity(context_at(self, place))) / 4 * 3;
+    return max_i64((int64_t)((double)bytes / self->line_bytes),
+                   divide_up(length_of(self), MAX_BANDS / 4));
+}
+
 static void deal_rest(dealer *self) {
     place_set takers = self->placed->decision.streams_rest ? self->contexts : HOST_BIT;
     int count = __builtin_popcountll(takers);
     FOR_EACH_PLACE(place, takers) {
-        deal_to(self->out, place, BAND_REST, divide_up(open_length(self->out), count--), INT64_MAX);
+        deal_to(self->out, place, BAND_REST, divide_up(open_length(self->out), count--),
+                most_streamed_lines(self, place));
     }
 }
 

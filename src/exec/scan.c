@@ -82,7 +82,8 @@ static void run_band_unlocks(scan *self, int index) {
     part->tiles_left = NULL;
     part->left_count = 0;
     if (is_inner(self)) return;
-    owner->run->has_written |= !self->cut.folds && (status == BERTH_OK || part->has_written);
+    owner->run->has_written |=
+        self->cut.has_banded_output && (status == BERTH_OK || part->has_written);
     if (status == BERTH_OK && self->deal.bands[index].place == HOST &&
         part->task.operation == self->task->operation)
         feedback_from_band(owner->executor->placer, self->task, share_of(self, index),
@@ -140,7 +141,6 @@ static bool collect_unlocks(scan *self, int index) {
         berth_status status = storage_read_on_host_unlocks(result, storage_whole(result));
         if (storage_is_lost(result)) return false;
         note_failure(self, status, NULL);
-        return true;
     }
     if (!fence_known_passed(part->launched))
         WITHOUT_LOCK(self->task->store, fence_wait(part->launched, NO_DEADLINE));

@@ -76,17 +76,16 @@ berth_status execute_spread_unlocks(executor *self, execution *run, outcome *out
     banding cut;
     task_find_banding(whole, &cut);
     int64_t start_ns = clock_ns();
-    bool updates = false, is_done = false;
-    FOR_EACH_CLAIM(used, whole) updates |= used->writes && used->reads && !cut.folds;
+    bool is_done = false;
     /* It could not start again, so no input may be left to be lost and recovered. */
-    if (updates)
+    if (cut.updates)
         FOR_EACH_CLAIM(used, whole) storage_await_writes_unlocks(&used->data->storage, used->part);
     out->lost = NULL;
     TRY(check_old_contents(whole, out));
 
     if (cut.folds && whole->operation->folding->try_first) TRY(try_first_unlocks(&own, &is_done));
     berth_status status = is_done ? BERTH_OK : scan_unlocks(&own, whole);
-    if (updates && run->has_written) out->lost = NULL;
+    if (cut.updates && run->has_written) out->lost = NULL;
     TRY(status);
     note_shares(&own);
     if (self->placer->times_all)

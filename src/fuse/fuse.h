@@ -20,6 +20,7 @@ typedef struct fuse_call {
 
 typedef struct fuse_batch {
     bool keeps_bits; /* products are not fused, and no fused task may be split */
+    bool may_spread; /* a product chain that does not fit can be cut into bands */
     int call_count, matrix_count;
     fuse_call calls[MAX_BATCH];
     bool lives_on[MAX_MATRICES]; /* something may read it after the batch */

@@ -206,6 +206,7 @@ static void describe_bands(const placer *self, const task *owner, const placemen
     out->bands.bytes = cut.banded_bytes;
     out->bands.common_bytes = cut.common_bytes;
     out->bands.operands = cut.claims;
+    out->bands.can_split = owner->cut_axes;
     out->bands.may_follow = sees_timing(self);
 }
 

@@ -47,6 +47,7 @@ typedef struct plan_task {
         uint64_t bytes; /* that are cut into bands; 0 if it cannot be spread */
         uint64_t common_bytes;
         unsigned operands; /* a bit for each that is cut */
+        bool can_split;    /* as well, into boxes */
         bool may_follow;   /* bands that are there, although it would fit a context */
     } bands;
     place_set allowed;

@@ -213,8 +213,10 @@ int course_first_candidates(planning *self, candidate each[MAX_CANDIDATES]) {
     int count;
     walk_begin(&only, self, false);
     begin_turn(&only, 0, 0);
-    weigh_places(&only.now, places_with_room(self->hardware, first->allowed, first->least_bytes),
-                 each, &count);
+    weigh_places(
+        &only.now,
+        only.now.allowed | places_with_room(self->hardware, first->allowed, first->least_bytes),
+        each, &count);
     return count;
 }
 

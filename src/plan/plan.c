@@ -4,6 +4,7 @@
 
 #include "plan/refine.h"
 #include "plan/rent.h"
+#include "plan/spreading.h"
 #include "plan/trials.h"
 
 /* Before anything is measured, a course that is thought this much slower may be the faster. */
@@ -31,6 +32,7 @@ typedef struct contest {
 static freedom find_freedom(const planning *inputs, const plan_task *task) {
     const machine *hardware = inputs->hardware;
     place_set places = places_with_room(hardware, task->allowed, task->least_bytes);
+    if (task->bands.bytes && !(places & ALL_CONTEXTS)) places |= contexts_for_bands(hardware, task);
     bool by_budget = inputs->batch->policy == POLICY_BUDGET;
     if (task->restriction) return (freedom){places, task->restriction};
     if (!hardware->contexts) return (freedom){HOST_BIT, REASON_NO_GPU};

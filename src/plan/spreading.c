@@ -24,34 +24,49 @@ static const operand_state *largest_input(const task_turn *now, bool only_in_ban
 }
 
 /* Work that is forced waits for the engine's leases, and other work goes round them. */
-static uint64_t usable_bytes(const task_turn *now, int index) {
-    const gpu_description *gpu = &now->hardware->gpus[index];
-    return size_sub(gpu->capacity_bytes, now->allowed & HOST_BIT ? gpu->leased_bytes : 0);
+static uint64_t usable_bytes(const machine *hardware, const plan_task *task, int index) {
+    const gpu_description *gpu = &hardware->gpus[index];
+    return size_sub(gpu->capacity_bytes, task->allowed & HOST_BIT ? gpu->leased_bytes : 0);
 }
 
-/* A task is spread if no context can hold it beside the program's other matrices, unless one has
- * most of it already; or if an input exists only in bands. Sets the candidate's places, and gives
- * the share that they keep. */
+place_set contexts_for_bands(const machine *hardware, const plan_task *task) {
+    place_set contexts = task->allowed & hardware->contexts, found = 0;
+    FOR_EACH_PLACE(index, contexts) {
+        if (task->bands.common_bytes < usable_bytes(hardware, task, index) / COMMON_SHARE)
+            found |= place_bit(index);
+    }
+    return found;
+}
+
+/* It is if no context can hold it, alone or beside the program's other matrices. But if one has
+ * most of it already, the splitter does better with the rest. */
+static bool is_too_large(const task_turn *now) {
+    const plan_task *task = now->task;
+    const operand_state *lead = largest_input(now, false);
+    place_set contexts = now->allowed & ALL_CONTEXTS;
+    bool fits = false;
+    FOR_EACH_PLACE(index, contexts)
+    fits |= task->estimate_bytes <= usable_bytes(now->hardware, task, index);
+    if (!lead || 2 * lead->bytes < task->bands.bytes) return !fits;
+    bool is_held = lead->places & contexts && !lead->bands.contexts;
+    return fits ? lead->bands.is_ousted && !is_held : !is_held || !task->bands.can_split;
+}
+
+/* A task is spread if it is too large, or if an input exists only in bands. Sets the candidate's
+ * places, and gives the share that they keep. */
 static double choose_spreading(const task_turn *now, candidate *out) {
     const plan_task *task = now->task;
-    const operand_state *lead = largest_input(now, false), *guide = largest_input(now, true);
-    place_set contexts = now->allowed & ALL_CONTEXTS;
-    uint64_t kept_bytes = 0;
-    bool fits = false;
-    FOR_EACH_PLACE(index, contexts) {
-        uint64_t bytes = usable_bytes(now, index);
-        fits |= task->estimate_bytes <= bytes;
-        if (task->bands.common_bytes >= bytes / COMMON_SHARE) continue;
-        out->places |= place_bit(index);
-        kept_bytes += bytes - spare_bytes_of(bytes) - task->bands.common_bytes;
-    }
-    bool is_held = lead && lead->places & contexts && !lead->bands.contexts &&
-                   2 * lead->bytes >= task->bands.bytes;
-    if (lead && lead->bands.is_ousted && 2 * lead->bytes >= task->bands.bytes) fits = false;
-    if (out->places && !fits && !is_held) {
+    out->places = contexts_for_bands(now->hardware, task) & now->allowed;
+    if (out->places && is_too_large(now)) {
+        uint64_t kept_bytes = 0;
+        FOR_EACH_PLACE(index, out->places) {
+            uint64_t bytes = usable_bytes(now->hardware, task, index);
+            kept_bytes += bytes - spare_bytes_of(bytes) - task->bands.common_bytes;
+        }
         out->spreading = SPREAD_TO_FIT;
         return smaller((double)kept_bytes / (double)task->bands.bytes, 1);
     }
+    const operand_state *guide = largest_input(now, true);
     if (!guide || guide->places & HOST_BIT || guide->bands.contexts & ~out->places ||
         !task->bands.may_follow)
         return 0;
@@ -65,7 +80,7 @@ static double kept_when_streaming(const task_turn *now, const candidate *out, do
     if (kept == 1 || out->spreading != SPREAD_TO_FIT) return kept;
     double bytes = 0;
     FOR_EACH_PLACE(index, out->places)
-    bytes += (double)streaming_bytes_of(usable_bytes(now, index));
+    bytes += (double)streaming_bytes_of(usable_bytes(now->hardware, now->task, index));
     return larger(kept - bytes / (double)now->task->bands.bytes, kept / 2);
 }
 

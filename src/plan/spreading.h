@@ -9,6 +9,9 @@ static inline uint64_t streaming_bytes_of(uint64_t capacity_bytes) {
     return size_max(size_min(capacity_bytes / 16, 256 * MIB), 1);
 }
 
+/* The contexts that could take bands of a task that has them. */
+place_set contexts_for_bands(const machine *hardware, const plan_task *task);
+
 /* For a task that has bands. False unless it is to be spread, which then takes the place of every
  * other way to run on GPUs. */
 bool weigh_spreading(const task_turn *now, candidate *out);

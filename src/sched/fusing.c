@@ -218,6 +218,7 @@ pending_task *fuse_open_batch(scheduler *self) {
     fuse_batch *described = &self->fusing->fusion.batch;
     pending_task **calls = self->fusing->calls, **tasks = self->fusing->tasks;
     described->keeps_bits = self->placer.in_call_order;
+    described->may_spread = self->config->policy == POLICY_COST;
     described->call_count = described->matrix_count = 0;
     self->last_visit++;
     find_awaited(self);

@@ -23,11 +23,12 @@ static uint64_t form_bytes(partial_form form) {
 }
 
 bool task_find_banding(const task *self, banding *out) {
-    if (!self->cut_axes) return false;
+    unsigned axes = self->cut_axes | self->band_axes;
+    if (!axes) return false;
     int lead = largest_operand(self);
     axis along = long_axis(&self->operands[lead]);
-    if (!(self->cut_axes >> along & 1) || self->extent[along] < 2) return false;
-    *out = (banding){along, !(task_kept_axes(self) >> along & 1), .lead = lead};
+    if (!(axes >> along & 1) || self->extent[along] < 2) return false;
+    *out = (banding){along, !operand_runs_along(self->operands, along), .lead = lead};
     const fold_rules *rules = self->operation->folding;
     if (out->folds && (!rules || (rules->applies && !rules->applies(self)))) return false;
 
@@ -36,6 +37,8 @@ bool task_find_banding(const task *self, banding *out) {
         *(operand_runs_along(used, along) ? &out->claims : &common) |= 1U << used->claim;
     for (int i = 0; i < self->claim_count; i++) {
         const claim *used = &self->claims[i];
+        out->has_banded_output |= out->claims >> i & 1 && used->writes;
+        out->updates |= out->claims >> i & 1 && used->writes && used->reads;
         if (out->claims >> i & 1)
             out->banded_bytes += storage_bytes_of(&used->data->storage, used->part);
         else if (used->reads)

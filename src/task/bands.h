@@ -31,9 +31,10 @@ typedef struct fold_rules {
 
 typedef struct banding {
     axis along;
-    bool folds;
-    int lead;        /* the largest operand */
-    unsigned claims; /* a bit for each that is cut into bands */
+    bool folds;                      /* into its first operand */
+    bool has_banded_output, updates; /* updates: it also reads that output */
+    int lead;                        /* the largest operand */
+    unsigned claims;                 /* a bit for each that is cut into bands */
     uint64_t banded_bytes;
     uint64_t common_bytes; /* what every context needs beside its bands */
 } banding;

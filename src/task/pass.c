@@ -71,6 +71,7 @@ static void begin_with_out(task *self, const pass *from, berth_flags flags, axis
     }
     /* The splitter cannot fold an axis that another output keeps. */
     if (ending->has_out && from->formula.store_count) self->cut_axes = 0;
+    if (ending->is_chain) self->band_axes = CUT_K;
 }
 
 static uint64_t value_bit(int value) { return UINT64_C(1) << value; }

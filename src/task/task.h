@@ -83,6 +83,7 @@ struct task {
     berth_flags flags;
     place_set allowed; /* where it has a function */
     unsigned cut_axes;
+    unsigned band_axes;     /* others, along which it can be cut into bands but not into boxes */
     bool is_band;           /* of a task that is spread */
     bool is_partial;        /* its output is one band's partial result */
     int call_count;         /* of the user's calls that it stands for; a fused task has several */

@@ -1,5 +1,7 @@
 /* Matrices. berth moves their contents between the host and the GPUs as operations need them.
- * A matrix and its views are ordered together, and share one failure mark.
+ * Operations on disjoint views may run at the same time, and move only those views. But a matrix
+ * and its views share one failure mark, which follows call order, and a wait for any of them is a
+ * wait for all earlier writes.
  *
  * An operation that has not started is dropped once nobody can read its result: its output has no
  * handle, and no operation left that reads it. These are never dropped: a call that is forced by a
@@ -16,7 +18,7 @@ typedef struct berth_matrix_info {
     berth_layout layout;
     int64_t rows, cols;
     int read_only;
-    int on_host;          /* whether the host has a current copy now */
+    int on_host;          /* whether the host has a whole current copy now */
     uint64_t on_contexts; /* bit i: whether context i has one */
 } berth_matrix_info;
 

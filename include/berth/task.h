@@ -22,10 +22,10 @@ typedef struct berth_block {
 } berth_block;
 
 /* Each gets a block for each operand, in order. It may call berth, but a call that would have to
- * wait returns BERTH_ERR_DEADLOCK. The GPU function queues its work on the lease's stream and does
- * not release the lease. If it fails, the task may be run again elsewhere. fork and exit wait
- * for a function that is running. `return berth_fail(status, "why");` tells whoever waits for an
- * output. */
+ * wait returns BERTH_ERR_DEADLOCK. Only the elements of their operands order two tasks' functions.
+ * The GPU function queues its work on the lease's stream and does not release the lease. If it
+ * fails, the task may be run again elsewhere. fork and exit wait for a function that is running.
+ * `return berth_fail(status, "why");` tells whoever waits for an output. */
 typedef berth_status (*berth_cpu_fn)(const berth_block *blocks, void *workspace, void *user);
 typedef berth_status (*berth_gpu_fn)(berth_lease *lease, const berth_block *blocks, void *workspace,
                                      void *user);

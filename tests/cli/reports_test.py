@@ -135,6 +135,42 @@ class Explain(ProgramTest):
         self.assertTrue(winner.endswith(fields_of(text)["place"]))
         self.assertNotRegex("\n".join(rows), "(?<!simulated )GPU")
 
+    def assert_shares_are_whole(self, plan):
+        for each in [plan, *plan["candidates"]]:
+            self.assertEqual(len(each["context_shares"]), len(each["contexts"]))
+            self.assertAlmostEqual(each["cpu_share"] + sum(each["context_shares"]), 1)
+
+    def test_work_in_one_place_has_a_whole_share_that_the_text_leaves_out(self):
+        for force, shares in [("cpu", (1, [])), ("gpu", (0, [1]))]:
+            plan = self.json_of(*PRODUCT, force=force)
+            self.assertEqual((plan["cpu_share"], plan["context_shares"]), shares)
+            self.assert_shares_are_whole(plan)
+            self.assertNotIn("%", self.succeeds(*PRODUCT, force=force).stdout)
+
+    def test_cards_that_hold_a_matrix_between_them_share_it_by_size(self):
+        total = ["explain", "reduce", "sum", "400000x1000"]
+        machine = {"sim_devices": "1G,3G", "force": "gpu"}
+        plan = self.json_of(*total, **machine)
+        self.assertEqual((plan["contexts"], plan["cpu_share"]), ([0, 1], 0))
+        self.assertAlmostEqual(plan["context_shares"][0], 0.25, places=2)
+        self.assert_shares_are_whole(plan)
+        place = fields_of(self.succeeds(*total, **machine).stdout)["place"]
+        self.assertEqual(place, "simulated GPUs 0, 1 (25%, 75%)")
+
+    def test_the_cpus_share_of_a_matrix_that_is_too_large_is_shown(self):
+        total = ["explain", "reduce", "sum", "400000x1000"]
+        machine = {"sim_devices": "2G", "threads": 16}
+        plan = self.json_of(*total, **machine)
+        self.assert_shares_are_whole(plan)
+        (mixed,) = (each for each in plan["candidates"] if each["contexts"])
+        rest = 1 - plan["budget_bytes"] / (400000 * 1000 * 8)
+        self.assertAlmostEqual(mixed["cpu_share"], rest, delta=0.05)
+        on_gpu, on_cpu = mixed["context_shares"][0], mixed["cpu_share"]
+        self.assertIn(
+            f"simulated GPU 0 ({on_gpu:.0%}) and CPU ({on_cpu:.0%})\n",
+            self.succeeds(*total, **machine).stdout,
+        )
+
     def test_every_operation_can_be_explained_beyond_any_memory(self):
         usage = self.succeeds("explain", "--help").stdout
         forms = re.findall(r"(?m)^  (\w+)(?: \[.*\|(\w+)\])?((?: SHAPE)+)$", usage)

@@ -16,6 +16,9 @@ foreach(name matrix foreign exchange protocols interrupt)
 endforeach()
 set_property(TEST python-exchange.sim APPEND PROPERTY ENVIRONMENT BERTH_SIM_DEVICES=1G,1G)
 set_tests_properties(python-interrupt.sim PROPERTIES RUN_SERIAL ON) # it reads the clock
+python_test(shares sim)
+set_property(TEST python-shares.sim APPEND PROPERTY ENVIRONMENT
+  BERTH_SIM_DEVICES=3M,5M BERTH_THREADS=1 BERTH_DETERMINISTIC=1)
 python_test(memory none)
 python_test(fusion none)
 python_test(fusion sim)

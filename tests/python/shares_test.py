@@ -2,9 +2,8 @@
 
 import unittest
 
-from support import np
-
 import berth
+from support import np
 
 MIB = 2**20
 COLS = 64

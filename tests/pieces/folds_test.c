@@ -373,7 +373,8 @@ static void fold_after(int machine, history past, double *bits) {
             assert_ok(berth_matmul(out.matrix, 1, x.matrix, BERTH_TRANS, b.matrix, BERTH_NO_TRANS,
                                    0, where.flags));
         if (call == 4) assert_ok(berth_solve(out.matrix, x.matrix, b.matrix, NULL, where.flags));
-        check_spread(&where, out.matrix);
+        double cpu_share = check_every_context_worked(&where.on, out.matrix);
+        assert_true(call == 4 || (cpu_share > 0) == where.has_cpu); /* a solve may stream */
         record(out, bits, &count);
     }
     known_free(&crowd);

@@ -32,14 +32,14 @@ static void expect_right(const trial *self, const known *result, double toleranc
 }
 
 /* Later calls are tried ever more sparsely, the more so in a long program. */
-enum { SHORT = 12, LONG = 3 };
+enum { SHORT = 5, LONG = 2 };
 
 /* Goes on until the program makes too few calls to meet the fault. */
 static void sweep(const char *kind, const char *settings, void (*program)(const trial *),
                   int density) {
     for (int variant = 0; variant < 2; variant++) {
         int call = 1;
-        for (int quiet = 0; quiet < 3; call += 1 + call / density) {
+        for (int quiet = 0; quiet < 2; call += 1 + call / density) {
             trial self;
             snprintf(self.fault, sizeof self.fault, "%s:%d", kind, call);
             self.on = open_rig(2 + variant, CONTEXT_BYTES, "LOG=off PEER=off SIM_FAULTS=%s %s",

@@ -268,9 +268,9 @@ static rig draw_rig(program *self) {
     int64_t lanes = 1 + draw(self, 4), workers = 1 + draw(self, 4), options = draw(self, 64);
     uint64_t bytes = (uint64_t)((backend_is("cuda") ? 48 : 24) + draw(self, 24)) * KIB;
     return open_rig(1 + (int)(self->seed % 4), bytes,
-                    "LOG=off SIM_FAULTS=%s LANES=%d WORKERS=%d PEER=%s FUSE=%s DETERMINISTIC=%d",
-                    faults, (int)lanes, (int)workers, options % 4 ? "on" : "off",
-                    options / 4 % 4 ? "auto" : "off", options < 16);
+                    "LOG=%s SIM_FAULTS=%s LANES=%d WORKERS=%d PEER=%s FUSE=%s DETERMINISTIC=%d",
+                    self->faults == NO_TROUBLE ? "warn" : "off", faults, (int)lanes, (int)workers,
+                    options % 4 ? "on" : "off", options / 4 % 4 ? "auto" : "off", options < 16);
 }
 
 static void run_program_of(program *self) {

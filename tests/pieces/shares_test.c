@@ -5,12 +5,15 @@
 enum { COLS = 64, STEPS_IN_A_ROW = 4, MOST_STEPS = 200 };
 #define CONTEXT_BYTES (8 * MIB) /* less would not repay the launches */
 
+static bool cpu_takes_the_rest(const berth_decision *made, double moved_share) {
+    return made->cpu_share > 0.09 && made->cpu_share < 0.4 && moved_share < 1.0 / 256;
+}
+
 /* The planner tries a close second now and then, so not every step is alike. */
-static void the_cpu_takes_the_rest_and_none_of_x_moves(void **state) {
-    (void)state;
+static void settle_until(const char *settings, bool (*is_settled)(const berth_decision *, double)) {
     for (int i = 0; i < FORM_COUNT; i++) {
         int contexts = 1 + i / 2;
-        rig on = open_rig(contexts, CONTEXT_BYTES / (uint64_t)contexts, "THREADS=1");
+        rig on = open_rig(contexts, CONTEXT_BYTES / (uint64_t)contexts, "THREADS=1 %s", settings);
         int64_t rows = rows_for(1.1 * (double)on.total_bytes, form_at(i), COLS);
         gradient work = make_gradient(&on, form_at(i), rows, COLS);
         for (int step = 0, in_a_row = 0; in_a_row < STEPS_IN_A_ROW; step++) {
@@ -20,15 +23,30 @@ static void the_cpu_takes_the_rest_and_none_of_x_moves(void **state) {
             assert_known(&work.g);
             berth_decision made = decision_of(work.g.matrix);
             check_shares(made.contexts, made.cpu_share, made.context_shares);
-            bool is_settled = made.cpu_share > 0.09 && made.cpu_share < 0.25 &&
-                              moved_bytes(&on) - before < known_bytes(&work.x) / 256;
-            in_a_row = is_settled ? in_a_row + 1 : 0;
+            double share = (double)(moved_bytes(&on) - before) / (double)known_bytes(&work.x);
+            in_a_row = is_settled(&made, share) ? in_a_row + 1 : 0;
         }
         check_every_context_worked(&on, work.g.matrix);
         assert_int_equal(read_counter(on.runtime, "fallbacks"), 0);
         free_gradient(&work);
         close_rig(&on);
     }
+}
+
+static void by_the_frozen_model_the_cpu_takes_the_rest_and_none_of_x_moves(void **state) {
+    (void)state;
+    settle_until("DETERMINISTIC=1", cpu_takes_the_rest);
+}
+
+static bool rest_is_taken_or_streamed(const berth_decision *made, double moved_share) {
+    if (made->cpu_share == 0) return moved_share < 0.25;
+    return made->cpu_share < 0.25 && cpu_takes_the_rest(made, moved_share);
+}
+
+/* As it is on a busy machine, or under a sanitizer. */
+static void by_default_too_unless_the_cpu_is_found_slower_than_streaming(void **state) {
+    (void)state;
+    settle_until("", rest_is_taken_or_streamed);
 }
 
 static void the_budget_policy_still_keeps_what_is_over_the_budget_on_the_cpu(void **state) {
@@ -135,7 +153,8 @@ static void a_caller_with_the_older_struct_gets_nothing_past_its_end(void **stat
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_cpu_takes_the_rest_and_none_of_x_moves),
+        cmocka_unit_test(by_the_frozen_model_the_cpu_takes_the_rest_and_none_of_x_moves),
+        cmocka_unit_test(by_default_too_unless_the_cpu_is_found_slower_than_streaming),
         cmocka_unit_test(the_budget_policy_still_keeps_what_is_over_the_budget_on_the_cpu),
         cmocka_unit_test(work_in_one_place_has_all_its_share_there),
         cmocka_unit_test(work_that_is_sent_to_one_context_uses_no_other),

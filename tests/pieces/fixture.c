@@ -11,13 +11,13 @@ static uint64_t simulated_bytes(int index, int contexts, uint64_t mean_bytes) {
 }
 
 rig open_rig(int contexts, uint64_t mean_bytes, const char *settings, ...) {
-    char devices[256] = "", others[256];
+    char devices[256] = "", others[256] = "";
     for (int i = 0, used = 0; i < contexts; i++)
         used += snprintf(devices + used, sizeof devices - (size_t)used, ",%" PRIu64,
                          backend_is("cuda") ? 0 : simulated_bytes(i, contexts, mean_bytes));
     va_list arguments;
     va_start(arguments, settings);
-    vsnprintf(others, sizeof others, settings ? settings : "", arguments);
+    if (settings) vsnprintf(others, sizeof others, settings, arguments);
     va_end(arguments);
 
     rig made = {.contexts = contexts};

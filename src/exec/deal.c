@@ -10,7 +10,7 @@
 #include "plan/spreading.h"
 
 enum {
-    LARGEST_BAND_SHARE = 4, /* of a context: each band costs a launch, and is evicted whole */
+    BANDS_A_CONTEXT = 3, /* each costs a launch and a partial result, and is evicted whole */
     LEAST_BAND_SHARE = 32,
     CRUMB_SHARE = 64, /* of the largest band: less is not worth a piece, unless it closes a gap */
     ALIGNED_LINES = 64,
@@ -126,7 +126,7 @@ static uint64_t missing_on(const dealer *self, int place) {
 }
 
 static int64_t most_lines(const dealer *self, int place) {
-    double bytes = (double)memory_capacity(context_at(self, place)) / LARGEST_BAND_SHARE;
+    double bytes = (double)memory_capacity(context_at(self, place)) / BANDS_A_CONTEXT;
     return max_i64((int64_t)(bytes / self->line_bytes), 1);
 }
 
@@ -187,33 +187,39 @@ static void shed_bands(dealer *self, int place, uint64_t needed_bytes) {
     *room = size_sub(*room, needed_bytes);
 }
 
-static void leave_room_to_stream(dealer *self) {
-    uint64_t all_bytes = 0;
-    FOR_EACH_PLACE(index, self->contexts) all_bytes += self->room_bytes[index];
-    if (all_bytes >= bytes_of_lines(self, open_length(self->out))) return;
+static uint64_t spare_bytes_on(const dealer *self, int place, uint64_t crowded_bytes) {
+    return crowded_bytes + self->cut->common_bytes +
+           spare_bytes_of(memory_capacity(context_at(self, place)));
+}
+
+static bool will_have_rest(const dealer *self, uint64_t crowded_bytes) {
+    uint64_t free_bytes = 0;
     FOR_EACH_PLACE(index, self->contexts) {
-        uint64_t bytes = streaming_bytes_of(memory_capacity(context_at(self, index)));
-        self->room_bytes[index] =
-            size_sub(self->room_bytes[index], size_sub(bytes, working_bytes(self, index)));
+        free_bytes +=
+            size_sub(self->room_bytes[index], missing_on(self, index) + working_bytes(self, index) +
+                                                  spare_bytes_on(self, index, crowded_bytes));
     }
+    return free_bytes < bytes_of_lines(self, open_length(self->out));
 }
 
 /* Leaves in `room_bytes` what new bands may take. */
 static void make_room_unlocks(dealer *self) {
-    store *owner = self->task->store;
     find_rooms_unlocks(self);
     follow_pieces(self);
-    uint64_t spare_bytes = crowding_scan(&guide_storage(self)->crowding) + self->cut->common_bytes;
+    uint64_t crowded_bytes = crowding_scan(&guide_storage(self)->crowding);
+    bool streams = self->placed->decision.streams_rest && will_have_rest(self, crowded_bytes);
     FOR_EACH_PLACE(index, self->contexts) {
-        uint64_t *room = &self->room_bytes[index];
-        shed_bands(self, index, missing_on(self, index) + working_bytes(self, index));
-        *room =
-            size_sub(*room, spare_bytes + spare_bytes_of(memory_capacity(context_at(self, index))));
+        uint64_t streaming_bytes =
+            streams ? streaming_bytes_of(memory_capacity(context_at(self, index))) : 0;
+        shed_bands(self, index,
+                   missing_on(self, index) + size_max(working_bytes(self, index), streaming_bytes));
+        self->room_bytes[index] =
+            size_sub(self->room_bytes[index], spare_bytes_on(self, index, crowded_bytes));
     }
-    if (self->placed->decision.streams_rest) leave_room_to_stream(self);
     if (!open_length(self->out)) guide_storage(self)->ousted_count = 0;
-    FOR_EACH_PLACE(index, self->contexts)
-    store_evict_stale_unlocks(owner, index, UINT64_MAX, DEMOTED + 1);
+    FOR_EACH_PLACE(index, self->contexts) {
+        store_evict_stale_unlocks(self->task->store, index, UINT64_MAX, DEMOTED + 1);
+    }
 }
 
 /* A fixed cut is the same for most tasks on one matrix, since their vectors count for nothing. */
@@ -247,14 +253,17 @@ static int64_t aligned_down(int64_t lines) {
     return lines < ALIGNED_LINES * ALIGNED_LINES ? lines : lines / ALIGNED_LINES * ALIGNED_LINES;
 }
 
-/* The length of equal bands that make up a share, and are not much over `most`. */
-static int64_t even_lines(int64_t share, int64_t most) {
-    int64_t lines = divide_up(share, divide_up(share, most + most / 8));
+/* The length of the equal bands that make up a share. A first deal has as many whatever its size,
+ * so that what a fold moves does not depend on that. */
+static int64_t even_lines(const dealer *self, int place, int64_t share, bool is_first) {
+    int64_t lines =
+        divide_up(share, is_first ? BANDS_A_CONTEXT : divide_up(share, most_lines(self, place)));
     return aligned_down(lines) == lines ? lines : aligned_down(lines) + ALIGNED_LINES;
 }
 
 static void deal_new_bands(dealer *self) {
     int64_t fitting[MAX_CONTEXTS], all = 0;
+    bool is_first = open_length(self->out) == length_of(self);
     uint64_t open_bytes = bytes_of_lines(self, open_length(self->out));
     FOR_EACH_PLACE(index, self->contexts) {
         uint64_t room = self->room_bytes[index];
@@ -269,7 +278,7 @@ static void deal_new_bands(dealer *self) {
         all -= fitting[index];
         if (!open) break;
         share = share < open ? aligned_down(share) : open;
-        deal_to(self->out, index, BAND_KEPT, share, even_lines(share, most_lines(self, index)));
+        deal_to(self->out, index, BAND_KEPT, share, even_lines(self, index, share, is_first));
     }
 }
 

@@ -88,7 +88,13 @@ berth_status matrix_borrow(store *owner, const matrix_recipe *recipe, int place,
     return status;
 }
 
-/* The user's own buffer; or else wherever most of it is, and the host of equals. */
+static bool fits_with_ease(window view, int place) {
+    return window_bytes(view) <=
+           memory_capacity(view.data->storage.store->pool->contexts[place]) / 2;
+}
+
+/* The user's own buffer; or else wherever most of it is, if it can be gathered there; and the host
+ * of equals. */
 static int likeliest_place(window view, place_set allowed) {
     const storage *stored = &view.data->storage;
     if (stored->borrowed && allowed >> piece_place(stored->borrowed) & 1)
@@ -97,7 +103,11 @@ static int likeliest_place(window view, place_set allowed) {
     double current[HOST + 1];
     storage_find_shares(stored, window_rect(view), current);
     int best = allowed & HOST_BIT ? HOST : first_place(allowed);
-    FOR_EACH_PLACE(place, allowed) best = current[place] > current[best] ? place : best;
+    FOR_EACH_PLACE(place, allowed) {
+        if (current[place] > current[best] &&
+            (current[place] == 1 || !(allowed & HOST_BIT) || fits_with_ease(view, place)))
+            best = place;
+    }
     return best;
 }
 

@@ -118,6 +118,17 @@ static bool is_being_written(const storage *stored) {
     return writes.count;
 }
 
+/* Work on a view is noted for the whole matrix, which the context may be too small to have. */
+static place_set planned_places(const placer *self, const matrix_data *data) {
+    place_set planned = data->history.planned, places = planned;
+    if (sees_timing(self) || data->storage.borrowed) return planned;
+    FOR_EACH_PLACE(index, self->machine.contexts) {
+        if (storage_bytes(&data->storage) > self->machine.gpus[index].capacity_bytes)
+            places &= ~place_bit(index);
+    }
+    return places || !planned ? places : HOST_BIT;
+}
+
 static plan_value describe_input(const placer *self, const claim *used, int64_t now_ns) {
     const data_history *history = &used->data->history;
     const storage *stored = &used->data->storage;
@@ -125,7 +136,7 @@ static plan_value describe_input(const placer *self, const claim *used, int64_t 
     plan_value found = {
         .bytes = storage_bytes(stored),
         .is_input = true,
-        .places = history->planned,
+        .places = planned_places(self, used->data),
         .ready_seconds = is_awaited ? 1e-9 * (double)(history->ready_ns - now_ns) : 0,
         .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]}};
     if (sees_timing(self))

@@ -189,7 +189,10 @@ void finish_task_unlocks(scheduler *self, pending_task *ended, berth_status stat
     }
     count_task(self, run, status);
     if (ended->reply) send_reply(ended->reply, status, result);
-    if (is_launched) in_flight_prepare(self, ended);
+    if (is_launched)
+        in_flight_prepare(self, ended);
+    else /* it may have been launched early, and have met a mark since */
+        timer_recycle(&self->placer, run->timer);
 
     /* 2. Let the next claims through. On a GPU, fences keep the order from here. */
     leave_claims(self, ended);

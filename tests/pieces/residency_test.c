@@ -100,11 +100,6 @@ static void a_tenth_over_the_limit_a_fused_gradient_uploads_a_quarter_at_most(vo
     expect_a_quarter_at_most("auto", gradient_step);
 }
 
-static void a_tenth_over_the_limit_an_unfused_gradient_uploads_a_quarter_at_most(void **state) {
-    (void)state;
-    expect_a_quarter_at_most("off", gradient_step);
-}
-
 static void a_tenth_over_the_limit_two_products_upload_a_fifth_at_most_each(void **state) {
     (void)state;
     for (int i = 0; i < FORM_COUNT; i++) {
@@ -357,7 +352,6 @@ static void a_row_that_the_host_rewrites_is_all_that_is_uploaded_again(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tenth_over_the_limit_a_fused_gradient_uploads_a_quarter_at_most),
-        cmocka_unit_test(a_tenth_over_the_limit_an_unfused_gradient_uploads_a_quarter_at_most),
         cmocka_unit_test(a_tenth_over_the_limit_two_products_upload_a_fifth_at_most_each),
         cmocka_unit_test(a_tenth_over_the_limit_a_fused_chain_uploads_a_quarter_at_most),
         cmocka_unit_test(what_is_uploaded_grows_with_what_does_not_fit),

@@ -87,8 +87,8 @@ static place_set places_of(const storage *stored, rect part, band_places *bands)
         if (place != HOST && current[place] > current[fullest]) fullest = place;
     }
     FOR_EACH_PIECE(each, stored)
-    if (each->is_band && current[piece_place(each)] > 0 && !(stored->valid & ALL_CONTEXTS))
-        bands->contexts |= place_bit(piece_place(each));
+        if (each->is_band && current[piece_place(each)] > 0 && !(stored->valid & ALL_CONTEXTS))
+            bands->contexts |= place_bit(piece_place(each));
     FOR_EACH_PLACE(index, bands->contexts) bands->share = smaller(bands->share + current[index], 1);
     return places ? places : current[fullest] > 0 ? place_bit(fullest) : HOST_BIT;
 }

@@ -15,7 +15,7 @@ static struct residents *residents_of(const piece *self) {
 
 piece *storage_piece_at(const storage *self, int place, rect area) {
     FOR_EACH_PIECE(each, self)
-    if (piece_place(each) == place && rects_equal(each->area, area)) return each;
+        if (piece_place(each) == place && rects_equal(each->area, area)) return each;
     return NULL;
 }
 
@@ -29,9 +29,9 @@ static bool is_better(const piece *self, const piece *other, rect part) {
 piece *storage_find_piece(const storage *self, int place, rect part) {
     piece *best = NULL;
     FOR_EACH_PIECE(each, self)
-    if (piece_place(each) == place && rect_contains(each->area, part) &&
-        (!best || is_better(each, best, part)))
-        best = each;
+        if (piece_place(each) == place && rect_contains(each->area, part) &&
+            (!best || is_better(each, best, part)))
+            best = each;
     return best;
 }
 
@@ -56,7 +56,7 @@ bool piece_is_dirty(const piece *self) {
     if (self->storage->blank || self->storage->valid & HOST_BIT) return false;
     if (!self->storage->on_host.count) return self->valid.count;
     FOR_EACH_RECT(each, &self->valid)
-    if (!region_covers(&self->storage->on_host, *each)) return true;
+        if (!region_covers(&self->storage->on_host, *each)) return true;
     return false;
 }
 

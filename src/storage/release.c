@@ -80,9 +80,9 @@ reclaim_result store_reclaim(void *owner, int index, uint64_t bytes) {
 /* One that nobody uses, and that has something which the host lacks. */
 static piece *find_idle_dirty_piece(const storage *self) {
     FOR_EACH_PIECE(each, self)
-    if (!each->pins && context_is_alive(each->context) && piece_is_dirty(each) &&
-        !is_being_read_back(each))
-        return each;
+        if (!each->pins && context_is_alive(each->context) && piece_is_dirty(each) &&
+            !is_being_read_back(each))
+            return each;
     return NULL;
 }
 

@@ -47,7 +47,7 @@ void storage_note_write(storage *self, piece *writer, rect part) {
         each->is_stale |= rects_overlap(each->part, part);
     if (writer) self->spoilt |= !region_remove(&self->on_host, part);
     FOR_EACH_PIECE(each, self)
-    if (each != writer) self->spoilt |= !region_remove(&each->valid, part);
+        if (each != writer) self->spoilt |= !region_remove(&each->valid, part);
     storage_note_current(self, writer, part);
 }
 
@@ -56,7 +56,7 @@ bool storage_has(const storage *self, rect part) {
     region missing = region_of(part);
     bool is_known = region_remove_all(&missing, &self->on_host);
     FOR_EACH_PIECE(each, self)
-    if (context_is_alive(each->context)) is_known &= region_remove_all(&missing, &each->valid);
+        if (context_is_alive(each->context)) is_known &= region_remove_all(&missing, &each->valid);
     bool has_all = is_known && !missing.count;
     region_clear(&missing);
     return has_all;

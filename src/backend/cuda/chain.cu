@@ -24,10 +24,10 @@ struct chain_job {
     const void *a, *b;
     int64_t rows, ld, b_step;
     int cols, panel_rows;
-    bool by_rows; /* a's rows have no gaps */
+    bool by_rows;    /* a's rows have no gaps */
     bool is_aligned; /* each line of each panel begins with a whole chunk */
-    int pitch;    /* of a panel's lines, which lie as a's do */
-    int across;   /* how many threads copy a line together */
+    int pitch;       /* of a panel's lines, which lie as a's do */
+    int across;      /* how many threads copy a line together */
     int teams, team_threads;
     int row_shift;   /* 2^row_shift threads add up the terms of a row's product */
     int input_count; /* of f */
@@ -165,7 +165,8 @@ __global__ void __launch_bounds__(WIDE_THREADS, 1)
             T term = 0;
 #pragma unroll
             for (int k = 0; k < OWN_COLS; k++) {
-                a[r][k] = col(k) < job.cols ? shared.panel[row(r) * row_step + col(k) * col_step] : 0;
+                a[r][k] =
+                    col(k) < job.cols ? shared.panel[row(r) * row_step + col(k) * col_step] : 0;
                 term = fma(a[r][k], b[k], term);
             }
             shared.terms[row(r) * job.team_threads + member] = term;
@@ -188,7 +189,8 @@ __global__ void __launch_bounds__(WIDE_THREADS, 1)
     }
 #pragma unroll
     for (int k = 0; k < OWN_COLS; k++) {
-        if (team < job.teams && col(k) < job.cols) group_memory[team * job.cols + col(k)] = totals[k];
+        if (team < job.teams && col(k) < job.cols)
+            group_memory[team * job.cols + col(k)] = totals[k];
     }
     deliver<sum>(job.target, {0, 1, blockIdx.x, gridDim.x, job.cols}, group_memory, job.teams);
 }
@@ -238,9 +240,10 @@ berth_status run_chain(device_lane *lane, chain_job &job) {
         std::min({ceil_div(job.rows, job.panel_rows), int64_t(gpu.multiprocessors) * resident,
                   most_parts(job.cols * sizeof(double))});
     void *arguments[] = {&job};
-    return check(lane->gpu, "the product chain",
-                 cudaLaunchKernel(reinterpret_cast<const void *>(product_chain<T>),
-                                  unsigned(groups), threads_of(job), arguments, bytes, lane->stream));
+    return check(
+        lane->gpu, "the product chain",
+        cudaLaunchKernel(reinterpret_cast<const void *>(product_chain<T>), unsigned(groups),
+                         threads_of(job), arguments, bytes, lane->stream));
 }
 
 template <typename T>

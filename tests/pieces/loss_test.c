@@ -133,6 +133,26 @@ static void a_result_that_is_wanted_on_the_host_outlives_a_context(void **state)
     sweep("lost", "DETERMINISTIC=1", update_of_a_wrap, SHORT);
 }
 
+/* Y's last column is outside the view. Only a loss after the write, as Y is read, may mark it. */
+static void write_to_a_view(const trial *self) {
+    const known *x = &self->work.x;
+    known y = known_zeros(&self->on, x->kind, x->rows, COLS + 1);
+    berth_matrix *view = view_of(y.matrix, 0, 0, x->rows, COLS);
+    assert_ok(berth_binary_scalar(view, x->matrix, BERTH_ADD, 1, BERTH_FORCE_GPU));
+    for (int64_t at = 0; at < x->rows * COLS; at++)
+        *known_at(&y, at / COLS, at % COLS) = x->values[at] + 1;
+    assert_ok(berth_matrix_wait(y.matrix, -1));
+    bool was_lost = read_counter(self->on.runtime, "devices_lost");
+    assert_true(survives(self, &y) || !was_lost);
+    destroy_matrices(view);
+    known_free(&y);
+}
+
+static void a_write_to_a_view_outlives_a_context(void **state) {
+    (void)state;
+    sweep("lost", "", write_to_a_view, LONG);
+}
+
 static int marked_count, survivor_count;
 
 /* Y exists only on the GPUs. Whatever becomes of it, it can be written anew. */
@@ -189,6 +209,7 @@ int main(void) {
         cmocka_unit_test(a_fold_of_host_data_outlives_a_context),
         cmocka_unit_test(a_solve_of_host_data_outlives_a_context),
         cmocka_unit_test(a_result_that_is_wanted_on_the_host_outlives_a_context),
+        cmocka_unit_test(a_write_to_a_view_outlives_a_context),
         cmocka_unit_test(pieces_that_only_a_lost_context_held_leave_a_mark_and_no_wrong_value),
         cmocka_unit_test(a_loop_goes_on_with_the_contexts_that_are_left),
         cmocka_unit_test(one_failed_call_costs_nothing_and_no_update_is_applied_twice),

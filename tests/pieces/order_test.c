@@ -3,7 +3,7 @@
 
 #include "pieces/fixture.h"
 
-enum { SIDE = 64, HALF = SIDE / 2, PATIENCE_SECONDS = 30, GLANCE_MS = 30 };
+enum { SIDE = 64, HALF = SIDE / 2, WORKERS = 4, PATIENCE_SECONDS = 30, GLANCE_MS = 30 };
 #define SPOILT "spoilt on purpose"
 
 /* A task whose function waits to be let go, and then adds 1 to what it writes, or fails. */
@@ -95,7 +95,7 @@ typedef struct scene {
 
 static int open_scene(void **state) {
     scene *self = *state = allocate_zeroed(1, sizeof *self);
-    self->runtime = make_runtime("%s", two_contexts_setting());
+    self->runtime = make_runtime("WORKERS=%d %s", WORKERS, two_contexts_setting());
     self->whole = constant_matrix(self->runtime, SIDE, SIDE, 1);
     self->other = constant_matrix(self->runtime, HALF, SIDE, 1);
     self->top = view_of(self->whole, 0, 0, HALF, SIDE);
@@ -251,6 +251,53 @@ static void nor_does_an_earlier_reader_that_has_yet_to_start(void **state) {
     assert_true(overtook && holds_constant(s->other, 3));
 }
 
+/* The update spoils the only copy, which is on the GPU. */
+static void nor_does_one_that_has_yet_to_fetch_its_view_from_the_gpu(void **state) {
+    scene *s = *state;
+    errand failing = {BERTH_ON(0), .fails = true, .is_free = true};
+    assert_ok(berth_fill(s->whole, 2, BERTH_ON(0)));
+    assert_ok(berth_matrix_wait(s->whole, -1));
+    void *data = NULL;
+    assert_ok(berth_matrix_acquire(s->other, BERTH_READ_WRITE, &data, NULL));
+    assert_ok(berth_binary(s->other, s->other, BERTH_ADD, s->top, BERTH_FORCE_CPU));
+    send_errand(s->runtime, &failing, s->bottom, NULL);
+    bool overtook = happens(&failing.started);
+    usleep(GLANCE_MS * 1000);
+    assert_ok(berth_matrix_release(s->other));
+    assert_int_not_equal(status_of(&failing), BERTH_OK);
+    assert_true(overtook && holds_constant(s->other, 3));
+    assert_int_equal(berth_matrix_wait(s->bottom, -1), failing.status);
+}
+
+static void an_early_gpu_task_ends_while_every_cpu_worker_is_busy(void **state) {
+    scene *s = *state;
+    errand busy[WORKERS] = {0}, first = {.flags = BERTH_ON(0)},
+           last = {BERTH_ON(0), .is_free = true};
+    berth_matrix *left = view_of(s->bottom, 0, 0, HALF, HALF);
+    berth_matrix *right = view_of(s->bottom, 0, HALF, HALF, HALF);
+    assert_ok(berth_fill(s->whole, 2, BERTH_ON(0)));
+    assert_ok(berth_matrix_wait(s->whole, -1));
+    for (int i = 0; i < WORKERS; i++) {
+        send_errand(s->runtime, &busy[i], NULL, s->other);
+        assert_true(happens(&busy[i].started));
+    }
+    send_errand(s->runtime, &first, s->top, NULL);
+    assert_true(happens(&first.started));
+    assert_ok(berth_fill(left, 3, BERTH_ON(0)));
+    send_errand(s->runtime, &last, right, NULL);
+    bool overtook = happens(&last.started), kept_quiet = is_held_back(&last.told);
+    let_go(&first);
+    berth_status ended = berth_matrix_wait(s->whole, (int64_t)PATIENCE_SECONDS * 1000);
+    for (int i = 0; i < WORKERS; i++) let_go(&busy[i]);
+    for (int i = 0; i < WORKERS; i++) assert_ok(status_of(&busy[i]));
+    assert_ok(status_of(&first));
+    assert_true(overtook && kept_quiet);
+    assert_ok(status_of(&last));
+    assert_ok(ended);
+    assert_true(holds_constant(s->top, 2) && holds_constant(left, 3) && holds_constant(right, 2));
+    destroy_matrices(left, right);
+}
+
 static void of_two_failures_the_mark_is_that_of_the_first_call(void **state) {
     scene *s = *state;
     errand first = {.fails = true};
@@ -325,6 +372,8 @@ int main(void) {
         scene_test(so_do_operations_and_all_that_follows_from_them),
         scene_test(an_earlier_task_does_not_get_the_failure_of_one_that_overtakes_it),
         scene_test(nor_does_an_earlier_reader_that_has_yet_to_start),
+        scene_test(nor_does_one_that_has_yet_to_fetch_its_view_from_the_gpu),
+        scene_test(an_early_gpu_task_ends_while_every_cpu_worker_is_busy),
         scene_test(of_two_failures_the_mark_is_that_of_the_first_call),
         scene_test(a_later_overwrite_of_the_whole_clears_the_mark_for_good),
         scene_test(a_wait_on_a_view_awaits_every_earlier_write),

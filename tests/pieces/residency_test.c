@@ -169,6 +169,80 @@ static void a_matrix_that_is_no_longer_used_gives_way_to_x(void **state) {
     close_loop(&run);
 }
 
+static void two_matrices_that_fit_only_apart_share_the_room_until_one_is_left(void **state) {
+    (void)state;
+    for (int i = 0; i < FORM_COUNT; i++) {
+        loop run =
+            open_loop(open_rig(1, unit_bytes(), NULL), form_at(i), 0.67, step_with_a_second_matrix);
+        run.other = known_integers(&run.on, form_at(i), run.work.x.rows, COLS, 3);
+        settle_to(&run, uploaded_bytes, of_x(&run, 0.8));
+        run.step = gradient_step;
+        settle_to(&run, moved_bytes, vectors_bytes(&run));
+        assert_known(&run.other);
+        close_loop(&run);
+    }
+}
+
+/* Adds 1 to the other matrix, which is a wrap. */
+static void update_step(const loop *self) {
+    const known *y = &self->other;
+    double largest = -INFINITY;
+    for (int64_t i = 0; i < y->rows * COLS; i++) largest = fmax(largest, ++y->values[i]);
+    assert_ok(berth_binary_scalar(y->matrix, y->matrix, BERTH_ADD, 1, BERTH_FORCE_GPU));
+    check_largest(self, y->matrix, largest);
+}
+
+static void a_wrap_over_the_limit_that_is_updated_in_place_stays_mostly_resident(void **state) {
+    (void)state;
+    for (int i = 0; i < FORM_COUNT; i++) {
+        form kind = form_at(i);
+        loop run = open_loop(open_rig(1, unit_bytes(), NULL), kind, 1.05, update_step);
+        int64_t rows = run.work.x.rows, ld = kind.layout == BERTH_COL_MAJOR ? rows : COLS;
+        void *buffer = allocate_zeroed(rows * COLS, element_bytes(kind.dtype));
+        run.other = (known){NULL, kind, rows, COLS, allocate_zeroed(rows * COLS, sizeof(double))};
+        assert_ok(berth_matrix_wrap(run.on.runtime, kind.dtype, kind.layout, rows, COLS, buffer, ld,
+                                    &run.other.matrix));
+        memcpy(run.other.values, run.work.x.values, (size_t)rows * COLS * sizeof(double));
+        known_publish(&run.other);
+        settle_to(&run, uploaded_bytes, of_x(&run, 0.4));
+        assert_known(&run.other);
+        close_loop(&run);
+        free(buffer);
+    }
+}
+
+/* There are more of them than a matrix may have pieces. */
+static void shuffled_minibatches_become_resident(void **state) {
+    (void)state;
+    enum { BATCHES = 2000, BATCH = 8, FEATURES = 32, ROWS = BATCHES * BATCH, EPOCHS = 3 };
+    rig on = open_rig(1, 64 * MIB, NULL);
+    known x = known_integers(&on, form_at(2), ROWS, FEATURES, 1);
+    known w = known_integers(&on, x.kind, FEATURES, 1, 2), y = known_zeros(&on, x.kind, BATCH, 1);
+    int64_t order[BATCHES];
+    for (int i = 0; i < BATCHES; i++) order[i] = i;
+    generator random = {3};
+    for (int epoch = 0; epoch < EPOCHS; epoch++) {
+        uint64_t before = uploaded_bytes(&on);
+        for (int i = 0; i < BATCHES; i++) {
+            int64_t drawn = i + random_below(&random, BATCHES - i), first = order[drawn] * BATCH;
+            order[drawn] = order[i];
+            order[i] = first / BATCH;
+            berth_matrix *batch = view_of(x.matrix, first, 0, BATCH, FEATURES);
+            assert_ok(berth_matmul(y.matrix, 1, batch, BERTH_NO_TRANS, w.matrix, BERTH_NO_TRANS, 1,
+                                   BERTH_FORCE_GPU));
+            destroy_matrices(batch);
+            for (int at = 0; at < BATCH * FEATURES; at++)
+                y.values[at / FEATURES] += known_at(&x, first, 0)[at] * w.values[at % FEATURES];
+        }
+        assert_known(&y);
+        if (epoch > 0) assert_int_equal(uploaded_bytes(&on), before);
+    }
+    known_free(&x);
+    known_free(&w);
+    known_free(&y);
+    close_rig(&on);
+}
+
 static void step_with_a_temporary(const loop *self) {
     gradient_step(self);
     berth_matrix *temporary = blank_like(&self->on, &self->other);
@@ -357,6 +431,9 @@ int main(void) {
         cmocka_unit_test(what_is_uploaded_grows_with_what_does_not_fit),
         cmocka_unit_test(a_second_matrix_stays_beside_x),
         cmocka_unit_test(a_matrix_that_is_no_longer_used_gives_way_to_x),
+        cmocka_unit_test(two_matrices_that_fit_only_apart_share_the_room_until_one_is_left),
+        cmocka_unit_test(a_wrap_over_the_limit_that_is_updated_in_place_stays_mostly_resident),
+        cmocka_unit_test(shuffled_minibatches_become_resident),
         cmocka_unit_test(a_large_temporary_in_each_step_does_not_evict_x_each_time),
         cmocka_unit_test(contexts_hold_x_between_them_and_none_of_it_moves),
         cmocka_unit_test(a_larger_context_takes_a_larger_share),

@@ -13,6 +13,9 @@ enum { NEVER = INT_MAX, NO_GROUP = -1 };
 /* A chain in bands needs room for its vector, its result and several partial results. */
 enum { VECTORS_IN_ROOM = 64 };
 
+/* A scan has only so many bands, and those of a chain that stores cannot be split any further. */
+enum { MOST_ROOMS_IN_BANDS = 32 };
+
 /* Storing a result costs its write, and about as much again for the memory. */
 #define STORING_PASSES 2.0
 
@@ -96,15 +99,13 @@ static bool has_room(const fusion *self, const group *taker, bool stores, uint64
     bool folds = self->facts[root_of(taker)].alone.ending.has_out;
     if (!self->batch.keeps_bits && !(folds && (stores || taker->store_count))) return true;
     uint64_t room_bytes = self->batch.calls[root_of(taker)].room_bytes;
-    if (taker->product != NO_CALL && self->batch.may_spread &&
-        VECTORS_IN_ROOM *
-                buffer_footprint(window_bytes(self->facts[root_of(taker)].output.window)) <=
-            room_bytes)
-        return true;
     uint64_t bytes = added_bytes + taker->other_bytes;
     for (int i = 0; i < taker->input_count; i++) bytes += bytes_behind(taker->inputs[i].window);
     for (int i = 0; i < taker->store_count; i++) bytes += bytes_behind(taker->stores[i]);
-    return bytes <= room_bytes;
+    uint64_t out_bytes = window_bytes(self->facts[root_of(taker)].output.window);
+    bool can_spread = taker->product != NO_CALL && self->batch.may_spread &&
+                      VECTORS_IN_ROOM * buffer_footprint(out_bytes) <= room_bytes;
+    return (can_spread ? bytes / MOST_ROOMS_IN_BANDS : bytes) <= room_bytes;
 }
 
 static bool can_take(const fusion *self, const group *taker, int call, bool stores) {

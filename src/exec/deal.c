@@ -82,7 +82,7 @@ static void deal_to(deal *self, int place, band_kind kind, int64_t length, int64
 }
 
 static int64_t aligned_down(int64_t lines) {
-    return lines < ALIGNED_LINES * ALIGNED_LINES ? lines : lines / ALIGNED_LINES * ALIGNED_LINES;
+    return lines / ALIGNED_LINES < ALIGNED_LINES ? lines : lines / ALIGNED_LINES * ALIGNED_LINES;
 }
 
 /* The length of the equal bands that make up a share. A first deal has as many whatever its size,

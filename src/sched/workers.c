@@ -151,7 +151,7 @@ static void put_aside(scheduler *self, pending_task *ran, berth_status status,
 /* The writes that it overtook may have left marks, which count as if it had waited for them. */
 static berth_status check_marks(execution *ran, berth_status status) {
     unsigned marked = 0;
-    for (int i = ran->task.claim_count - 1; i >= 0; i--) {
+    for (int i = 0; i < ran->task.claim_count; i++) {
         const claim *used = &ran->task.claims[i];
         if (used->needs_old && used->data->failure) marked |= 1U << i;
     }

@@ -8,7 +8,7 @@ static rect *rects_of(region *self) { return self->many ? self->many : &self->on
 
 static bool append(region *self, rect added) {
     if (self->count == (self->many ? self->capacity : 1)) {
-        int capacity = self->many ? 2 * self->capacity : FIRST_CAPACITY;
+        int capacity = self->capacity < FIRST_CAPACITY ? FIRST_CAPACITY : 2 * self->capacity;
         rect *grown = realloc(self->many, (size_t)capacity * sizeof *grown);
         if (!grown) return false;
         if (!self->many) grown[0] = self->only;

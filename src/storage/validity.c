@@ -73,12 +73,12 @@ berth_status storage_fail_lost(const storage *self) {
 }
 
 /* Pieces of one context seldom overlap, so their shares are added up. */
-void storage_find_shares(const storage *self, rect part, double shares[HOST + 1]) {
+void storage_find_shares(const storage *self, rect part, double current[HOST + 1]) {
     double area = (double)max_i64(rect_area(part), 1);
-    for (int i = 0; i < HOST; i++) shares[i] = 0;
-    shares[HOST] = (double)region_area_in(&self->on_host, part) / area;
+    for (int i = 0; i < HOST; i++) current[i] = 0;
+    current[HOST] = (double)region_area_in(&self->on_host, part) / area;
     FOR_EACH_PIECE(each, self) {
-        double *share = &shares[piece_place(each)];
+        double *share = &current[piece_place(each)];
         if (context_is_alive(each->context))
             *share += (double)region_area_in(&each->valid, part) / area;
         if (*share > 1) *share = 1;

@@ -142,7 +142,7 @@ static berth_status merge_states(const job *work, const partial *each, int count
     kernel_call call = {.out = work->blocks[0],
                         .reduction = ending->reduction,
                         .axis = ending->axis,
-                        .fold = {each->values.data, each->values.ld}};
+                        .fold = {each->values.data, .ld = each->values.ld}};
     for (int i = 0; i < count; call.fold.before += each[i++].depth) {
         call.fold.more = i < count - 1;
         cpu_fold_in(&call, each[i].values.data, each[i].depth);

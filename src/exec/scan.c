@@ -48,7 +48,8 @@ static void prepare_band(scan *self, int index) {
     task_of_band(&part->task, self->task, &self->cut, dealt->offset, dealt->size,
                  &self->runs[index].result);
     part->worker_place = whole->worker_place;
-    if (dealt->kind == BAND_REST && dealt->place != HOST)
+    /* A factorisation loses more by short panels than it would by evicting every band. */
+    if (dealt->kind == BAND_REST && dealt->place != HOST && !part->task.operation->waits)
         part->streaming_bytes =
             streaming_bytes_of(memory_capacity(self->task->store->pool->contexts[dealt->place]));
     *placed = whole->placement;

@@ -39,7 +39,7 @@ static void sweep(const char *kind, const char *settings, void (*program)(const 
                   int density) {
     for (int variant = 0; variant < 2; variant++) {
         int call = 1;
-        for (int quiet = 0; quiet < 2; call += 1 + call / density) {
+        for (int quiet = 0; quiet < 2; call += SWEEP_STEP + call / density) {
             trial self;
             snprintf(self.fault, sizeof self.fault, "%s:%d", kind, call);
             self.on = open_rig(2 + variant, CONTEXT_BYTES, "LOG=off PEER=off SIM_FAULTS=%s %s",

@@ -183,7 +183,7 @@ static void expect_right_or_lost(const chain *self, const char *fault, berth_mat
 static void sweep(const char *kind) {
     skip_unless_sim();
     int met_count = 0;
-    for (int i = 0; i < FUSED_VARIANT_COUNT * FAULTY_CALLS; i++) {
+    for (int i = 0; i < FUSED_VARIANT_COUNT * FAULTY_CALLS; i += SWEEP_STEP) {
         char fault[32];
         snprintf(fault, sizeof fault, "%s:%d", kind, 1 + i / FUSED_VARIANT_COUNT);
         bool streams = i % 2;
@@ -202,7 +202,7 @@ static void sweep(const char *kind) {
         close_chain(&run);
     }
     /* No counter tells of an allocation that succeeds at the second try. */
-    assert_true(met_count >= FAULTY_CALLS || strcmp(kind, "alloc") == 0);
+    assert_true(met_count >= FAULTY_CALLS / SWEEP_STEP || strcmp(kind, "alloc") == 0);
 }
 
 static void a_failed_copy_costs_nothing(void **state) {

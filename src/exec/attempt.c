@@ -14,14 +14,13 @@ static storage *storage_of(const attempt *self, int index) {
 static bool is_at_hand(const attempt *self, const operand *used) {
     const storage *stored = &used->window.data->storage;
     int place = self->context->index;
-    rect part = window_rect(used->window), unused;
+    rect part = window_rect(used->window);
     const piece *home = storage_piece_at(stored, place, self->homes[used->claim]);
     if (stored->transits || (home && home->is_allocating)) return false;
     if (!operand_needs_contents(self->run.task, used) || stored->blank ||
         (home && region_covers(&home->valid, part)))
         return true;
-    const piece *source = storage_find_source(stored, part, place, &unused);
-    return storage_host_has(stored, part) && !(source && piece_place(source) == place);
+    return storage_would_upload(stored, part, place);
 }
 
 bool attempt_would_wait(const attempt *self) {
@@ -46,8 +45,7 @@ berth_status attempt_pin_unlocks(attempt *self, uint64_t *missing_bytes, uint64_
         if (self->tiling->modes[i] == FEED_SCRATCH) continue;
         storage *stored = storage_of(self, i);
         piece **home = &self->run.pieces[i];
-        if (stored->transits)
-            storage_await_arrival_unlocks(stored, NULL, placed->claims[i].written);
+        storage_await_arrival_unlocks(stored, NULL, placed->claims[i].written);
         TRY(storage_pin(stored, self->context->index, self->homes[i], home));
         self->pinned |= 1U << i;
         if (*home == stored->borrowed) continue;
@@ -122,8 +120,8 @@ berth_status attempt_fetch_unlocks(attempt *self) {
     }
     if (!self->tiling->lands) return BERTH_OK;
     for (int i = overtaken_landing(self); i >= 0; i = overtaken_landing(self)) {
-        assert(
-            !placed->claims[i].writes); /* the host has become the only place of what is written */
+        /* The host has become the only place of what is written. */
+        assert(!placed->claims[i].writes);
         self->tiling->modes[i] = FEED_RESIDENT;
         TRY(fill_claim_unlocks(self, i));
     }

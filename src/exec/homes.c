@@ -29,26 +29,26 @@ static uint64_t home_bytes(const claim *used, int place, rect home) {
 
 static void find_whereabouts(const claim *used, int place, const rect *home, whereabouts *out) {
     const storage *stored = &used->data->storage;
-    const piece *found = stored->pieces ? storage_piece_at(stored, place, *home) : NULL;
+    const piece *found = storage_piece_at(stored, place, *home);
     out->piece_bytes = home_bytes(used, place, *home);
     out->here = found && region_covers(&found->valid, used->part);
     out->on_host = stored->host && storage_host_has(stored, used->part);
-    rect unused;
-    const piece *source =
-        out->on_host && !out->here ? storage_find_source(stored, used->part, place, &unused) : NULL;
-    out->can_land = out->on_host && !out->here && !(source && piece_place(source) == place);
+    out->can_land = out->on_host && !out->here && storage_would_upload(stored, used->part, place);
 }
 
-static void narrow_homes(const tiling_request *request, int place, bool even_if_there, rect *homes,
-                         uint64_t *bytes) {
-    for (int i = 0; i<request->task->claim_count && * bytes> request->capacity_bytes; i++) {
+/* Gives what is left of `bytes`. */
+static uint64_t narrow_homes(const tiling_request *request, int place, bool even_if_there,
+                             rect *homes, uint64_t bytes) {
+    for (int i = 0; i < request->task->claim_count; i++) {
+        if (bytes <= request->capacity_bytes) break;
         const claim *used = &request->task->claims[i];
         const storage *stored = &used->data->storage;
         bool is_there = !request->fixed && storage_piece_at(stored, place, homes[i]);
         if (is_borrowed(stored, place) || (is_there && !even_if_there)) continue;
-        *bytes -= claim_footprint(used, homes[i]) - claim_footprint(used, used->part);
+        bytes -= claim_footprint(used, homes[i]) - claim_footprint(used, used->part);
         homes[i] = used->part;
     }
+    return bytes;
 }
 
 /* If the roomy pieces would not fit together, each that is not there yet is only as large as its
@@ -64,8 +64,8 @@ void choose_homes(const execution *run, int place, tiling_request *request, rect
         bytes += size_sub(home_bytes(&claims[i], place, homes[i]),
                           claim_footprint(&claims[i], claims[i].part));
     }
-    narrow_homes(request, place, false, homes, &bytes);
-    narrow_homes(request, place, true, homes, &bytes);
+    bytes = narrow_homes(request, place, false, homes, bytes);
+    narrow_homes(request, place, true, homes, bytes);
     for (int i = 0; i < owner->claim_count; i++) {
         find_whereabouts(&claims[i], place, &homes[i], &request->claims[i]);
         request->claims[i].wanted_on_host = run->placement.notes.wanted_on_host >> i & 1;

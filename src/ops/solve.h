@@ -37,6 +37,9 @@ uint64_t qr_solve_workspace(const task *self, const int64_t size[AXIS_COUNT], si
 berth_status solve_wide(const job *work);
 uint64_t wide_solve_workspace(const task *self);
 
+/* Solves the result that the careful QR has left in the job's workspace, by solve_by_svd. */
+berth_status solve_careful_result(const job *work);
+
 /* Writes the shortest solution of R X = z, for an R that is wide or triangular, and completes the
  * report. Unless it has no data, `scales` is a float64 row that multiplies the columns of [R z]. It
  * overwrites the workspace. */

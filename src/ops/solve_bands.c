@@ -51,7 +51,7 @@ static berth_status lend_workspace(job *host, uint64_t bytes) {
 
 static berth_status merge_and_solve(const job *work, const partial *each, int count,
                                     careful_result *results) {
-    int64_t n = work->task->extent[AXIS_M], sides = work->task->extent[AXIS_N];
+    int64_t n = work->task->extent[AXIS_M];
     berth_solve_report *report = work->report;
     *report = (berth_solve_report){0};
     for (int i = 0; i < count; i++) {
@@ -61,9 +61,7 @@ static berth_status merge_and_solve(const job *work, const partial *each, int co
     }
     TRY(careful_merge(work, results, count,
                       work->task->arguments.solve.reports ? &report->residual_norm : NULL));
-    careful_result all = careful_locate(work, n, sides);
-    return solve_by_svd(work, block_part(all.factor, 0, 0, n, n),
-                        block_part(all.factor, 0, n, n, sides), all.scales);
+    return solve_careful_result(work);
 }
 
 static berth_status merge_factors(const job *work, const partial *each, int count) {

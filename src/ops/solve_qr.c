@@ -112,13 +112,17 @@ static double *wanted_residual(const job *work) {
     return work->task->arguments.solve.reports ? &work->report->residual_norm : NULL;
 }
 
+berth_status solve_careful_result(const job *work) {
+    int64_t n = work->task->extent[AXIS_M], sides = work->task->extent[AXIS_N];
+    careful_result result = careful_locate(work, n, sides);
+    return solve_by_svd(work, block_part(result.factor, 0, 0, n, n),
+                        block_part(result.factor, 0, n, n, sides), result.scales);
+}
+
 static berth_status settle(const job *work) {
     block a = work->blocks[1], b = work->blocks[2];
     TRY(careful_absorb(work, a, b, wanted_residual(work)));
-    if (!work->last) return BERTH_OK;
-    careful_result result = careful_locate(work, a.cols, b.cols);
-    return solve_by_svd(work, block_part(result.factor, 0, 0, a.cols, a.cols),
-                        block_part(result.factor, 0, a.cols, a.cols, b.cols), result.scales);
+    return work->last ? solve_careful_result(work) : BERTH_OK;
 }
 
 static berth_status second_pass(const job *work, const qr_space *space) {

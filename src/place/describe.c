@@ -121,7 +121,7 @@ static bool is_being_written(const storage *stored) {
 /* Work on a view is noted for the whole matrix, which the context may be too small to have. */
 static place_set planned_places(const placer *self, const matrix_data *data) {
     place_set planned = data->history.planned, places = planned;
-    if (sees_timing(self) || data->storage.borrowed) return planned;
+    if (data->storage.borrowed) return planned;
     FOR_EACH_PLACE(index, self->machine.contexts) {
         if (storage_bytes(&data->storage) > self->machine.gpus[index].capacity_bytes)
             places &= ~place_bit(index);
@@ -136,14 +136,15 @@ static plan_value describe_input(const placer *self, const claim *used, int64_t 
     plan_value found = {
         .bytes = storage_bytes(stored),
         .is_input = true,
-        .places = planned_places(self, used->data),
         .ready_seconds = is_awaited ? 1e-9 * (double)(history->ready_ns - now_ns) : 0,
         .rent_seconds = {history->rent_seconds[0], history->rent_seconds[1]}};
-    if (sees_timing(self))
+    if (sees_timing(self)) {
         found.places = places_at_turn(used, storage_whole(stored), &found.bands);
-    else if (history->is_spread)
-        found.bands = (band_places){self->machine.contexts, .share = 1};
-    found.bands.is_ousted = sees_timing(self) && stored->ousted_count >= OUSTINGS_TO_SPREAD;
+        found.bands.is_ousted = stored->ousted_count >= OUSTINGS_TO_SPREAD;
+    } else {
+        found.places = planned_places(self, used->data);
+        if (history->is_spread) found.bands = (band_places){self->machine.contexts, .share = 1};
+    }
     return found;
 }
 

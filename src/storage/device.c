@@ -19,8 +19,8 @@ berth_status piece_allocate_unlocks(piece *self, berth_lease *lease) {
     pthread_cond_broadcast(&owner->moved);
     TRY(status);
     self->buffer = taken;
-    for (int i = 0; i < self->context->lane_count;
-         i++) { /* its earlier users may still be at work */
+    /* Its earlier users may still be at work. */
+    for (int i = 0; i < self->context->lane_count; i++) {
         fence earlier = {&self->context->lanes[i], taken->used[i]};
         if (!fence_known_passed(earlier)) piece_note_use(self, self->area, earlier, false);
     }

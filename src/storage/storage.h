@@ -103,6 +103,9 @@ void storage_find_shares(const storage *self, rect part, double current[HOST + 1
  * NULL if there is none. */
 piece *storage_find_source(const storage *self, rect wanted, int near, rect *part);
 
+/* Whether a piece on `place` would get all of `part` from the host, and none from one beside it. */
+bool storage_would_upload(const storage *self, rect part, int place);
+
 /* Notes that `part` is current in a piece or, for NULL, on the host; and, if it was written,
  * nowhere else. */
 void storage_note_current(storage *self, piece *holder, rect part);

@@ -98,6 +98,13 @@ piece *storage_find_source(const storage *self, rect wanted, int near, rect *par
     return found;
 }
 
+bool storage_would_upload(const storage *self, rect part, int place) {
+    if (!storage_host_has(self, part)) return false;
+    rect unused;
+    const piece *source = storage_find_source(self, part, place, &unused);
+    return !source || piece_place(source) != place;
+}
+
 static void list_fence(fence_list *self, fence added) {
     int index = 0;
     while (index < self->count && self->at[index].lane != added.lane) index++;

@@ -2,7 +2,7 @@
 
 #include "base/status.h"
 
-enum { PARTIALS_A_CONTEXT = 6 }; /* about as many as it has bands */
+enum { PARTIALS_A_CONTEXT = 6 }; /* one for each of its bands, and some to spare */
 
 static int largest_operand(const task *self) {
     int found = 0;

@@ -32,11 +32,16 @@ typedef enum berth_status {
     BERTH_ERR_DEVICE = 7,   /* a GPU, its driver or one of its libraries failed */
     BERTH_ERR_BUSY = 8,     /* the object is still in use */
     BERTH_ERR_SYSTEM = 9, /* a thread, a file or a library was refused, or the process is ending */
-    BERTH_ERR_NUMERIC = 10,    /* an iteration did not converge */
+    BERTH_ERR_NUMERIC = 10,    /* a matrix cannot be factored, or a factor is singular */
     BERTH_ERR_INTERRUPTED = 11 /* the config's interrupt check ended a wait */
 } berth_status;
 
-typedef enum berth_dtype { BERTH_F64 = 100, BERTH_F32 } berth_dtype;
+typedef enum berth_dtype {
+    BERTH_F64 = 100,
+    BERTH_F32,
+    BERTH_I64 /* for indices and counts; <berth/ops.h> says which calls take it */
+} berth_dtype;
+
 typedef enum berth_layout { BERTH_COL_MAJOR = 200, BERTH_ROW_MAJOR } berth_layout;
 
 typedef enum berth_access {

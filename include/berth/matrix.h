@@ -53,7 +53,8 @@ BERTH_API berth_status berth_matrix_acquire(berth_matrix *matrix, berth_access a
                                             int64_t *ld);
 BERTH_API berth_status berth_matrix_release(berth_matrix *matrix);
 
-/* Waits for the matrix and reads one element. Only that element is moved. */
+/* Waits for the matrix and reads one element. Only that element is moved. An integer past 2^53
+ * is rounded. */
 BERTH_API berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col,
                                         double *out);
 

@@ -32,16 +32,70 @@ typedef enum kernel_kind {
     /* Factors out in place as geqrf does, with tau in a, which is min(rows, cols) x 1. Then, unless
      * its data is NULL, overwrites b, which is not transposed, with Q'b. Takes workspace. */
     KERNEL_QR,
-    /* Overwrites the upper triangle of the symmetric out with R, where R'R = out. If out is not
-     * positive definite, element (0, 0) becomes NaN. Takes workspace. */
+    /* Overwrites the first `a.rows` reflectors of a QR in out, whose tau is a, and the columns
+     * after them, with the same columns of Q. Takes workspace. */
+    KERNEL_FORM_Q,
+
+    /* Overwrites the `triangle` of the symmetric out with its factor: R, where R'R = out, or R'.
+     * If out is not positive definite or not finite, element (0, 0) becomes NaN, and the verdict,
+     * which may be NULL, is the first pivot to show it. Takes workspace. */
     KERNEL_CHOLESKY,
-    /* out = inverse(R) out, where R is the upper triangle of a, which is not transposed. A singular
-     * R gives infinities or NaN, not an error. */
+
+    /* Factors out in place as getrf does. b is a column with no gaps, which gets the pivots,
+     * counted from 0. Takes workspace. */
+    KERNEL_LU,
+
+    /* out(i) = the row that comes to lie at i after the exchanges in the column b, which are undone
+     * if `is_reversed`. The verdict is the first that names no row; out is then still in range. */
+    KERNEL_PERMUTATION,
+
+    /* out = inverse(T) out, where T is the `triangle` of a, with ones on its diagonal if `is_unit`.
+     * Either may be transposed. A singular T gives infinities or NaN, not an error. */
     KERNEL_TRSM,
+
+    /* The verdict is the first zero on the diagonal of the square a. */
+    KERNEL_FIND_ZERO,
+
+    /* a, a column with no gaps, gets the eigenvalues of the finite, symmetric out, from its lower
+     * triangle. out gets the eigenvectors if `wants_vectors`, and is spoilt if not. There is a
+     * verdict if it did not converge. Takes workspace. */
+    KERNEL_EIGEN,
+
+    /* a = out diag(c) b, where a is finite, no wider than tall, and may be transposed. out and b
+     * are written only if `wants_vectors`, and c has no gaps. A verdict and workspace as above. */
+    KERNEL_SVD,
+
+    /* In the next six, any block may be transposed, and may be of any type unless noted. */
+
+    /* out, a row, gets the `pick` of each column of a, or of all of it, as `axis` says. A position
+     * is as `positions` says, and grows down a column and along a row. A fold's state is a
+     * pick_state for each result. */
+    KERNEL_PICK,
+
+    /* out = the running `reduction` down each column of a, and may be a. Takes workspace. */
+    KERNEL_SCAN,
+
+    /* Sorts each column of a into out, and gives in b the rows that the elements came from. Either
+     * may have no columns. Takes workspace. */
+    KERNEL_SORT,
+
+    /* Item i of out = item b(i) of a larger list of `limit` items, of which a is the part from
+     * `positions.first` on. Items are as in elements.h. Where b(i) is outside that part, out is not
+     * written. The verdict is the first i where it is outside the list. */
+    KERNEL_TAKE,
+
+    /* The reverse, with out as the part, and a broadcast. It is as if done in order, and adds if
+     * `reduction` is BERTH_SUM. If there is a verdict, nothing is written. Takes workspace. */
+    KERNEL_PUT,
+
+    /* The column out gets `positions.first` plus the row of each element of the column a that is
+     * not 0, for as many as it has room for. a is not BERTH_I64. Takes workspace. */
+    KERNEL_SELECT,
+
     /* Evaluates `formula` at each of rows x cols elements, and writes `stores`. An input of one row
      * or one column is broadcast. Any input may be transposed, and a store if it is a vector. A
      * store may be the very same block as an input that no later step reads. A lone MAP_COPY with
-     * no reduction may have an input of the other type.
+     * no reduction may have an input of another type. BERTH_I64 is never reduced.
      *
      * Unless `reduction` is 0, out = that reduction of the result along `axis`. out is 1 x 1,
      * rows x 1 or 1 x cols, of either type, may be transposed, and overlaps nothing. See `fold`.
@@ -64,7 +118,16 @@ typedef enum kernel_triangle {
     TRIANGLE_BELOW  /* without the diagonal; KERNEL_SCALE_TRIANGLE only */
 } kernel_triangle;
 
-enum { MAX_CHAIN_COLS = 2048 };
+typedef enum pick_kind {
+    PICK_LEAST_AT, /* of real numbers: a position, as berth_arg_reduce gives it */
+    PICK_MOST_AT,
+    PICK_SIGN,  /* 1 or -1, in their own type, for the first of the largest magnitude */
+    PICK_LEAST, /* of integers: a value */
+    PICK_MOST,
+    PICK_SUM
+} pick_kind;
+
+enum { MAX_CHAIN_COLS = 2048, NO_VERDICT = -1 };
 
 /* Carries a reduction across several calls. All zeros means that one call does it all. */
 typedef struct reduce_fold {
@@ -78,7 +141,7 @@ typedef struct reduce_fold {
 
 typedef struct kernel_call {
     kernel_kind kind;
-    block out, a, b;
+    block out, a, b, c;
     double alpha, beta;
     kernel_triangle triangle;
     berth_reduction reduction;
@@ -87,6 +150,11 @@ typedef struct kernel_call {
     const expression *formula; /* this and the two arrays need last only until `launch` returns */
     const block *inputs, *stores;
     int64_t rows, cols;
+    numbering positions;
+    int64_t limit;
+    int64_t *verdict; /* in the place's memory: gets where the data is at fault, or NO_VERDICT */
+    pick_kind pick;
+    bool is_unit, is_reversed, wants_vectors;
     bool is_finite;  /* for a QR: out is known to hold no NaN or infinity, which saves a search */
     void *workspace; /* aligned to 256 bytes */
     uint64_t workspace_bytes;
@@ -101,10 +169,11 @@ typedef struct kernel_table {
     uint64_t (*workspace)(void *device, const kernel_call *call);
 } kernel_table;
 
-static inline int64_t dtype_bytes(berth_dtype dtype) { return dtype == BERTH_F64 ? 8 : 4; }
+static inline int64_t dtype_bytes(berth_dtype dtype) { return dtype == BERTH_F32 ? 4 : 8; }
 
 /* How much of the struct is set. */
 static inline size_t expression_bytes(const expression *formula) {
+    if (formula->generator_count) return sizeof *formula;
     return offsetof(expression, steps) + (size_t)formula->step_count * sizeof(expression_step);
 }
 

@@ -39,6 +39,16 @@ static inline bool window_is_whole(window w) {
     return w.rows * w.cols == w.data->storage.rows * w.data->storage.cols;
 }
 
+static inline bool window_is_vector(window w) { return w.rows == 1 || w.cols == 1; }
+
+static inline bool window_broadcasts_to(window w, int64_t rows, int64_t cols) {
+    return (w.rows == rows || w.rows == 1) && (w.cols == cols || w.cols == 1);
+}
+
+static inline bool windows_overlap(window a, window b) {
+    return a.data == b.data && rects_overlap(window_rect(a), window_rect(b));
+}
+
 static inline bool windows_equal(window a, window b) {
     return a.data == b.data && a.row == b.row && a.col == b.col && a.rows == b.rows &&
            a.cols == b.cols && a.transposed == b.transposed;

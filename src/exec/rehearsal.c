@@ -10,7 +10,8 @@
 
 /* The real operands may be gone before the rehearsal ends. All that `run` asks of one is its type.
  */
-static matrix_data stand_ins[] = {{.storage.dtype = BERTH_F64}, {.storage.dtype = BERTH_F32}};
+static matrix_data stand_ins[] = {
+    {.storage.dtype = BERTH_F64}, {.storage.dtype = BERTH_F32}, {.storage.dtype = BERTH_I64}};
 
 /* Ones on the diagonal make a problem that every method solves by its usual path. */
 static berth_status make_operand(job *work, int index, buffer **held) {
@@ -82,7 +83,7 @@ static void list_task(rehearsal *self, const task *real) {
     task_copy(played, real);
     played->claim_count = 0;
     for (operand *each = played->operands; each < played->operands + played->operand_count; each++)
-        each->window.data = &stand_ins[window_dtype(each->window) == BERTH_F32];
+        each->window.data = &stand_ins[window_dtype(each->window) - BERTH_F64];
 }
 
 void rehearsal_start(executor *self, const plan *cold, const batch_member *members, int count) {

@@ -73,7 +73,7 @@ static role read_call(fusion *self, int call) {
     if (given->operation->is_product)
         return self->batch.keeps_bits ? ROLE_OTHER : read_product(self, call);
     FOR_EACH_OPERAND(used, given)
-        if (window_dtype(used->window) != given->work.dtype) return ROLE_OTHER;
+        if (window_dtype(used->window) != window_dtype(given->operands->window)) return ROLE_OTHER;
     pass_of_task(&self->facts[call].alone, given);
     return given->arguments.pass.has_out ? ROLE_REDUCTION : ROLE_MAP;
 }

@@ -15,5 +15,3 @@ static inline bool are_kin(const fusion *self, int a, int b) {
     const fuse_call *calls = self->batch.calls;
     return calls[a].places == calls[b].places && calls[a].kinship == calls[b].kinship;
 }
-
-static inline bool is_vector(window view) { return view.rows == 1 || view.cols == 1; }

@@ -65,7 +65,7 @@ typedef struct group {
     int position;
     int64_t rows, cols;
     int product; /* the call that a chain begins with; NO_CALL in any other group */
-    int member_count, step_count, input_count, store_count;
+    int member_count, step_count, input_count, store_count, generator_count;
     int other_operand_count;
     uint64_t other_bytes;          /* of those */
     member members[MAX_STEPS + 1]; /* from the root backwards */

@@ -90,7 +90,7 @@ static bool can_begin_with(const fusion *self, const group *chain, int call) {
 
 /* With several outputs each is whole, so that all reach their memory by the same way. */
 static bool can_store(const fusion *self, const group *taker, int call, window view) {
-    return (!view.transposed || is_vector(view)) &&
+    return (!view.transposed || window_is_vector(view)) &&
            window_is_whole(self->facts[root_of(taker)].output.window) &&
            self->next_store[self->facts[call].output.matrix] > taker->position;
 }
@@ -119,6 +119,8 @@ static bool can_take(const fusion *self, const group *taker, int call, bool stor
     if (known->role == ROLE_MATRIX_VECTOR) {
         if (!can_begin_with(self, taker, call)) return false;
     } else {
+        if (taker->generator_count + known->alone.formula.generator_count > MAX_GENERATORS)
+            return false;
         steps = known->alone.formula.step_count;
         for (int i = 0; i < known->alone.formula.input_count; i++) {
             sighting input = turned(known->inputs[i], flips);
@@ -151,6 +153,7 @@ static void take(fusion *self, group *taker, member added) {
         note_load(self, known->inputs[0].source, taker->position);
     } else {
         taker->step_count += known->alone.formula.step_count;
+        taker->generator_count += known->alone.formula.generator_count;
         add_inputs(self, taker, known, added.is_flipped);
     }
 }
@@ -232,6 +235,7 @@ static void make_root(fusion *self, int call, int product) {
     begun->rows = known->alone.rows;
     begun->cols = known->alone.cols;
     begun->step_count = known->alone.formula.step_count;
+    begun->generator_count = known->alone.formula.generator_count;
     if (known->alone.ending.has_out) {
         begun->other_operand_count = 1;
         begun->other_bytes = bytes_behind(known->output.window);

@@ -24,6 +24,8 @@ static int splice_steps(splicing *self, int index, const call_facts *known) {
     uint8_t renamed[SCALAR_VALUE + 1] = {[SCALAR_VALUE] = SCALAR_VALUE};
     for (int i = 0; i < own->input_count; i++)
         renamed[i] = value_of(self, index, &known->inputs[i]);
+    for (int i = 0; i < own->generator_count; i++)
+        pass_add_generator(&self->pass, own->generators[i], self->group->members[index].is_flipped);
     int value = renamed[0];
     for (int i = 0; i < own->step_count; i++) {
         expression_step step = own->steps[i];

@@ -94,6 +94,7 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
     union {
         double f64;
         float f32;
+        int64_t i64;
     } value;
     store *owner = view.data->storage.store;
     store_lock(owner);
@@ -104,8 +105,10 @@ berth_status berth_matrix_get(berth_matrix *matrix, int64_t row, int64_t col, do
         in_flight_retire_unlocks((scheduler *)owner);
     }
     store_unlock(owner);
-    if (status == BERTH_OK) *out = window_dtype(view) == BERTH_F64 ? value.f64 : value.f32;
-    return status;
+    TRY(status);
+    berth_dtype dtype = window_dtype(view);
+    *out = dtype == BERTH_I64 ? (double)value.i64 : dtype == BERTH_F64 ? value.f64 : value.f32;
+    return BERTH_OK;
 }
 
 /* What a thread sees once the writes submitted so far are launched. */

@@ -16,7 +16,7 @@
 
 static berth_status check_recipe(const matrix_recipe *recipe) {
     const char *call = recipe->wraps ? "matrix_wrap" : "matrix_create";
-    if (recipe->dtype != BERTH_F64 && recipe->dtype != BERTH_F32)
+    if (recipe->dtype < BERTH_F64 || recipe->dtype > BERTH_I64)
         return fail(BERTH_ERR_ARGUMENT, "%s: %d is not a berth_dtype", call, (int)recipe->dtype);
     if (recipe->layout != BERTH_COL_MAJOR && recipe->layout != BERTH_ROW_MAJOR)
         return fail(BERTH_ERR_ARGUMENT, "%s: %d is not a berth_layout", call, (int)recipe->layout);

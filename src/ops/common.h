@@ -21,8 +21,23 @@ typedef struct argument {
 berth_status check_handles(const char *call, const argument *arguments, int count,
                            int output_count);
 
-/* The same with one output, and all of one type. */
+/* All are of one type. */
+berth_status check_types(const char *call, const argument *arguments, int count);
+
+/* It is not BERTH_I64; or it is. */
+berth_status check_real(const char *call, argument given);
+berth_status check_indices(const char *call, argument given);
+
+/* One output and its inputs, all of one type. For the second, that is not BERTH_I64. */
+berth_status check_alike(const char *call, const argument *arguments, int count);
 berth_status check_matrices(const char *call, const argument *arguments, int count);
+
+/* Several outputs and their inputs, as for check_matrices. An output that has a bit in `optional`
+ * may be NULL, and no two overlap. */
+berth_status check_factors(const char *call, const argument *arguments, int count, int output_count,
+                           unsigned optional);
+berth_status check_apart(const char *call, argument one, argument other);
+berth_status check_square(const char *call, argument given);
 
 /* These are inline, since the calls would be a good part of a tiny operation. */
 
@@ -39,8 +54,16 @@ static inline berth_status check_shape(const char *call, const char *name, windo
                 SHAPE_OF(view), rows, cols);
 }
 
-/* Adds to a failed check of a shape the operand that the right shape follows from. */
-berth_status blame_shape_on(const char *name, window view);
+/* The same, for a shape that follows from `source`, which a failure names. `given` may be NULL. */
+berth_status check_shape_from(const char *call, argument given, int64_t rows, int64_t cols,
+                              argument source);
+
+/* A column-major matrix for a call's own use, in the runtime of `beside`. */
+berth_status new_temporary(window beside, berth_dtype dtype, int64_t rows, int64_t cols,
+                           berth_matrix **made);
+
+/* Submits a copy into a new matrix, and turns `input` to that. */
+berth_status copy_aside(window *input, berth_flags flags, berth_matrix **copy);
 
 /* Submits a task, after a copy of each input that overlaps an output. See submit_task. */
 berth_status submit_operation(task *given, berth_solve_report *report);
@@ -55,6 +78,7 @@ void gram_begin(task *self, window out, window a);
 
 /* Element-wise work for other operations, which have checked the shapes. */
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
+berth_status submit_copy(const char *call, window out, window in, berth_flags flags);
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
 
 /* The call for a reduction of `in`, which is rows x cols, with its output still to be set. */

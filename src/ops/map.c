@@ -1,5 +1,7 @@
 #include "ops/map.h"
 
+#include <math.h>
+
 #include "task/pass.h"
 #include "task/pass_operation.h"
 
@@ -7,6 +9,8 @@ static void write_expression(expression *out, const map_formula *wanted, int ope
     out->input_count = operand_count - 1;
     out->store_count = 1;
     out->step_count = wanted->step_count;
+    out->generator_count = wanted->source != NULL;
+    if (wanted->source) out->generators[0] = *wanted->source;
     for (int i = 0; i < wanted->step_count; i++) {
         out->steps[i] = wanted->steps[i];
         out->steps[i].store = i + 1 < wanted->step_count ? NO_STORE : 0;
@@ -33,4 +37,55 @@ void map_begin(task *self, const map_formula *wanted, const window *views, int c
     map.stores[0] = views[0];
     for (int i = 1; i < count; i++) map.inputs[i - 1] = views[i];
     task_of_pass(self, &map, wanted->call, flags);
+}
+
+berth_status submit_map(const map_formula *wanted, const window *given, int count,
+                        berth_flags flags) {
+    if (window_is_empty(given[0])) return submit_nothing(wanted->call, given[0], flags);
+    window views[MAP_OPERANDS] = {0};
+    for (int i = 0; i < count; i++)
+        views[i] = given[0].transposed ? window_transposed(given[i]) : given[i];
+    if (map_if_tiny(wanted, views, count, flags)) return BERTH_OK;
+    task map;
+    map_begin(&map, wanted, views, count, flags);
+    return submit_operation(&map, NULL);
+}
+
+berth_status check_broadcast(const char *call, const argument *arguments, int count) {
+    window out = arguments[0].matrix->window;
+    for (int i = 1; i < count; i++) {
+        window in = arguments[i].matrix->window;
+        if (!window_broadcasts_to(in, out.rows, out.cols))
+            return fail(BERTH_ERR_ARGUMENT,
+                        "%s: out is " SHAPE " and %s is " SHAPE
+                        "; each size of an input must match or be 1",
+                        call, SHAPE_OF(out), arguments[i].name, SHAPE_OF(in));
+    }
+    return BERTH_OK;
+}
+
+berth_status submit_broadcast(const map_formula *wanted, const argument *arguments, int count,
+                              berth_flags flags) {
+    TRY(check_broadcast(wanted->call, arguments, count));
+    window views[MAP_OPERANDS] = {arguments[0].matrix->window};
+    for (int i = 1; i < count; i++) views[i] = arguments[i].matrix->window;
+    return submit_map(wanted, views, count, flags);
+}
+
+berth_status check_scalar(const char *call, const char *name, berth_dtype dtype, double value) {
+    if (dtype != BERTH_I64 || (value >= -0x1p63 && value < 0x1p63 && trunc(value) == value))
+        return BERTH_OK;
+    return fail(BERTH_ERR_ARGUMENT, "%s: %s is %g, which is not an int64", call, name, value);
+}
+
+berth_status map_aside(window *from, const map_formula *wanted, berth_dtype dtype,
+                       berth_flags flags, berth_matrix **made) {
+    window in = from->transposed ? window_transposed(*from) : *from;
+    TRY(new_temporary(in, dtype, in.rows, in.cols, made));
+    window to = (*made)->window;
+    *from = from->transposed ? window_transposed(to) : to;
+    task aside;
+    map_begin(&aside, wanted, (window[]){to, in}, 2, flags);
+    aside.call_count = 0;
+    return submit_task(&aside, NULL);
 }

@@ -88,18 +88,15 @@ static const operation r_alone = {.name = "qr",
 static berth_status check_tau(const berth_matrix *out, const berth_matrix *tau, int64_t order) {
     TRY(check_matrices("qr", (argument[]){{"tau", tau}, {"out", out}}, 2));
     TRY(check_shape("qr", "tau", tau->window, order, 1));
-    if (tau->window.data == out->window.data &&
-        rects_overlap(window_rect(tau->window), window_rect(out->window)))
-        return fail(BERTH_ERR_ARGUMENT, "qr: out and tau overlap");
-    return BERTH_OK;
+    return check_apart("qr", (argument){"out", out}, (argument){"tau", tau});
 }
 
 berth_status berth_qr(berth_matrix *out, berth_matrix *tau, berth_matrix *a, berth_flags flags) {
     TRY(check_matrices("qr", (argument[]){{"out", out}, {"A", a}}, 2));
     window in = a->window;
     int64_t order = min_i64(in.rows, in.cols);
-    if (check_shape("qr", "out", out->window, tau ? in.rows : order, in.cols) != BERTH_OK)
-        return blame_shape_on("A", in);
+    TRY(check_shape_from("qr", (argument){"out", out}, tau ? in.rows : order, in.cols,
+                         (argument){"A", a}));
     if (tau) TRY(check_tau(out, tau, order));
     if (!order) return submit_nothing("qr", in, flags);
 

@@ -23,9 +23,8 @@ berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis
     TRY(check_enum(call, "berth_reduction", (int)kind, BERTH_SUM, BERTH_PROD));
     TRY(check_enum(call, "berth_axis", (int)along, BERTH_ALL, BERTH_EACH_COL));
     window out = result->window, in = a->window;
-    if (check_shape(call, "out", out, along == BERTH_EACH_ROW ? in.rows : 1,
-                    along == BERTH_EACH_COL ? in.cols : 1) != BERTH_OK)
-        return blame_shape_on("A", in);
+    TRY(check_shape_from(call, (argument){"out", result}, along == BERTH_EACH_ROW ? in.rows : 1,
+                         along == BERTH_EACH_COL ? in.cols : 1, (argument){"A", a}));
     if (window_is_empty(in)) return reduce_no_elements(out, kind, flags);
     if (in.transposed) {
         in = window_transposed(in);

@@ -19,19 +19,9 @@ static bool overlaps_an_output(const task *given, const operand *input) {
     return false;
 }
 
-/* The copy lies in memory as the input does. */
-static berth_status copy_aside(window *input, berth_flags flags, berth_matrix **copy) {
-    window from = input->transposed ? window_transposed(*input) : *input;
-    matrix_recipe recipe = {window_dtype(from), BERTH_COL_MAJOR, from.rows, from.cols,
-                            .wraps = false};
-    TRY(matrix_new(from.data->storage.store, &recipe, copy));
-    window to = (*copy)->window;
-    *input = input->transposed ? window_transposed(to) : to;
-    task copying;
-    map_begin(&copying, &(map_formula){"copy aside", MAP_COPY, 1, {{.map = MAP_COPY}}},
-              (window[]){to, from}, 2, flags);
-    copying.call_count = 0;
-    return submit_task(&copying, NULL);
+berth_status copy_aside(window *input, berth_flags flags, berth_matrix **copy) {
+    const map_formula copying = {"copy aside", MAP_COPY, 1, .steps = {{.map = MAP_COPY}}};
+    return map_aside(input, &copying, window_dtype(*input), flags, copy);
 }
 
 static berth_status submit_with_copies(const task *given, berth_solve_report *report) {

@@ -18,6 +18,7 @@ void pass_begin(pass *self, int64_t rows, int64_t cols) {
     self->ending = (pass_ending){0};
     self->out = self->inputs[0] = (window){0};
     self->formula.input_count = self->formula.store_count = self->formula.step_count = 0;
+    self->formula.generator_count = 0;
 }
 
 int pass_add_step(pass *self, expression_step added) {
@@ -25,6 +26,12 @@ int pass_add_step(pass *self, expression_step added) {
     added.store = NO_STORE;
     self->formula.steps[self->formula.step_count] = added;
     return FIRST_STEP_VALUE + self->formula.step_count++;
+}
+
+void pass_add_generator(pass *self, generator added, bool flips) {
+    assert(self->formula.generator_count < MAX_GENERATORS);
+    if (flips) added.positions = numbering_flipped(added.positions);
+    self->formula.generators[self->formula.generator_count++] = added;
 }
 
 int pass_add_input(pass *self, window view) {
@@ -162,9 +169,12 @@ void task_select_outputs(task *to, const task *from, unsigned claims) {
     uint8_t renamed[SCALAR_VALUE + 1] = {[SCALAR_VALUE] = SCALAR_VALUE};
     for (int i = 0; i < whole.formula.input_count; i++)
         if (needed & value_bit(i)) renamed[i] = (uint8_t)pass_add_input(&part, whole.inputs[i]);
-    for (int i = 0; i < whole.formula.step_count; i++) {
+    for (int i = 0, generators = 0; i < whole.formula.step_count; i++) {
         const expression_step *step = &whole.formula.steps[i];
+        generators += map_generates(step->map);
         if (!(needed & value_bit(FIRST_STEP_VALUE + i))) continue;
+        if (map_generates(step->map))
+            pass_add_generator(&part, whole.formula.generators[generators - 1], false);
         expression_step kept = {step->map, renamed[step->a], renamed[step->b],
                                 .scalar = step->scalar};
         renamed[FIRST_STEP_VALUE + i] = (uint8_t)pass_add_step(&part, kept);

@@ -17,14 +17,17 @@ static double step_flops(map_kind map) {
     switch (map) {
     case MAP_SQRT:
     case MAP_DIV:
+    case MAP_SEQUENCE:
         return DIVISION_FLOPS;
-    case MAP_EXP:
-    case MAP_LOG:
+    case MAP_UNIFORM:
         return FUNCTION_FLOPS;
     case MAP_POW:
+    case MAP_MOD:
+    case MAP_LGAMMA:
+    case MAP_NORMAL:
         return POWER_FLOPS;
     default:
-        return PLAIN_FLOPS;
+        return map_is_function(map) ? FUNCTION_FLOPS : PLAIN_FLOPS;
     }
 }
 
@@ -92,17 +95,27 @@ static void estimate_chain(const task *self, estimate *out) {
         4 * element_count(self) + expression_flops(&self->formula) * (double)self->extent[AXIS_K];
 }
 
-static kernel_call call_for(const job *work, kernel_kind kind) {
+/* `moved` is room for a formula whose generators start at the box. */
+static kernel_call call_for(const job *work, kernel_kind kind, expression *moved) {
     const task *owner = work->task;
     kernel_call call = {kind, .formula = &owner->formula,
                         .inputs = work->blocks + pass_first_input(owner),
                         .stores = work->blocks + owner->arguments.pass.has_out};
     pass_shape(owner, work->box.size, &call.rows, &call.cols);
+    if (!owner->formula.generator_count) return call;
+    int64_t row, col;
+    pass_shape(owner, work->box.offset, &row, &col);
+    *moved = owner->formula;
+    for (generator *each = moved->generators; each < moved->generators + moved->generator_count;
+         each++)
+        each->positions = numbering_from(each->positions, row, col);
+    call.formula = moved;
     return call;
 }
 
 static berth_status run_stores(const job *work) {
-    kernel_call call = call_for(work, KERNEL_EXPRESSION);
+    expression moved;
+    kernel_call call = call_for(work, KERNEL_EXPRESSION, &moved);
     return job_launch(work, &call);
 }
 
@@ -118,7 +131,8 @@ static uint64_t size_reduction(const task *self, const int64_t size[AXIS_COUNT],
 
 /* A band's partial result is the state itself. */
 static berth_status run_reduction(const job *work) {
-    kernel_call call = call_for(work, KERNEL_EXPRESSION);
+    expression moved;
+    kernel_call call = call_for(work, KERNEL_EXPRESSION, &moved);
     block out = call.out = work->blocks[0];
     call.reduction = work->task->arguments.pass.reduction;
     call.axis = work->task->arguments.pass.axis;
@@ -160,7 +174,8 @@ static uint64_t size_chain(const task *self, const int64_t size[AXIS_COUNT], siz
 
 static berth_status run_chain(const job *work) {
     const pass_ending *ending = &work->task->arguments.pass;
-    kernel_call call = call_for(work, KERNEL_PRODUCT_CHAIN);
+    expression moved;
+    kernel_call call = call_for(work, KERNEL_PRODUCT_CHAIN, &moved);
     call.a = call.inputs[0];
     call.b = work->blocks[work->task->operand_count - 1];
     call.out = work->workspace ? block_packed(work->workspace, call.a.dtype, call.a.cols, 1)

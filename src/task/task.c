@@ -13,7 +13,7 @@ void task_begin(task *self, const operation *kind, berth_flags flags, int64_t m,
     self->cut_axes = kind->cut_axes;
     self->flags = flags;
     self->call_count = 1;
-    self->formula.step_count = 0;
+    self->formula.step_count = self->formula.generator_count = 0;
     self->extent[AXIS_M] = m;
     self->extent[AXIS_N] = n;
     self->extent[AXIS_K] = k;
@@ -62,7 +62,10 @@ uint64_t task_workspace(const task *self, const int64_t size[AXIS_COUNT], sizer 
 
 void task_prepare(task *self) {
     estimate *work = &self->work;
-    work->dtype = self->operand_count ? window_dtype(self->operands[0].window) : BERTH_F64;
+    work->dtype = BERTH_F64; /* which also stands for integers */
+    for (int i = self->operand_count - 1; i >= 0; i--)
+        if (window_dtype(self->operands[i].window) != BERTH_I64)
+            work->dtype = window_dtype(self->operands[i].window);
     memcpy(work->extent, self->extent, sizeof work->extent);
     work->family = self->name;
     work->launches = 1;

@@ -1,6 +1,6 @@
 berth_objects(berth-cpu .)
 
-set(loops loops_portable.c loops_avx2.c loops_avx512.c)
+set(loops generate.c loops_portable.c loops_avx2.c loops_avx512.c)
 
 # The loops say themselves what to unroll and vectorize, so a higher level only makes them slow to
 # compile, above all with sanitizers. A product and a sum are fused only where the code says so;
@@ -14,9 +14,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # glibc's libm brings in libmvec by itself. Without it the loops call libm for each element.
   include(CheckLibraryExists)
   check_library_exists(m _ZGVdN4v_exp "" BERTH_HAVE_LIBMVEC)
-  if(BERTH_HAVE_LIBMVEC)
-    set_property(SOURCE loops_avx2.c loops_avx512.c APPEND PROPERTY COMPILE_DEFINITIONS VECTOR_MATHS)
-  endif()
+  check_library_exists(m _ZGVdN4v_tanh "" BERTH_HAVE_LATER_LIBMVEC)
+  set_property(SOURCE loops_avx2.c loops_avx512.c APPEND PROPERTY COMPILE_DEFINITIONS
+    $<$<BOOL:${BERTH_HAVE_LIBMVEC}>:VECTOR_MATHS>
+    $<$<BOOL:${BERTH_HAVE_LATER_LIBMVEC}>:LATER_VECTOR_MATHS>)
 endif()
 if(BERTH_SANITIZE)
   set_property(SOURCE ${loops} APPEND PROPERTY COMPILE_OPTIONS -O1)

@@ -39,6 +39,8 @@ typedef struct workspace {
 static void skip_rows(program *code, int64_t rows) {
     for (int i = 1; i < code->formula->input_count + code->formula->store_count; i++)
         code->blocks[i] = strided_from(code->blocks[i], rows, 0);
+    for (int i = 0; i < code->formula->generator_count; i++)
+        code->positions[i] = numbering_from(code->positions[i], rows, 0);
 }
 
 /* Short rows are read several abreast, which the hardware's prefetching cannot follow. So each of

@@ -54,7 +54,7 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
     values[SCALAR_VALUE] = (operand){NULL, true};
     for (int i = 0; i < formula->input_count; i++) values[i] = read_input(self, i, tile);
 
-    for (int s = 0; s < formula->step_count; s++) {
+    for (int s = 0, generators = 0; s < formula->step_count; s++) {
         const expression_step *step = &formula->steps[s];
         bool gives_result = result.data && s == formula->step_count - 1;
         strided store = {0};
@@ -69,8 +69,11 @@ ALWAYS_INLINE void run_steps(evaluator *self, const region *tile, const region *
         const void *ahead = wanted == NO_BLOCK
                                 ? (char *)out + OWN_AHEAD_BYTES
                                 : strided_from(code->blocks[wanted], next->row, next->col).data;
-        code->steps->step(step, tile->rows * tile->cols, out, &values[step->a], &values[step->b],
-                          ahead);
+        if (map_generates(step->map))
+            generate(code, step->map, generators++, tile, out);
+        else
+            code->steps->step(step, tile->rows * tile->cols, out, &values[step->a],
+                              &values[step->b], ahead);
         values[FIRST_STEP_VALUE + s] = (operand){out, false};
         if (store.data) copy_out(code, store, out, tile);
         if (gives_result) copy_out(code, result, out, tile);

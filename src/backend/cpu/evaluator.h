@@ -18,7 +18,8 @@ typedef struct program {
     berth_dtype dtype;
     int64_t rows, cols;                    /* a call of one row is turned into one column */
     strided blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */
-    bool is_crossing;                      /* some input lies across the columns */
+    numbering positions[MAX_GENERATORS];
+    bool is_crossing; /* some input lies across the columns */
     int64_t cost; /* of an element, in additions of elements that are in the first-level cache */
 
     /* Each input has the buffer of its own number. */
@@ -56,6 +57,9 @@ static inline void evaluator_init(evaluator *self, const program *code) {
 /* Writes the region's part of each store. Unless `result` is NULL it gets the region's results,
  * column after column. A store may overwrite an input, so no element may be evaluated twice. */
 void evaluate(evaluator *self, const region *part, void *result);
+
+/* Gives `out` a tile's values of the generator with that number, column after column. */
+void generate(const program *code, map_kind map, int number, const region *tile, void *out);
 
 /* KERNEL_EXPRESSION, where the call has a reduction. */
 berth_status reduce_program(const cpu_lane *lane, const kernel_call *call, program *code);

@@ -51,7 +51,7 @@ berth_status cpu_expression(const cpu_lane *lane, const kernel_call *call) {
 }
 
 void cpu_copy(const cpu_lane *lane, block out, block a) {
-    static const expression copy = {1, 1, 1, {{.map = MAP_COPY}}};
+    static const expression copy = {1, 1, 1, .steps = {{.map = MAP_COPY}}};
     cpu_expression(lane, &(kernel_call){KERNEL_EXPRESSION, .formula = &copy, .inputs = &a,
                                         .stores = &out, .rows = out.rows, .cols = out.cols});
 }

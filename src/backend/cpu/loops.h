@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/cpu/tally.h"
+#include "backend/philox.h"
 
 enum {
     CACHE_LINE_BYTES = 64,
@@ -12,11 +13,9 @@ enum {
     RUN_BYTES = 32 << 10, /* of a row read along; summing run by run bounds the rounding error */
     PANEL_GROUP = 8, /* lines of a panel taken together: enough to hide a multiply-add's latency */
     DOT_ROWS = 4,    /* 4 x 3 sums and their operands fill AVX2's 16 registers */
-    DOT_COLS = 3
+    DOT_COLS = 3,
+    DRAW_BATCH = 256
 };
-
-/* For a loop of constant length over values that should stay in registers. */
-#define UNROLLED _Pragma("GCC unroll 16")
 
 /* Asks for memory to be brought to the second-level cache. It need not exist. */
 ALWAYS_INLINE void prefetch(const void *data, int64_t bytes) {
@@ -92,6 +91,8 @@ typedef struct step_loops {
                  const operand *b, const void *ahead);
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */
     void (*spread)(void *out, const strided *row, int64_t rows, int64_t cols);
+    /* The random numbers at up to DRAW_BATCH positions. */
+    void (*draw)(map_kind map, uint64_t seed, const uint64_t *positions, int count, void *out);
 } step_loops;
 
 /* The loops whose arrays all have one type, and that compute in it. */
@@ -141,7 +142,13 @@ static inline const vector_loops *best_loops(void) {
 /* Only expressions are bound by arithmetic enough to gain from AVX-512. Float64 comes first. */
 extern const step_loops avx512_steps[2];
 
+extern const step_loops integer_steps;
+
+/* As vector_loops.copy, where either side is BERTH_I64. */
+void copy_integers(const strided *to, const strided *from, int64_t rows, int64_t cols);
+
 static inline const step_loops *best_steps(berth_dtype dtype) {
+    if (dtype == BERTH_I64) return &integer_steps;
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         return &avx512_steps[dtype == BERTH_F32];

@@ -102,7 +102,9 @@ static void copy(const strided *target, const strided *source, int64_t rows, int
     strided to = by_rows ? strided_flipped(*target) : *target,
             from = by_rows ? strided_flipped(*source) : *source;
     int64_t length = by_rows ? cols : rows, lines = by_rows ? rows : cols;
-    if (to.dtype == BERTH_F64 && from.dtype == BERTH_F64)
+    if (to.dtype == BERTH_I64 || from.dtype == BERTH_I64)
+        copy_integers(&to, &from, length, lines);
+    else if (to.dtype == BERTH_F64 && from.dtype == BERTH_F64)
         copy_typed(to, BERTH_F64, from, BERTH_F64, length, lines);
     else if (to.dtype == BERTH_F64)
         copy_typed(to, BERTH_F64, from, BERTH_F32, length, lines);
@@ -127,11 +129,12 @@ static void add_dots(double *sums, int64_t ld, const double *a, const double *b,
     }
 }
 
-const vector_loops LOOPS = {{{step_f64, spread_f64}, dots_f64, combination_f64, accumulate_f64},
-                            {{step_f32, spread_f32}, dots_f32, combination_f32, accumulate_f32},
-                            copy,
-                            tally_along,
-                            tally_abreast,
-                            merge,
-                            conclude,
-                            add_dots};
+const vector_loops LOOPS = {
+    {{step_f64, spread_f64, draw_f64}, dots_f64, combination_f64, accumulate_f64},
+    {{step_f32, spread_f32, draw_f32}, dots_f32, combination_f32, accumulate_f32},
+    copy,
+    tally_along,
+    tally_abreast,
+    merge,
+    conclude,
+    add_dots};

@@ -19,5 +19,6 @@ typedef double vector __attribute__((vector_size(CACHE_LINE_BYTES)));
 #define LIBRARY_NAME(arguments, name) _ZGVeN16##arguments##_##name##f
 #include "backend/cpu/loops_typed.inc"
 
-const step_loops avx512_steps[2] = {{step_f64, spread_f64}, {step_f32, spread_f32}};
+const step_loops avx512_steps[2] = {{step_f64, spread_f64, draw_f64},
+                                    {step_f32, spread_f32, draw_f32}};
 #endif

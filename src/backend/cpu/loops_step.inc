@@ -20,6 +20,30 @@
 #define EACH_FROM_LIBRARY(function) EACH(function(a[i]))
 #endif
 
+/* For one that it has had since glibc 2.35. */
+#ifdef LATER_VECTOR_MATHS
+#define EACH_FROM_LATER_LIBRARY(function) EACH_FROM_LIBRARY(function)
+#else
+#define EACH_FROM_LATER_LIBRARY(function) EACH(function(a[i]))
+#endif
+
+/* Plain lgamma writes a global variable. */
+static REAL TYPED(log_gamma)(REAL x) { return (REAL)lgamma_r(x, &(int){0}); }
+
+static REAL TYPED(modulo)(REAL a, REAL b) {
+    REAL rest = fmod(a, b);
+    if (rest == 0) return copysign(rest, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* The value is loaded either way, which lets the loop be made of vectors. */
+ALWAYS_INLINE REAL TYPED(kept)(bool keeps, REAL value) { return keeps ? value : 0; }
+
+ALWAYS_INLINE void TYPED(merge_bits)(REAL *out, const REAL *a, const REAL *b) {
+    typedef int32_t words __attribute__((vector_size(sizeof(REALS))));
+    *(REALS *)out = (REALS)((words) * (const REALS *)a | (words) * (const REALS *)b);
+}
+
 #ifdef VECTOR_MATHS
 /* The library is slower than libm where a base is 0 or negative. So the usual such cases, a
  * positive power of 0 and a whole power of a negative number, are kept from it. */
@@ -58,6 +82,21 @@ __attribute__((noinline)) static void TYPED(map_lines)(map_kind map, int64_t cou
     case MAP_SQRT:       EACH(sqrt(a[i])); break;
     case MAP_EXP:        EACH_FROM_LIBRARY(exp); break;
     case MAP_LOG:        EACH_FROM_LIBRARY(log); break;
+    case MAP_NEG:        EACH(-a[i]); break;
+    case MAP_SIGN:       EACH(isnan(a[i]) ? a[i] : (REAL)(a[i] > 0) - (REAL)(a[i] < 0)); break;
+    case MAP_FLOOR:      EACH(floor(a[i])); break;
+    case MAP_CEIL:       EACH(ceil(a[i])); break;
+    case MAP_ROUND:      EACH(nearbyint(a[i])); break;
+    case MAP_LOG1P:      EACH_FROM_LATER_LIBRARY(log1p); break;
+    case MAP_EXPM1:      EACH_FROM_LATER_LIBRARY(expm1); break;
+    case MAP_SIN:        EACH_FROM_LIBRARY(sin); break;
+    case MAP_COS:        EACH_FROM_LIBRARY(cos); break;
+    case MAP_TANH:       EACH_FROM_LATER_LIBRARY(tanh); break;
+    case MAP_ERF:        EACH_FROM_LATER_LIBRARY(erf); break;
+    case MAP_LGAMMA:     EACH(TYPED(log_gamma)(a[i])); break;
+    case MAP_IS_NAN:     EACH(a[i] != a[i]); break;
+    case MAP_IS_FINITE:  EACH(fabs(a[i]) < INFINITY); break;
+    case MAP_NOT:        EACH(a[i] == 0); break;
     case MAP_ADD:        EACH(a[i] + b[i]); break;
     case MAP_SUB:        EACH(a[i] - b[i]); break;
     case MAP_MUL:        EACH(a[i] * b[i]); break;
@@ -71,7 +110,13 @@ __attribute__((noinline)) static void TYPED(map_lines)(map_kind map, int64_t cou
     case MAP_GE:         EACH(a[i] >= b[i]); break;
     case MAP_EQ:         EACH(a[i] == b[i]); break;
     case MAP_NE:         EACH(a[i] != b[i]); break;
+    case MAP_MOD:        EACH(TYPED(modulo)(a[i], b[i])); break;
+    case MAP_AND:        EACH((a[i] != 0) & (b[i] != 0)); break;
+    case MAP_OR:         EACH((a[i] != 0) | (b[i] != 0)); break;
     case MAP_ADD_SCALED: EACH(a[i] + scale * b[i]); break;
+    case MAP_IF:         EACH(TYPED(kept)(a[i] != 0, b[i])); break;
+    case MAP_UNLESS:     EACH(TYPED(kept)(a[i] == 0, b[i])); break;
+    case MAP_MERGE:      EACH_VECTOR TYPED(merge_bits)(out + v, a + v, b + v); break;
     default:             EACH(a[i]); break;
     }
     /* clang-format on */
@@ -155,3 +200,4 @@ static void TYPED(spread)(void *buffer, const strided *row, int64_t rows, int64_
 #undef EACH_VECTOR
 #undef EACH
 #undef EACH_FROM_LIBRARY
+#undef EACH_FROM_LATER_LIBRARY

@@ -43,6 +43,8 @@ ALWAYS_INLINE REALS TYPED(multiply_add)(REALS a, REALS b, REALS sum) {
 #include "backend/cpu/loops_chain.inc"
 #endif
 #include "backend/cpu/loops_step.inc"
+/* This uses the last. */
+#include "backend/cpu/loops_draw.inc"
 
 #undef IS_FLOAT
 #undef LINE

@@ -15,7 +15,9 @@ enum {
 static int step_cost(const expression_step *step) {
     if (step->map == MAP_POW) return step->b == SCALAR_VALUE && step->scalar == 2 ? 1 : POWER_COST;
     if (step->map == MAP_DIV || step->map == MAP_SQRT) return DIVISION_COST;
-    return step->map > MAP_SQRT && step->map < MAP_ADD ? FUNCTION_COST : 1;
+    if (step->map == MAP_LGAMMA || step->map == MAP_MOD || step->map == MAP_NORMAL)
+        return POWER_COST;
+    return map_is_function(step->map) || map_generates(step->map) ? FUNCTION_COST : 1;
 }
 
 ALWAYS_INLINE strided broadcast(const block *b, bool turns) {
@@ -80,6 +82,10 @@ void program_init(program *self, const kernel_call *call, berth_dtype dtype, int
     for (int i = 0; i < formula->store_count; i++)
         self->blocks[formula->input_count + i] = broadcast(&call->stores[i], turns);
 
+    for (int i = 0; i < formula->generator_count; i++) {
+        numbering given = formula->generators[i].positions;
+        self->positions[i] = turns ? numbering_flipped(given) : given;
+    }
     self->cost = MEMORY_COST;
     for (int s = 0; s < formula->step_count; s++) {
         self->cost += step_cost(&formula->steps[s]);
@@ -99,6 +105,8 @@ void program_init(program *self, const kernel_call *call, berth_dtype dtype, int
 void program_join_columns(program *self) {
     for (int i = 0; i < self->formula->input_count + self->formula->store_count; i++)
         if (self->blocks[i].col_step != self->rows * self->blocks[i].row_step) return;
+    for (int i = 0; i < self->formula->generator_count; i++)
+        if (self->positions[i].col_step != self->rows * self->positions[i].row_step) return;
     self->rows *= self->cols;
     self->cols = 1;
 }

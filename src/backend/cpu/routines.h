@@ -13,7 +13,7 @@ ALWAYS_INLINE void *element_at(const void *data, berth_dtype dtype, int64_t inde
 }
 
 static inline int64_t elements_in(int64_t bytes, berth_dtype dtype) {
-    return dtype == BERTH_F64 ? bytes / 8 : bytes / 4;
+    return dtype == BERTH_F32 ? bytes / 4 : bytes / 8;
 }
 
 /* The least multiple of `unit` that cuts `count` into no more than `parts`. */

@@ -47,7 +47,7 @@ device_table make_table() {
 
 } // namespace
 
-BERTH_API backend *berth_cuda_backend_4(plugin_fail_fn set_message) {
+BERTH_API backend *berth_cuda_backend_5(plugin_fail_fn set_message) {
     static const device_table table = make_table();
     static backend cuda = {"cuda", &table};
     static std::once_flag once;

@@ -1,6 +1,7 @@
 /* What every back end has to agree on in order to compare, convert and index elements. */
 #pragma once
 
+#include <math.h>
 #include <string.h>
 
 #include "backend/kernels.h"
@@ -23,8 +24,48 @@ ANYWHERE uint32_t key_of_float(float value) {
 
 ANYWHERE uint64_t key_of_integer(int64_t value) { return (uint64_t)value ^ TOP_BIT; }
 
+/* The reverse. The sign of a zero and the bits of a NaN are gone. */
+ANYWHERE double double_of_key(uint64_t key) {
+    uint64_t bits = key & TOP_BIT ? key ^ TOP_BIT : ~key;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+ANYWHERE float float_of_key(uint32_t key) {
+    uint32_t bits = key >> 31 ? key ^ 1U << 31 : ~key;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 ANYWHERE int64_t integer_of(double value) {
     return value >= -0x1p63 && value < 0x1p63 ? (int64_t)value : INT64_MIN;
+}
+
+/* A running product is value 2^exponent, so that only a result can overflow or underflow. */
+typedef struct running_product {
+    double value;
+    int64_t exponent;
+} running_product;
+
+/* Brings the value to where a product of two is normal. */
+ANYWHERE running_product product_of(double value, int64_t exponent) {
+    int shift = 0;
+    double size = fabs(value);
+    if ((size < 0x1p-500 || size > 0x1p500) && size < INFINITY) value = frexp(value, &shift);
+    running_product made = {value, exponent + shift};
+    return made;
+}
+
+ANYWHERE running_product product_merge(running_product a, running_product b) {
+    return product_of(a.value * b.value, a.exponent + b.exponent);
+}
+
+ANYWHERE double product_result(running_product total) {
+    const int64_t most = LARGEST_PRODUCT_EXPONENT, exponent = total.exponent;
+    if (!exponent) return total.value;
+    return ldexp(total.value, (int)(exponent > most ? most : exponent < -most ? -most : exponent));
 }
 
 /* A block as the list that indices point into: its rows or, with BERTH_ALL, its elements row by

@@ -61,8 +61,9 @@ typedef enum kernel_kind {
      * verdict if it did not converge. Takes workspace. */
     KERNEL_EIGEN,
 
-    /* a = out diag(c) b, where a is finite, no wider than tall, and may be transposed. out and b
-     * are written only if `wants_vectors`, and c has no gaps. A verdict and workspace as above. */
+    /* a = out diag(c) b, where a is finite, no wider than tall, and is spoilt. out and b are
+     * written only if `wants_vectors`, and c has no gaps. There is a verdict if the result cannot
+     * be trusted, and then a slower way can be had by `is_careful`. Takes workspace. */
     KERNEL_SVD,
 
     /* In the next six, any block may be transposed, and may be of any type unless noted. */
@@ -154,7 +155,7 @@ typedef struct kernel_call {
     int64_t limit;
     int64_t *verdict; /* in the place's memory: gets where the data is at fault, or NO_VERDICT */
     pick_kind pick;
-    bool is_unit, is_reversed, wants_vectors;
+    bool is_unit, is_reversed, wants_vectors, is_careful;
     bool is_finite;  /* for a QR: out is known to hold no NaN or infinity, which saves a search */
     void *workspace; /* aligned to 256 bytes */
     uint64_t workspace_bytes;
@@ -183,6 +184,13 @@ static inline berth_dtype expression_dtype(const kernel_call *call) {
     return call->formula->input_count ? call->inputs->dtype : call->out.dtype;
 }
 
+/* Whether a GPU's kernel of this kind takes workspace. */
+static inline bool kernel_takes_workspace(kernel_kind kind) {
+    return (kind >= KERNEL_QR && kind <= KERNEL_LU) || kind == KERNEL_EIGEN || kind == KERNEL_SVD ||
+           kind == KERNEL_SCAN || kind == KERNEL_SORT || kind == KERNEL_PUT ||
+           kind == KERNEL_SELECT;
+}
+
 static inline int map_input_count(map_kind map) { return map < MAP_ADD ? 1 : 2; }
 
 /* A rows x cols block with no padding. */
@@ -202,4 +210,34 @@ static inline block block_part(block b, int64_t row, int64_t col, int64_t rows, 
     b.rows = rows;
     b.cols = cols;
     return b;
+}
+
+static inline berth_axis axis_transposed(berth_axis along) {
+    return along == BERTH_ALL ? along : along == BERTH_EACH_ROW ? BERTH_EACH_COL : BERTH_EACH_ROW;
+}
+
+/* Its elements row by row, as one column. It is a vector, or is row-major with no gaps. */
+static inline block block_in_order(block b) {
+    if (b.cols == 1) return b;
+    return b.rows == 1 ? block_transposed(b) : block_packed(b.data, b.dtype, b.rows * b.cols, 1);
+}
+
+/* Its diagonal, as a row. */
+static inline block block_diagonal(block b) {
+    block diagonal = {b.data, 1, b.rows < b.cols ? b.rows : b.cols, b.ld + 1, b.dtype, false};
+    return diagonal;
+}
+
+/* A KERNEL_TRSM in the terms of BLAS, which sees blocks as they are stored. */
+typedef struct stored_trsm {
+    block out;
+    bool from_right, is_upper, transposes;
+} stored_trsm;
+
+static inline stored_trsm trsm_as_stored(const kernel_call *call) {
+    bool turns = call->out.transposed;
+    stored_trsm form = {turns ? block_transposed(call->out) : call->out, turns,
+                        (call->triangle == TRIANGLE_UPPER) != call->a.transposed,
+                        turns != call->a.transposed};
+    return form;
 }

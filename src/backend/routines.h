@@ -12,6 +12,10 @@ typedef enum routine_kind {
     ROUTINE_SYRK,
     ROUTINE_CHOLESKY,
     ROUTINE_QR,
+    ROUTINE_LU,
+    ROUTINE_TRSM,
+    ROUTINE_EIGEN,
+    ROUTINE_SVD,
     ROUTINE_COUNT
 } routine_kind;
 
@@ -27,7 +31,8 @@ enum {
     /* Up to this order a a' goes to gemm. On an H200 syrk takes 6.4 ns or more for each column of
      * a, however small the order; gemm matches that near order 450, and is 20% slower at 1000. */
     THIN_SYRK_ORDER = 512,
-    DEEP_GEMM_RATIO = 8
+    DEEP_GEMM_RATIO = 8,
+    MOST_SORTED_IN_PLACE = 4096 /* a column this long fits the shared memory of a group */
 };
 
 /* What multiplies an m x k matrix by a k x n one. */

@@ -41,6 +41,19 @@ static inline bool window_is_whole(window w) {
 
 static inline bool window_is_vector(window w) { return w.rows == 1 || w.cols == 1; }
 
+/* Whether it is one run of memory, in every place. */
+static inline bool window_has_no_gaps(window w) {
+    const storage *stored = &w.data->storage;
+    rect part = window_rect(w);
+    return part.cols == 1 ||
+           (part.rows == stored->rows && stored->host_ld == stored->rows && !stored->borrowed);
+}
+
+/* Whether its elements, row by row, are evenly spaced in every place. */
+static inline bool window_lies_in_order(window w) {
+    return window_is_vector(w) || (w.transposed && window_has_no_gaps(w));
+}
+
 static inline bool window_broadcasts_to(window w, int64_t rows, int64_t cols) {
     return (w.rows == rows || w.rows == 1) && (w.cols == cols || w.cols == 1);
 }

@@ -108,6 +108,12 @@ berth_status check_old_contents(const task *part, outcome *out) {
     return BERTH_OK;
 }
 
+/* What an operation finds wrong with its data, it would find anywhere. */
+static bool is_verdict(const task *failed, berth_status status) {
+    return !failed->operation->foreign &&
+           (status == BERTH_ERR_NUMERIC || status == BERTH_ERR_ARGUMENT);
+}
+
 /* One try at the whole task or at one of its tiles. It succeeds if the task can go on, which it
  * also can after a GPU has failed it, if there is somewhere else to try. */
 static berth_status try_part_unlocks(executor *self, execution *run, const task *part, outcome *out,
@@ -121,7 +127,8 @@ static berth_status try_part_unlocks(executor *self, execution *run, const task 
     run->has_written |= so_far.committed_count > 0;
     bool must_wait = status == BERTH_ERR_TIMEOUT && run->is_early && !so_far.has_lease;
     if (must_wait) out->awaits_turn = true;
-    if (status != BERTH_OK && !out->lost && !must_wait && execution_retry_unlocks(self, run)) {
+    if (status != BERTH_OK && !out->lost && !must_wait && !is_verdict(part, status) &&
+        execution_retry_unlocks(self, run)) {
         *done = false;
         status = so_far.committed_count ? keep_finished_tiles(run, part, &so_far) : BERTH_OK;
     }
@@ -147,7 +154,7 @@ berth_status execute_unlocks(executor *self, execution *run, outcome *out) {
 bool execute_without_waiting_unlocks(executor *self, execution *run, berth_status *status) {
     progress so_far;
     *status = run_on_gpu_unlocks(self, run, &run->task, false, &so_far, &(outcome){0});
-    return *status == BERTH_OK ||
+    return *status == BERTH_OK || is_verdict(&run->task, *status) ||
            (*status != BERTH_ERR_TIMEOUT && !execution_retry_unlocks(self, run));
 }
 

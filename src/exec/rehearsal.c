@@ -18,10 +18,8 @@ static berth_status make_operand(job *work, int index, buffer **held) {
     window view = work->task->operands[index].window;
     TRY(buffer_take_in_order(work->lease, window_bytes(view), held));
     block whole = work->blocks[index] = window_packed_block(view, (*held)->memory);
-    block diagonal = {whole.data,   1,           min_i64(whole.rows, whole.cols),
-                      whole.ld + 1, whole.dtype, false};
     TRY(launch_fill(work, whole, 0));
-    return launch_fill(work, diagonal, 1);
+    return launch_fill(work, block_diagonal(whole), whole.dtype != BERTH_I64);
 }
 
 static berth_status run_on_made_up_data(job *work, buffer **held) {

@@ -85,34 +85,29 @@ berth_status check_shape_from(const char *call, argument given, int64_t rows, in
                 SHAPE_OF(source.matrix->window));
 }
 
+berth_status check_count(const char *call, argument given, argument source) {
+    window own = given.matrix->window, other = source.matrix->window;
+    if (own.rows * own.cols == other.rows * other.cols) return BERTH_OK;
+    return fail(BERTH_ERR_ARGUMENT,
+                "%s: %s is " SHAPE " and %s is " SHAPE "; they must have as many elements", call,
+                given.name, SHAPE_OF(own), source.name, SHAPE_OF(other));
+}
+
+berth_status check_reduced(const char *call, berth_reduction kind, berth_axis along, argument out,
+                           argument a) {
+    TRY(check_enum(call, "berth_axis", (int)along, BERTH_ALL, BERTH_EACH_COL));
+    window in = a.matrix->window;
+    TRY(check_shape_from(call, out, along == BERTH_EACH_ROW ? in.rows : 1,
+                         along == BERTH_EACH_COL ? in.cols : 1, a));
+    if ((kind != BERTH_MIN && kind != BERTH_MAX) || !window_is_empty(in) ||
+        window_is_empty(out.matrix->window))
+        return BERTH_OK;
+    return fail(BERTH_ERR_ARGUMENT, "%s: A is empty, so it has no %s", call,
+                kind == BERTH_MIN ? "minimum" : "maximum");
+}
+
 berth_status new_temporary(window beside, berth_dtype dtype, int64_t rows, int64_t cols,
                            berth_matrix **made) {
     matrix_recipe recipe = {dtype, BERTH_COL_MAJOR, rows, cols, .wraps = false};
     return matrix_new(beside.data->storage.store, &recipe, made);
-}
-
-kernel_call plain_reduction(berth_reduction kind, berth_axis along, const block *in, int64_t rows,
-                            int64_t cols) {
-    static const expression no_steps = {.input_count = 1};
-    return (kernel_call){KERNEL_EXPRESSION, .reduction = kind, .axis = along, .formula = &no_steps,
-                         .inputs = in,      .rows = rows,      .cols = cols};
-}
-
-berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
-                           block in) {
-    kernel_call call = plain_reduction(kind, along, &in, in.rows, in.cols);
-    call.out = out;
-    return job_launch(work, &call);
-}
-
-void *arena_take(arena *self, uint64_t bytes) {
-    void *taken = self->memory ? self->memory + self->used_bytes : NULL;
-    self->used_bytes = size_add(self->used_bytes, size_aligned(bytes));
-    return taken;
-}
-
-block arena_block(arena *self, berth_dtype dtype, int64_t rows, int64_t cols) {
-    uint64_t bytes =
-        size_mul(size_mul((uint64_t)rows, (uint64_t)cols), (uint64_t)dtype_bytes(dtype));
-    return block_packed(arena_take(self, bytes), dtype, rows, cols);
 }

@@ -1,4 +1,4 @@
-/* What the operations share: checking arguments, submitting, and short forms of kernel calls. */
+/* What the operations share: checking arguments, and submitting. */
 #pragma once
 
 #include <inttypes.h>
@@ -6,6 +6,8 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/matrix.h"
+#include "ops/arena.h"
+#include "ops/steps.h"
 #include "sched/submit.h"
 #include "task/bands.h"
 
@@ -16,6 +18,11 @@ typedef struct argument {
     const char *name;
     const berth_matrix *matrix;
 } argument;
+
+/* With no data for a matrix that is NULL. */
+static inline window window_of(const berth_matrix *matrix) {
+    return matrix ? matrix->window : (window){0};
+}
 
 /* None is NULL, all are of one runtime, and the first `output_count` may be written. */
 berth_status check_handles(const char *call, const argument *arguments, int count,
@@ -58,6 +65,13 @@ static inline berth_status check_shape(const char *call, const char *name, windo
 berth_status check_shape_from(const char *call, argument given, int64_t rows, int64_t cols,
                               argument source);
 
+/* It has as many elements as `source`. */
+berth_status check_count(const char *call, argument given, argument source);
+
+/* The axis is one, `out` has the shape that it leaves, and an extreme is not of no elements. */
+berth_status check_reduced(const char *call, berth_reduction kind, berth_axis along, argument out,
+                           argument a);
+
 /* A column-major matrix for a call's own use, in the runtime of `beside`. */
 berth_status new_temporary(window beside, berth_dtype dtype, int64_t rows, int64_t cols,
                            berth_matrix **made);
@@ -80,18 +94,3 @@ void gram_begin(task *self, window out, window a);
 berth_status submit_fill(const char *call, window out, double value, berth_flags flags);
 berth_status submit_copy(const char *call, window out, window in, berth_flags flags);
 berth_status submit_scale(const char *call, window out, double factor, berth_flags flags);
-
-/* The call for a reduction of `in`, which is rows x cols, with its output still to be set. */
-kernel_call plain_reduction(berth_reduction kind, berth_axis along, const block *in, int64_t rows,
-                            int64_t cols);
-berth_status launch_reduce(const job *work, block out, berth_reduction kind, berth_axis along,
-                           block in);
-
-/* Cuts a workspace into blocks. With no memory behind it, it only adds up their sizes. */
-typedef struct arena {
-    char *memory;
-    uint64_t used_bytes;
-} arena;
-
-void *arena_take(arena *self, uint64_t bytes);
-block arena_block(arena *self, berth_dtype dtype, int64_t rows, int64_t cols);

@@ -5,8 +5,7 @@
 enum { LEAST_LENGTH, MOST_LENGTH, INVERSE_SQUARES };
 
 berth_status launch_inverse(const job *work, block out, block r) {
-    TRY(launch_fill(work, out, 0));
-    TRY(launch_fill(work, (block){out.data, 1, out.cols, out.ld + 1, out.dtype, false}, 1));
+    TRY(launch_identity(work, out));
     return job_launch(work, &(kernel_call){KERNEL_TRSM, .out = out, .a = r});
 }
 
@@ -39,10 +38,22 @@ berth_status measure_condition(const job *work, const condition_space *space, bl
 berth_status measure_lightest_pivot(const job *work, block tau, int64_t rows, block scalar,
                                     double *out) {
     double least_share;
-    TRY(launch_map(work, MAP_SUB, tau, tau, block_packed(NULL, tau.dtype, 1, 1), 1));
+    TRY(launch_with_scalar(work, MAP_SUB, tau, tau, 1));
     TRY(launch_map(work, MAP_ABS, tau, tau, (block){0}, 0));
-    TRY(launch_figure(work, scalar, 0, BERTH_MIN, tau));
-    TRY(job_read(work, block_packed(&least_share, BERTH_F64, 1, 1), scalar));
+    TRY(measure(work, BERTH_MIN, tau, scalar, &least_share));
     *out = least_share * sqrt((double)rows);
+    return BERTH_OK;
+}
+
+berth_status find_safe_scale(const job *work, block a, block scalar, double *out) {
+    double largest, safe = least_safe_length(a.dtype);
+    TRY(launch_largest(work, scalar, BERTH_ALL, a));
+    TRY(job_read(work, block_packed(&largest, BERTH_F64, 1, 1), scalar));
+    if (!isfinite(largest))
+        return fail(BERTH_ERR_NUMERIC,
+                    "the matrix has a NaN or an infinity, or its norm overflows");
+    int most = (a.dtype == BERTH_F64 ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
+    bool is_safe = largest == 0 || (largest >= sqrt(safe) && largest <= 1 / sqrt(safe));
+    *out = is_safe ? 1 : ldexp(1, (int)min_i64(max_i64(-ilogb(largest), -most), most));
     return BERTH_OK;
 }

@@ -47,6 +47,19 @@ typedef struct condition {
 berth_status measure_condition(const job *work, const condition_space *space, block r, block z,
                                condition *out);
 
+/* A power of two that keeps the squares of a's largest elements well in range; mostly 1. Fails
+ * if they are not finite. `scalar` is a float64. */
+berth_status find_safe_scale(const job *work, block a, block scalar, double *out);
+
+enum { CONDITION_PROBES = 3 };
+
+/* The condition number of R itself, by the power method. `inverse` and the column `lengths` are as
+ * measure_condition leaves them, `probes` is n x CONDITION_PROBES, and `figures` is a float64
+ * column of ESTIMATE_FIGURES. */
+enum { ESTIMATE_FIGURES = 6 };
+berth_status estimate_condition(const job *work, block inverse, block lengths, block probes,
+                                block figures, double *out);
+
 /* The lightest pivot in a QR of `rows` rows, as a share of its column's root mean square. It is
  * tiny when heavily weighted rows are not the first, and the light rows then lose as many digits.
  * Overwrites `tau`, the reflectors' scalars; `scalar` is a float64. */

@@ -39,6 +39,15 @@ void map_begin(task *self, const map_formula *wanted, const window *views, int c
     task_of_pass(self, &map, wanted->call, flags);
 }
 
+void map_task(task *self, map_kind map, window out, window a, window b) {
+    window views[] = {out, a, b};
+    int count = 1 + (a.data != NULL) + (b.data != NULL), first = a.data ? 0 : SCALAR_VALUE;
+    for (int i = 0; i < count && out.transposed; i++) views[i] = window_transposed(views[i]);
+    map_formula wanted = {"map", (int)map, 1,
+                          .steps = {{map, first, b.data ? 1 : first, .scalar = 0}}};
+    map_begin(self, &wanted, views, count, BERTH_AUTO);
+}
+
 berth_status submit_map(const map_formula *wanted, const window *given, int count,
                         berth_flags flags) {
     if (window_is_empty(given[0])) return submit_nothing(wanted->call, given[0], flags);

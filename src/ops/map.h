@@ -32,6 +32,9 @@ berth_status check_scalar(const char *call, const char *name, berth_dtype dtype,
 berth_status map_aside(window *from, const map_formula *wanted, berth_dtype dtype,
                        berth_flags flags, berth_matrix **made);
 
+/* A task for out = a map b. An input with no data is 0, and `out` is not empty. */
+void map_task(task *self, map_kind map, window out, window a, window b);
+
 /* `views` are the output, which is neither empty nor transposed, then the inputs that are matrices.
  * map_if_tiny does the work if it can take the short cut, and map_begin makes its task. */
 bool map_if_tiny(const map_formula *wanted, const window *views, int count, berth_flags flags);

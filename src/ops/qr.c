@@ -55,8 +55,7 @@ static berth_status settle_r(const job *work) {
     careful_result result = careful_locate(work, work->blocks[1].cols, 0);
     TRY(launch_map(work, MAP_MUL, result.factor, result.factor, result.scales, 0));
     /* A scale that is not finite has spoilt the zeros in its column. */
-    TRY(job_launch(
-        work, &(kernel_call){KERNEL_SCALE_TRIANGLE, result.factor, .triangle = TRIANGLE_BELOW}));
+    TRY(launch_clear_below(work, result.factor));
     return launch_copy(work, work->blocks[0], result.factor);
 }
 

@@ -1,35 +1,42 @@
 /* Reductions. The input is turned to lie as it is stored, and the axis and the output with it. */
 #include <math.h>
 
-#include "ops/common.h"
+#include "ops/pick.h"
 #include "task/pass.h"
 
 static const char call[] = "reduce";
 
-static berth_status reduce_no_elements(window out, berth_reduction kind, berth_flags flags) {
-    if ((kind == BERTH_MIN || kind == BERTH_MAX) && !window_is_empty(out))
-        return fail(BERTH_ERR_ARGUMENT, "reduce: A is empty, so it has no %s",
-                    kind == BERTH_MIN ? "minimum" : "maximum");
-    return submit_fill(call, out,
-                       kind == BERTH_MEAN || kind == BERTH_VAR ? NAN
-                       : kind == BERTH_PROD                    ? 1.0
-                                                               : 0.0,
-                       flags);
+static double result_of_nothing(berth_reduction kind) {
+    return kind == BERTH_MEAN || kind == BERTH_VAR ? NAN : kind == BERTH_PROD ? 1.0 : 0.0;
+}
+
+static berth_status reduce_integers(window out, berth_reduction kind, berth_axis along, window in,
+                                    berth_flags flags) {
+    task reduction;
+    pick_begin(&reduction,
+               kind == BERTH_SUM   ? PICK_SUM
+               : kind == BERTH_MIN ? PICK_LEAST
+                                   : PICK_MOST,
+               along, out, in, flags);
+    reduction.name = call;
+    return submit_operation(&reduction, NULL);
 }
 
 berth_status berth_reduce(berth_matrix *result, berth_reduction kind, berth_axis along,
                           berth_matrix *a, berth_flags flags) {
-    TRY(check_matrices(call, (argument[]){{"out", result}, {"A", a}}, 2));
+    const argument arguments[] = {{"out", result}, {"A", a}};
+    TRY(check_alike(call, arguments, 2));
     TRY(check_enum(call, "berth_reduction", (int)kind, BERTH_SUM, BERTH_PROD));
-    TRY(check_enum(call, "berth_axis", (int)along, BERTH_ALL, BERTH_EACH_COL));
+    if (kind != BERTH_SUM && kind != BERTH_MIN && kind != BERTH_MAX)
+        TRY(check_real(call, arguments[1]));
+    TRY(check_reduced(call, kind, along, arguments[0], arguments[1]));
     window out = result->window, in = a->window;
-    TRY(check_shape_from(call, (argument){"out", result}, along == BERTH_EACH_ROW ? in.rows : 1,
-                         along == BERTH_EACH_COL ? in.cols : 1, (argument){"A", a}));
-    if (window_is_empty(in)) return reduce_no_elements(out, kind, flags);
+    if (window_is_empty(in)) return submit_fill(call, out, result_of_nothing(kind), flags);
+    if (window_dtype(in) == BERTH_I64) return reduce_integers(out, kind, along, in, flags);
     if (in.transposed) {
         in = window_transposed(in);
         out = window_transposed(out);
-        if (along != BERTH_ALL) along = along == BERTH_EACH_ROW ? BERTH_EACH_COL : BERTH_EACH_ROW;
+        along = axis_transposed(along);
     }
 
     block input;

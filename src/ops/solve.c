@@ -60,43 +60,56 @@ static berth_status norm_on_host(berth_matrix *b, double *norm) {
     return berth_matrix_release(b);
 }
 
-static berth_status solve_empty(window x, berth_matrix *b, berth_solve_report *report,
-                                berth_flags flags) {
-    TRY(submit_fill(solve.name, x, 0, flags));
+berth_status solve_empty(const char *call, window x, berth_matrix *b, berth_solve_report *report,
+                         berth_flags flags) {
+    TRY(submit_fill(call, x, 0, flags));
     if (!report || flags & BERTH_EXPLAIN) return BERTH_OK;
-    berth_solve_report made = {.method = BERTH_METHOD_QR};
+    berth_solve_report made = {.method = BERTH_METHOD_QR, .condition = 1};
     if (!window_is_empty(b->window)) TRY(norm_on_host(b, &made.residual_norm));
     return give_struct(report, &made, sizeof made);
+}
+
+berth_status check_system(const char *call, const berth_matrix *x, const berth_matrix *a,
+                          const berth_matrix *b, const berth_solve_report *report) {
+    TRY(check_matrices(call, (argument[]){{"X", x}, {"A", a}, {"B", b}}, 3));
+    window left = a->window, right = b->window;
+    if (left.rows != right.rows)
+        return fail(BERTH_ERR_ARGUMENT,
+                    "%s: A is " SHAPE " and B is " SHAPE "; the rows must match", call,
+                    SHAPE_OF(left), SHAPE_OF(right));
+    TRY(check_shape(call, "X", x->window, left.cols, right.cols));
+    if (report && report->size <= sizeof report->size)
+        return fail(BERTH_ERR_ARGUMENT, "%s: set the report's size field to its sizeof first",
+                    call);
+    return BERTH_OK;
+}
+
+berth_status submit_solving(task *solving, berth_solve_report *report) {
+    berth_solve_report made;
+    bool waits = report && !(solving->flags & BERTH_EXPLAIN);
+    solving->arguments.solve.reports = report != NULL;
+    solving->arguments.solve.estimates_condition =
+        report && report->size > offsetof(berth_solve_report, condition);
+    TRY(submit_operation(solving, waits ? &made : NULL));
+    return waits ? give_struct(report, &made, sizeof made) : BERTH_OK;
 }
 
 static berth_status submit_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,
                                  int64_t original_rows, berth_solve_report *report,
                                  berth_flags flags) {
-    TRY(check_matrices(solve.name, (argument[]){{"X", x}, {"A", a}, {"B", b}}, 3));
+    TRY(check_system(solve.name, x, a, b, report));
     window left = a->window, right = b->window;
-    if (left.rows != right.rows)
-        return fail(BERTH_ERR_ARGUMENT,
-                    "solve: A is " SHAPE " and B is " SHAPE "; the rows must match", SHAPE_OF(left),
-                    SHAPE_OF(right));
-    TRY(check_shape(solve.name, "X", x->window, left.cols, right.cols));
-    if (report && report->size <= sizeof report->size)
-        return fail(BERTH_ERR_ARGUMENT, "solve: set the report's size field to its sizeof first");
     if (window_is_empty(left) || window_is_empty(right))
-        return solve_empty(x->window, b, report, flags);
-
-    berth_solve_report made;
-    bool waits = report && !(flags & BERTH_EXPLAIN);
+        return solve_empty(solve.name, x->window, b, report, flags);
     task solving;
     task_begin(&solving, &solve, flags, left.cols, right.cols, left.rows);
-    solving.arguments.solve.reports = report != NULL;
     solving.arguments.solve.original_rows = original_rows;
     solving.arguments.solve.only_qr =
         original_rows || left.data->storage.store->pool->config.solve == SOLVE_QR;
     task_add(&solving, x->window, BERTH_WRITE, AXIS_M, AXIS_N);
     task_add(&solving, left, BERTH_READ, AXIS_K, AXIS_M);
     task_add(&solving, right, BERTH_READ, AXIS_K, AXIS_N);
-    TRY(submit_operation(&solving, waits ? &made : NULL));
-    return waits ? give_struct(report, &made, sizeof made) : BERTH_OK;
+    return submit_solving(&solving, report);
 }
 
 berth_status berth_solve(berth_matrix *x, berth_matrix *a, berth_matrix *b,

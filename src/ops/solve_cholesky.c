@@ -4,7 +4,6 @@
  * the scaled condition number says that refinement must converge, and the steps show that it has.
  */
 #include <math.h>
-#include <stdlib.h>
 
 #include "ops/solve.h"
 
@@ -21,6 +20,8 @@ enum {
     RESIDUAL_SQUARES,
     FIGURES
 };
+
+_Static_assert((int)FIGURES >= ESTIMATE_FIGURES, "the estimate has room");
 
 typedef struct refinement {
     block gram;    /* the scaled Gram matrix, then its factor, then its inverse */
@@ -52,11 +53,10 @@ static refinement carve(arena *space, const task *self, sizer place) {
     carved.residual = arena_block(space, dtype, m, sides);
     carved.step_squares = arena_block(space, BERTH_F64, 1, sides);
     carved.answer_squares = arena_block(space, BERTH_F64, 1, sides);
-    carved.probes = arena_block(space, dtype, order, 3);
+    carved.probes = arena_block(space, dtype, order, CONDITION_PROBES);
     carved.figures = arena_block(space, BERTH_F64, FIGURES, 1);
     carved.factor = (kernel_call){.kind = KERNEL_CHOLESKY, .out = carved.gram};
-    carved.factor.workspace_bytes = place.workspace(place.device, &carved.factor);
-    carved.factor.workspace = arena_take(space, carved.factor.workspace_bytes);
+    arena_lend(space, place, &carved.factor);
     return carved;
 }
 
@@ -70,11 +70,6 @@ static berth_status read_figures(const job *work, const refinement *self, int fi
                                  double *figures) {
     return job_read(work, block_packed(figures + first, BERTH_F64, end - first, 1),
                     block_part(self->figures, first, 0, end - first, 1));
-}
-
-static berth_status launch_gram(const job *work, block out, block factor) {
-    return job_launch(
-        work, &(kernel_call){KERNEL_SYRK, out, factor, .alpha = 1, .triangle = TRIANGLE_BOTH});
 }
 
 /* Where the solve is spread, A has no block, and each of its products is a task. */
@@ -117,7 +112,7 @@ static berth_status divide(const job *work, block out, block a, block b) {
 
 static berth_status invert_gram(const job *work, const refinement *self) {
     block gram = self->gram;
-    block diagonal = {gram.data, 1, gram.cols, gram.ld + 1, gram.dtype, false};
+    block diagonal = block_diagonal(gram);
     block lengths_across = block_packed(self->lengths.data, gram.dtype, 1, gram.cols);
     TRY(square_a(work, gram, self->tall));
     TRY(launch_map(work, MAP_SQRT, lengths_across, diagonal, (block){0}, 0));
@@ -131,17 +126,6 @@ static berth_status invert_gram(const job *work, const refinement *self) {
     return launch_figure(work, self->figures, INVERSE_SQUARES, BERTH_SUM_SQ, gram);
 }
 
-static berth_status write_noise(const job *work, block column) {
-    block noise =
-        block_packed(malloc((size_t)column.rows * sizeof(double)), column.dtype, column.rows, 1);
-    if (!noise.data) return fail_host_memory("a solve");
-    for (int64_t i = 0; i < column.rows; i++)
-        element_set(noise.data, noise.dtype, i, sin((double)((i + 1) * (i + 1))));
-    berth_status status = job_write(work, column, noise);
-    free(noise.data);
-    return status;
-}
-
 /* Rounding in a long sum can make a singular Gram matrix look merely ill-conditioned, and
  * refinement would not notice: a null direction leaves no residual. The inverse magnifies such a
  * direction, so take what it makes of an arbitrary vector, and see that it comes back from a trip
@@ -153,7 +137,7 @@ static berth_status check_inverse(const job *work, const refinement *self, bool 
     block returned = block_part(self->probes, 0, 2, order, 1);
     block long_side = self->tall ? self->residual : self->x;
     long_side.cols = 1;
-    TRY(write_noise(work, passing));
+    TRY(launch_noise(work, passing));
     TRY(launch_product(work, sent, 1, self->gram, passing, 0));
     TRY(divide(work, passing, sent, self->lengths));
     TRY(apply_a(work, long_side, 1, !self->tall, passing, 0));
@@ -220,6 +204,7 @@ static berth_status refine(const job *work, const refinement *self, double condi
     double epsilon = dtype_epsilon(self->gram.dtype), contraction = 4 * epsilon * condition_bound;
     TRY(take_step(work, self, work->blocks[2], true));
     for (int count = 1; count <= MAX_REFINEMENTS && !*converged; count++) {
+        work->report->steps = count;
         double figures[FIGURES];
         TRY(compute_residual(work, self));
         TRY(take_step(work, self, self->residual, false));
@@ -255,9 +240,13 @@ berth_status solve_by_cholesky(const job *work, bool *solved, bool *is_finite) {
     if (holds) TRY(refine(work, &self, condition_bound, solved));
     if (!*solved) return BERTH_OK;
 
-    *work->report = (berth_solve_report){.rank = self.gram.rows, .method = BERTH_METHOD_CHOLESKY};
+    *work->report = (berth_solve_report){
+        .rank = self.gram.rows, .method = BERTH_METHOD_CHOLESKY, .steps = work->report->steps};
     TRY(launch_copy(work, work->blocks[0], current_x(&self)));
     if (!work->task->arguments.solve.reports) return BERTH_OK;
+    if (work->task->arguments.solve.estimates_condition)
+        TRY(estimate_condition(work, self.inverse, self.lengths, self.probes, self.figures,
+                               &work->report->condition));
     TRY(compute_residual(work, &self));
     return add_norm(work, self.residual, block_part(self.figures, 0, 0, 1, 1),
                     &work->report->residual_norm);

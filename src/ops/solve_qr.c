@@ -14,13 +14,14 @@ typedef struct qr_space {
     stack stack;
     condition_space condition;
     block x, gradient, descent;
+    block probes, figures; /* for the estimate of the condition */
 } qr_space;
 
 /* In either type, this is enough to hold the result of the careful QR. */
 static qr_space carve(arena *space, const task *self, const int64_t size[AXIS_COUNT], sizer place) {
     berth_dtype dtype = window_dtype(self->operands[0].window);
     int64_t m = self->extent[AXIS_K], n = self->extent[AXIS_M], sides = self->extent[AXIS_N];
-    qr_space carved;
+    qr_space carved = {0};
     carved.stack =
         stack_carve(space, place, dtype, m, min_i64(size[AXIS_K], MAX_PANEL_ROWS), n, sides);
     carved.condition.inverse = arena_block(space, dtype, n, n);
@@ -29,6 +30,10 @@ static qr_space carve(arena *space, const task *self, const int64_t size[AXIS_CO
     carved.gradient = arena_block(space, dtype, n, sides);
     carved.descent = arena_block(space, dtype, n, sides);
     carved.x = arena_block(space, dtype, n, sides);
+    if (self->arguments.solve.estimates_condition) {
+        carved.probes = arena_block(space, dtype, n, CONDITION_PROBES);
+        carved.figures = arena_block(space, BERTH_F64, ESTIMATE_FIGURES, 1);
+    }
     return carved;
 }
 
@@ -147,6 +152,11 @@ berth_status solve_by_qr(const job *work, bool is_finite) {
     if (found == DOUBTFUL) {
         *work->report = (berth_solve_report){.rank = RANK_UNSETTLED};
     } else {
+        work->report->steps = found == REFINABLE;
+        if (work->task->arguments.solve.estimates_condition)
+            TRY(estimate_condition(work, space.condition.inverse,
+                                   block_packed(space.condition.lengths.data, r.dtype, r.cols, 1),
+                                   space.probes, space.figures, &work->report->condition));
         TRY(job_launch(work, &(kernel_call){KERNEL_TRSM, .out = z, .a = r}));
         TRY(launch_copy(work, found == REFINABLE ? space.x : x, z));
         if (found == FULL_RANK) return BERTH_OK;

@@ -95,6 +95,53 @@ static double unshift_side(const host_system *self, int64_t side) {
     return ldexp(length, shift);
 }
 
+typedef struct estimate_space {
+    stack turned; /* a wide R has the singular values of its transpose's own R */
+    condition_space condition;
+    block probes;
+} estimate_space;
+
+static estimate_space carve_estimate(arena *space, const job *host, block r) {
+    estimate_space carved = {.probes = arena_block(space, BERTH_F64, r.rows, CONDITION_PROBES)};
+    if (r.rows < r.cols)
+        carved.turned = stack_carve(space, host->sizer, BERTH_F64, r.cols, r.cols, r.rows, 0);
+    carved.condition.inverse = arena_block(space, BERTH_F64, r.rows, r.rows);
+    carved.condition.lengths = arena_block(space, BERTH_F64, 1, r.rows);
+    carved.condition.figures = arena_block(space, BERTH_F64, ESTIMATE_FIGURES, 1);
+    return carved;
+}
+
+static berth_status estimate_in(const job *host, estimate_space space, block r, double *out) {
+    if (r.rows < r.cols) {
+        TRY(launch_copy(host, space.turned.rows, block_transposed(r)));
+        TRY(stack_factor(host, &space.turned, r.cols));
+        r = panel_at(space.turned.rows, 0, r.rows);
+        TRY(launch_clear_below(host, r));
+    }
+    condition unused;
+    condition_space measured = space.condition;
+    measured.figures.rows = CONDITION_FIGURES;
+    TRY(measure_condition(host, &measured, r, (block){0}, &unused));
+    return estimate_condition(host, measured.inverse,
+                              block_packed(measured.lengths.data, BERTH_F64, r.rows, 1),
+                              space.probes, space.condition.figures, out);
+}
+
+static berth_status report_condition(const job *work, block r) {
+    double *out = &work->report->condition;
+    *out = INFINITY;
+    for (int64_t col = 0; col < r.cols; col++)
+        if (isnan(*column_of(r, col))) *out = NAN;
+    if (isnan(*out) || work->report->rank < r.rows) return BERTH_OK;
+    job host = job_on_host(work);
+    arena space = {0};
+    carve_estimate(&space, &host, r);
+    TRY(arena_allocate(&space, "an estimate of the condition"));
+    berth_status status = estimate_in(&host, carve_estimate(&space, &host, r), r, out);
+    free(space.memory);
+    return status;
+}
+
 static berth_status solve_shifted(const job *work, host_system *self) {
     cpu_shortest *problem = &self->problem;
     berth_solve_report *report = work->report;
@@ -106,7 +153,8 @@ static berth_status solve_shifted(const job *work, host_system *self) {
     if (isnan(problem->residual_norm)) report->residual_norm = NAN;
     report->rank = problem->rank;
     report->method = problem->rank < problem->r.cols ? BERTH_METHOD_SVD : BERTH_METHOD_QR;
-    return BERTH_OK;
+    return work->task->arguments.solve.estimates_condition ? report_condition(work, problem->r)
+                                                           : BERTH_OK;
 }
 
 /* X may be transposed, so it passes through the workspace, whose contents have been read. */

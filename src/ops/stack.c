@@ -49,9 +49,7 @@ static berth_status absorb_panel(const job *work, const stack *self, int64_t hel
     TRY(join(work, self->rows, held, a));
     if (b.cols) TRY(join(work, self->sides, held, b));
     TRY(stack_factor(work, self, rows));
-    TRY(job_launch(work,
-                   &(kernel_call){KERNEL_SCALE_TRIANGLE, block_part(self->rows, 0, 0, kept, a.cols),
-                                  .triangle = TRIANGLE_BELOW}));
+    TRY(launch_clear_below(work, panel_at(self->rows, 0, kept)));
     if (!residual || rows == kept) return BERTH_OK;
     return add_norm(work, block_part(self->sides, kept, 0, rows - kept, b.cols),
                     block_part(self->figures, 0, 0, 1, 1), residual);
@@ -65,12 +63,6 @@ berth_status stack_absorb(const job *work, const stack *self, block a, block b, 
     return BERTH_OK;
 }
 
-static berth_status measure(const job *work, berth_reduction kind, block values, block scalar,
-                            double *out) {
-    TRY(launch_reduce(work, scalar, kind, BERTH_ALL, values));
-    return job_read(work, block_packed(out, BERTH_F64, 1, 1), scalar);
-}
-
 berth_status add_norm(const job *work, block values, block scalar, double *norm) {
     double squares, scale = 1;
     TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
@@ -79,8 +71,7 @@ berth_status add_norm(const job *work, block values, block scalar, double *norm)
         TRY(measure(work, BERTH_MAX, values, scalar, &scale));
         squares = 1;
         if (scale > 0 && isfinite(scale)) {
-            TRY(launch_map(work, MAP_DIV, values, values, block_packed(NULL, values.dtype, 1, 1),
-                           scale));
+            TRY(launch_with_scalar(work, MAP_DIV, values, values, scale));
             TRY(measure(work, BERTH_SUM_SQ, values, scalar, &squares));
         }
     }

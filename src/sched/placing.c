@@ -7,8 +7,10 @@
 bool find_least_bytes(const task *given, placement *placed) {
     berth_pool *pool = given->store->pool;
     place_set contexts = pool->started ? pool->alive & placed->allowed : 0;
-    placed->least_bytes = given->cut_axes ? 0 : given->estimate_bytes;
-    if (!contexts || given->estimate_bytes <= pool->initial_budget / 2) return false;
+    bool stands_for_parts = given->is_part && given->flags & BERTH_EXPLAIN;
+    placed->least_bytes = given->cut_axes || stands_for_parts ? 0 : given->estimate_bytes;
+    if (!contexts || stands_for_parts || given->estimate_bytes <= pool->initial_budget / 2)
+        return false;
     placed->least_bytes =
         tiling_least_bytes(given, context_sizer(pool->contexts[first_place(contexts)]));
     return true;

@@ -107,7 +107,7 @@ static void count_task(scheduler *self, const execution *ended, berth_status sta
     if (ran < calls) count_ending(self, made, status, calls - ran);
     if (ran > 1) counter_step(all, OPS_FUSED, ran - 1);
     if (status != BERTH_OK || made->place == HOST) return;
-    if (ended->was_split) counter_step(all, OPS_SPLIT, calls);
+    if (ended->was_split || ended->task.is_part) counter_step(all, OPS_SPLIT, calls);
     if (ended->was_shared) counter_step(all, OPS_SHARED, calls);
 }
 

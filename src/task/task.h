@@ -72,7 +72,41 @@ typedef union task_arguments {
     struct {
         bool reports, only_qr;
         int64_t original_rows; /* 0 unless the problem is a reduced one */
+        bool estimates_condition;
+        double rcond;
     } solve;
+    struct {
+        pick_kind kind;
+        berth_axis axis;
+        numbering positions;
+    } pick;
+    struct {
+        kernel_kind kernel;
+        berth_reduction reduction;
+        bool has_values, is_one; /* is_one: each operand is one line, row by row */
+        unsigned copied;         /* a bit for each that has to be put in that order */
+    } lines;
+    struct {
+        kernel_kind kernel;
+        berth_axis axis;
+        bool adds;
+        int64_t limit; /* of an index */
+    } index;
+    struct {
+        uint64_t first; /* position */
+        bool is_copied;
+    } find;
+    struct {
+        bool out_is_flat, in_is_flat;
+    } reshape;
+    struct {
+        kernel_triangle triangle;
+        bool is_unit, transposes;
+        int64_t first_pivot;
+    } factor;
+    struct {
+        bool has_left, has_right, is_turned, leaves_signs;
+    } svd;
     berth_task foreign;
 } task_arguments;
 
@@ -85,6 +119,7 @@ struct task {
     unsigned cut_axes;
     unsigned band_axes;     /* others, along which it can be cut into bands but not into boxes */
     bool is_band;           /* of a task that is spread */
+    bool is_part;           /* of a call that is submitted as several tasks */
     bool is_partial;        /* its output is one band's partial result */
     int call_count;         /* of the user's calls that it stands for; a fused task has several */
     uint32_t counted_steps; /* if it is fused, a bit for each step that ends one of those */

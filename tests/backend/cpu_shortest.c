@@ -121,21 +121,21 @@ static void a_solution_in_the_row_space_is_found_again(void **unused) {
 static int failure_info;
 
 /* Each of these runs the real routine and then reports `failure_info`. */
-static void failing_gesdd(const char *job, const int *m, const int *n, double *a, const int *lda,
-                          double *s, double *u, const int *ldu, double *vt, const int *ldvt,
-                          double *work, const int *lwork, int *iwork, int *info, size_t length) {
-    one_thread.blas->dgesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info,
-                            length);
+static void failing_gesdd(const char *job, const int *m, const int *n, void *a, const int *lda,
+                          void *s, void *u, const int *ldu, void *vt, const int *ldvt, void *work,
+                          const int *lwork, int *iwork, int *info, size_t length) {
+    one_thread.blas->f64.gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info,
+                               length);
     s[0] = NAN;
     *info = failure_info;
 }
 
-static void failing_gesvd(const char *jobu, const char *jobvt, const int *m, const int *n,
-                          double *a, const int *lda, double *s, double *u, const int *ldu,
-                          double *vt, const int *ldvt, double *work, const int *lwork, int *info,
-                          size_t u_length, size_t vt_length) {
-    one_thread.blas->dgesvd(jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, info,
-                            u_length, vt_length);
+static void failing_gesvd(const char *jobu, const char *jobvt, const int *m, const int *n, void *a,
+                          const int *lda, void *s, void *u, const int *ldu, void *vt,
+                          const int *ldvt, void *work, const int *lwork, int *info, size_t u_length,
+                          size_t vt_length) {
+    one_thread.blas->f64.gesvd(jobu, jobvt, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, info,
+                               u_length, vt_length);
     *info = failure_info;
 }
 
@@ -144,10 +144,10 @@ static void a_second_svd_is_tried_before_giving_up(void **unused) {
     blas_table faulty = *one_thread.blas;
     cpu_lane lane = {&faulty, 1};
     failure_info = 1;
-    faulty.dgesdd = failing_gesdd;
+    faulty.f64.gesdd = failing_gesdd;
     assert_solves(&lane, singular_problem(), singular_answer(), 2, 0);
 
-    faulty.dgesvd = failing_gesvd;
+    faulty.f64.gesvd = failing_gesvd;
     cpu_shortest problem = singular_problem();
     assert_int_equal(cpu_solve_shortest(&lane, &problem), BERTH_ERR_NUMERIC);
     assert_non_null(strstr(berth_last_error(), "did not converge"));
@@ -164,7 +164,7 @@ static void an_argument_that_lapack_rejects_is_an_error(void **unused) {
     blas_table faulty[] = {*one_thread.blas, *one_thread.blas};
     failure_info = -3;
     faulty[0].dtrtri = failing_trtri;
-    faulty[1].dgesdd = failing_gesdd;
+    faulty[1].f64.gesdd = failing_gesdd;
     for (int v = 0; v < COUNT_OF(faulty); v++) {
         cpu_shortest problem = singular_problem();
         assert_int_equal(cpu_solve_shortest(&(cpu_lane){&faulty[v], 1}, &problem),

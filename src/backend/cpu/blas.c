@@ -32,7 +32,12 @@ static const routine lapack_routines[] = {
     {"dormqr_", offsetof(blas_table, f64.ormqr)}, {"sormqr_", offsetof(blas_table, f32.ormqr)},
     {"dpotrf_", offsetof(blas_table, f64.potrf)}, {"spotrf_", offsetof(blas_table, f32.potrf)},
     {"dtrtri_", offsetof(blas_table, dtrtri)},    {"dgeqp3_", offsetof(blas_table, dgeqp3)},
-    {"dgesdd_", offsetof(blas_table, dgesdd)},    {"dgesvd_", offsetof(blas_table, dgesvd)},
+    {"dorgqr_", offsetof(blas_table, f64.orgqr)}, {"sorgqr_", offsetof(blas_table, f32.orgqr)},
+    {"dgetrf_", offsetof(blas_table, f64.getrf)}, {"sgetrf_", offsetof(blas_table, f32.getrf)},
+    {"dsyevd_", offsetof(blas_table, f64.syevd)}, {"ssyevd_", offsetof(blas_table, f32.syevd)},
+    {"dgesdd_", offsetof(blas_table, f64.gesdd)}, {"sgesdd_", offsetof(blas_table, f32.gesdd)},
+    {"dgesvd_", offsetof(blas_table, f64.gesvd)}, {"sgesvd_", offsetof(blas_table, f32.gesvd)},
+
 };
 
 typedef struct part {

@@ -24,6 +24,18 @@ typedef struct typed_routines {
                   void *a, const int *lda, const void *tau, void *c, const int *ldc, void *work,
                   const int *lwork, int *info, size_t, size_t);
     void (*potrf)(const char *uplo, const int *n, void *a, const int *lda, int *info, size_t);
+    void (*orgqr)(const int *m, const int *n, const int *k, void *a, const int *lda,
+                  const void *tau, void *work, const int *lwork, int *info);
+    void (*getrf)(const int *m, const int *n, void *a, const int *lda, int *pivots, int *info);
+    void (*syevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda, void *w,
+                  void *work, const int *lwork, int *iwork, const int *liwork, int *info, size_t,
+                  size_t);
+    void (*gesdd)(const char *job, const int *m, const int *n, void *a, const int *lda, void *s,
+                  void *u, const int *ldu, void *vt, const int *ldvt, void *work, const int *lwork,
+                  int *iwork, int *info, size_t);
+    void (*gesvd)(const char *jobu, const char *jobvt, const int *m, const int *n, void *a,
+                  const int *lda, void *s, void *u, const int *ldu, void *vt, const int *ldvt,
+                  void *work, const int *lwork, int *info, size_t, size_t);
 } typed_routines;
 
 struct blas_table {
@@ -34,12 +46,6 @@ struct blas_table {
                    int *info, size_t, size_t);
     void (*dgeqp3)(const int *m, const int *n, double *a, const int *lda, int *pivots, double *tau,
                    double *work, const int *lwork, int *info);
-    void (*dgesdd)(const char *job, const int *m, const int *n, double *a, const int *lda,
-                   double *s, double *u, const int *ldu, double *vt, const int *ldvt, double *work,
-                   const int *lwork, int *iwork, int *info, size_t);
-    void (*dgesvd)(const char *jobu, const char *jobvt, const int *m, const int *n, double *a,
-                   const int *lda, double *s, double *u, const int *ldu, double *vt,
-                   const int *ldvt, double *work, const int *lwork, int *info, size_t, size_t);
     int64_t int_limit; /* the largest integer argument: INT_MAX, or less in a test */
 };
 

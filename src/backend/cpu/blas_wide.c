@@ -9,6 +9,8 @@
 #define PASS(pointer) ((int *)(pointer))
 #define IN(number) PASS(&(int64_t){*(number)})
 
+/* With no memory to widen an array, an adapter reports it as the argument at fault. */
+
 static blas_table wide; /* written once */
 
 #define TYPE f64
@@ -34,7 +36,6 @@ static void dtrtri(const char *uplo, const char *diag, const int *n, double *a, 
     *info = (int)outcome;
 }
 
-/* With no memory to widen an array, this and the next report it as the argument at fault. */
 static void dgeqp3(const int *m, const int *n, double *a, const int *lda, int *pivots, double *tau,
                    double *work, const int *lwork, int *info) {
     int count = *lwork < 0 ? 0 : *n; /* a query of the workspace may come with no array */
@@ -48,42 +49,19 @@ static void dgeqp3(const int *m, const int *n, double *a, const int *lda, int *p
     *info = (int)outcome;
 }
 
-static void dgesdd(const char *job, const int *m, const int *n, double *a, const int *lda,
-                   double *s, double *u, const int *ldu, double *vt, const int *ldvt, double *work,
-                   const int *lwork, int *iwork, /* NOLINT(readability-non-const-parameter) */
-                   int *info, size_t job_length) {
-    (void)iwork;
-    int64_t outcome = -13, *integers = calloc(8 * (size_t)min_i64(*m, *n) + 1, sizeof *integers);
-    if (integers)
-        wide.dgesdd(job, IN(m), IN(n), a, IN(lda), s, u, IN(ldu), vt, IN(ldvt), work, IN(lwork),
-                    PASS(integers), PASS(&outcome), job_length);
-    free(integers);
-    *info = (int)outcome;
-}
-
-static void dgesvd(const char *jobu, const char *jobvt, const int *m, const int *n, double *a,
-                   const int *lda, double *s, double *u, const int *ldu, double *vt,
-                   const int *ldvt, double *work, const int *lwork, int *info, size_t jobu_length,
-                   size_t jobvt_length) {
-    int64_t outcome = 0;
-    wide.dgesvd(jobu, jobvt, IN(m), IN(n), a, IN(lda), s, u, IN(ldu), vt, IN(ldvt), work, IN(lwork),
-                PASS(&outcome), jobu_length, jobvt_length);
-    *info = (int)outcome;
-}
-
 void blas_adapt_wide(blas_table *blas) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     if (!wide.ddot) wide = *blas;
     pthread_mutex_unlock(&lock);
     /* The fields go unnamed, so that the compiler warns of a routine that has no adapter. */
-    *blas = (blas_table){{dgemv, dgemm, dsyrk, dtrsm, dgeqrf, dormqr, dpotrf},
-                         {sgemv, sgemm, ssyrk, strsm, sgeqrf, sormqr, spotrf},
+    *blas = (blas_table){{dgemv, dgemm, dsyrk, dtrsm, dgeqrf, dormqr, dpotrf, dorgqr, dgetrf,
+                          dsyevd, dgesdd, dgesvd},
+                         {sgemv, sgemm, ssyrk, strsm, sgeqrf, sormqr, spotrf, sorgqr, sgetrf,
+                          ssyevd, sgesdd, sgesvd},
                          ddot,
                          sdot,
                          dtrtri,
                          dgeqp3,
-                         dgesdd,
-                         dgesvd,
                          blas->int_limit};
 }

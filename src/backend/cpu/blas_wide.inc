@@ -54,5 +54,57 @@ static void TYPED(potrf)(const char *uplo, const int *n, void *a, const int *lda
     *info = (int)outcome;
 }
 
+static void TYPED(orgqr)(const int *m, const int *n, const int *k, void *a, const int *lda,
+                         const void *tau, void *work, const int *lwork, int *info) {
+    int64_t outcome = 0;
+    wide.TYPE.orgqr(IN(m), IN(n), IN(k), a, IN(lda), tau, work, IN(lwork), PASS(&outcome));
+    *info = (int)outcome;
+}
+
+static void TYPED(getrf)(const int *m, const int *n, void *a, const int *lda, int *pivots,
+                         int *info) {
+    int64_t count = min_i64(*m, *n), outcome = -5, *rows = calloc((size_t)count + 1, sizeof *rows);
+    if (rows) wide.TYPE.getrf(IN(m), IN(n), a, IN(lda), PASS(rows), PASS(&outcome));
+    for (int64_t i = 0; rows && i < count; i++) pivots[i] = (int)rows[i];
+    free(rows);
+    *info = (int)outcome;
+}
+
+static void TYPED(syevd)(const char *job, const char *uplo, const int *n, void *a, const int *lda,
+                         void *w, void *work, const int *lwork, int *iwork, const int *liwork,
+                         int *info, size_t job_length, size_t uplo_length) {
+    int64_t outcome = -9, *integers = calloc((size_t)max_i64(*liwork, 1), sizeof *integers);
+    if (integers) {
+        wide.TYPE.syevd(job, uplo, IN(n), a, IN(lda), w, work, IN(lwork), PASS(integers),
+                        IN(liwork), PASS(&outcome), job_length, uplo_length);
+        *iwork = (int)*integers;
+    }
+    free(integers);
+    *info = (int)outcome;
+}
+
+static void TYPED(gesdd)(const char *job, const int *m, const int *n, void *a, const int *lda,
+                         void *s, void *u, const int *ldu, void *vt, const int *ldvt, void *work,
+                         const int *lwork, int *iwork, /* NOLINT(readability-non-const-parameter) */
+                         int *info, size_t job_length) {
+    (void)iwork;
+    int64_t outcome = -13, *integers = calloc(8 * (size_t)min_i64(*m, *n) + 1, sizeof *integers);
+    if (integers)
+        wide.TYPE.gesdd(job, IN(m), IN(n), a, IN(lda), s, u, IN(ldu), vt, IN(ldvt), work, IN(lwork),
+                        PASS(integers), PASS(&outcome), job_length);
+    free(integers);
+    *info = (int)outcome;
+}
+
+static void TYPED(gesvd)(const char *jobu, const char *jobvt, const int *m, const int *n, void *a,
+                         const int *lda, void *s, void *u, const int *ldu, void *vt,
+                         const int *ldvt, void *work, const int *lwork, int *info,
+                         size_t jobu_length, size_t jobvt_length) {
+    int64_t outcome = 0;
+    wide.TYPE.gesvd(jobu, jobvt, IN(m), IN(n), a, IN(lda), s, u, IN(ldu), vt, IN(ldvt), work,
+                    IN(lwork), PASS(&outcome), jobu_length, jobvt_length);
+    *info = (int)outcome;
+}
+
 #undef TYPE
 #undef TYPED

@@ -2,6 +2,7 @@
  * of which runs it on regions with an evaluator of its own. */
 #pragma once
 
+#include "backend/cpu/grid.h"
 #include "backend/cpu/loops.h"
 
 enum {
@@ -34,10 +35,6 @@ void program_init(program *self, const kernel_call *call, berth_dtype dtype, int
 
 /* Makes the work one long column, if in every block each column carries on from the last. */
 void program_join_columns(program *self);
-
-typedef struct region {
-    int64_t row, col, rows, cols;
-} region;
 
 typedef struct evaluator {
     _Alignas(CACHE_LINE_BYTES) char buffers[BUFFERS_BYTES];

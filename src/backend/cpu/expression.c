@@ -1,38 +1,22 @@
 /* KERNEL_EXPRESSION. Without a reduction, the elements are cut into a grid of pieces for the
  * threads to share. */
 #include "backend/cpu/evaluator.h"
-#include "base/parallel.h"
 
 enum {
     PIECES_PER_THREAD = 16, /* enough to keep threads evenly busy to the end */
     BAND_UNIT_ROWS = 64     /* bands meet at a cache line, if the columns start at one */
 };
 
-typedef struct grid {
-    const program *code;
-    int64_t piece_rows, piece_cols, bands;
-} grid;
-
-static void evaluate_alone(const program *code, const region *part) {
+static void evaluate_alone(void *code, const region *part) {
     evaluator worker;
     evaluator_init(&worker, code);
     evaluate(&worker, part, NULL);
 }
 
-static void run_piece(void *shared, int64_t piece) {
-    const grid *g = shared;
-    int64_t row = piece % g->bands * g->piece_rows, col = piece / g->bands * g->piece_cols;
-    evaluate_alone(g->code, &(region){row, col, min_i64(g->piece_rows, g->code->rows - row),
-                                      min_i64(g->piece_cols, g->code->cols - col)});
-}
-
-static void run_in_pieces(const cpu_lane *lane, const program *code, int64_t pieces) {
-    grid g = {code, .piece_cols =
-                        share_of(code->cols, pieces, code->is_crossing ? CROSSING_TILE_SIDE : 1)};
-    int64_t groups = divide_up(code->cols, g.piece_cols);
-    g.piece_rows = share_of(code->rows, pieces / groups, BAND_UNIT_ROWS);
-    g.bands = divide_up(code->rows, g.piece_rows);
-    parallel_for(lane->threads, g.bands * groups, run_piece, &g);
+static void run_in_pieces(const cpu_lane *lane, program *code, int64_t pieces) {
+    int64_t cols = share_of(code->cols, pieces, code->is_crossing ? CROSSING_TILE_SIDE : 1);
+    int64_t rows = share_of(code->rows, pieces / divide_up(code->cols, cols), BAND_UNIT_ROWS);
+    grid_run(lane, (grid){code->rows, code->cols, rows, cols}, evaluate_alone, code);
 }
 
 berth_status cpu_expression(const cpu_lane *lane, const kernel_call *call) {

@@ -37,9 +37,34 @@ berth_status cpu_product_chain(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_qr(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_cholesky(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_trsm(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_form_q(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_lu(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_permutation(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_find_zero(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_eigen(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_svd(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_pick(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_scan(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_sort(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_take(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_put(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_select(const cpu_lane *lane, const kernel_call *call);
 
 /* Fails, naming `what`, if a LAPACK routine's `info` says that it rejected an argument. */
 berth_status lapack_check(const char *what, int info);
+
+/* With counts of -1, a routine only says in the arrays' first elements how many it wants. */
+typedef struct lapack_space {
+    void *work;
+    int *integers;
+    int work_count, integer_count;
+} lapack_space;
+
+/* Runs a routine, which returns its `info`, with the workspace that it asks for, and no less than
+ * the least that LAPACK documents. An `info` above 0 is the call's verdict. */
+berth_status lapack_run(const cpu_lane *lane, const kernel_call *call, const char *what,
+                        int (*routine)(const cpu_lane *, const kernel_call *, lapack_space),
+                        int64_t least_work, int64_t integers);
 
 void cpu_copy(const cpu_lane *lane, block out, block a);
 

@@ -133,15 +133,15 @@ static berth_status run_step(solver *s, lapack_step step, const char *what) {
 
 static int svd_by_division(solver *s) {
     int info;
-    s->lane->blas->dgesdd("S", &s->k, &s->live, s->scaled, &s->k, s->singular, s->u, &s->k, s->vt,
-                          &s->values, s->work, &s->work_count, s->integers, &info, 1);
+    s->lane->blas->f64.gesdd("S", &s->k, &s->live, s->scaled, &s->k, s->singular, s->u, &s->k,
+                             s->vt, &s->values, s->work, &s->work_count, s->integers, &info, 1);
     return info;
 }
 
 static int svd_by_iteration(solver *s) {
     int info;
-    s->lane->blas->dgesvd("S", "S", &s->k, &s->live, s->scaled, &s->k, s->singular, s->u, &s->k,
-                          s->vt, &s->values, s->work, &s->work_count, &info, 1, 1);
+    s->lane->blas->f64.gesvd("S", "S", &s->k, &s->live, s->scaled, &s->k, s->singular, s->u, &s->k,
+                             s->vt, &s->values, s->work, &s->work_count, &info, 1, 1);
     return info;
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/elements.h"
 #include "backend/sim/parts.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -89,6 +90,8 @@ static bool owns_block(sim_card *card, block b) {
 static bool owns_fold_state(sim_card *card, const kernel_call *call) {
     if (!call->fold.before && !call->fold.more) return true;
     int64_t doubles = call->out.rows * call->out.cols + (FOLD_STATE_DOUBLES - 1) * call->fold.ld;
+    if (call->kind == KERNEL_PICK)
+        doubles = call->out.cols * (int64_t)(sizeof(pick_state) / sizeof(double));
     return sim_card_owns(card, call->fold.state, (uint64_t)doubles * sizeof(double));
 }
 
@@ -111,7 +114,8 @@ static berth_status keep_formula(sim_card *card, const kernel_call *call, queued
 berth_status sim_launch(void *lane, const kernel_call *call) {
     device_lane *self = lane;
     sim_card *card = self->gpu->card;
-    const block blocks[] = {call->out, call->a, call->b};
+    const block blocks[] = {call->out, call->a, call->b, call->c,
+                            block_packed(call->verdict, BERTH_I64, 1, 1)};
     for (int i = 0; i < COUNT_OF(blocks); i++)
         if (!owns_block(card, blocks[i])) return refuse_pointer("a kernel's operand");
     uint64_t needed = sim_workspace(self->gpu, call);
@@ -126,7 +130,7 @@ berth_status sim_launch(void *lane, const kernel_call *call) {
 
 uint64_t sim_workspace(void *gpu, const kernel_call *call) {
     (void)gpu;
-    return call->kind == KERNEL_QR || call->kind == KERNEL_CHOLESKY ? SOLVER_WORKSPACE_BYTES : 0;
+    return kernel_takes_workspace(call->kind) ? SOLVER_WORKSPACE_BYTES : 0;
 }
 
 berth_status sim_lane_simulate(device_lane *lane, void (*kernel)(void *arguments),

@@ -103,7 +103,7 @@ typedef struct indexing {
     item_list indices;
     item_list listed; /* has an item for each index */
     item_list named;  /* is what they point into */
-    uint64_t first, limit;
+    uint64_t first;
 } indexing;
 
 static inline indexing indexing_of(const kernel_call *call) {
@@ -112,14 +112,18 @@ static inline indexing indexing_of(const kernel_call *call) {
     int64_t cols = call->axis == BERTH_ALL ? call->b.cols : named->cols;
     indexing all = {items_of(&call->b, BERTH_ALL, call->b.rows, call->b.cols),
                     items_of(listed, call->axis, call->b.rows, cols),
-                    items_of(named, call->axis, named->rows, named->cols), call->positions.first,
-                    (uint64_t)call->limit};
+                    items_of(named, call->axis, named->rows, named->cols), call->positions.first};
     return all;
 }
 
 /* As an unsigned number, a negative index is past any limit. */
-ANYWHERE uint64_t index_at(const indexing *of, int64_t number) {
-    return ((const uint64_t *)of->indices.data)[item_offset(&of->indices, number)];
+ANYWHERE uint64_t index_at(const item_list *indices, int64_t number) {
+    return ((const uint64_t *)indices->data)[item_offset(indices, number)];
+}
+
+/* The item that an index names in the part at hand; past the last if it names none. */
+ANYWHERE uint64_t item_named(const indexing *lists, int64_t number) {
+    return index_at(&lists->indices, number) - lists->first;
 }
 
 /* What a KERNEL_PICK has found so far. Of two, the one with the lesser key is kept, and then the

@@ -46,7 +46,7 @@ typedef enum kernel_kind {
     KERNEL_LU,
 
     /* out(i) = the row that comes to lie at i after the exchanges in the column b, which are undone
-     * if `is_reversed`. The verdict is the first that names no row; out is then still in range. */
+     * if `is_reversed`. Each names a row. */
     KERNEL_PERMUTATION,
 
     /* out = inverse(T) out, where T is the `triangle` of a, with ones on its diagonal if `is_unit`.
@@ -66,7 +66,7 @@ typedef enum kernel_kind {
      * be trusted, and then a slower way can be had by `is_careful`. Takes workspace. */
     KERNEL_SVD,
 
-    /* In the next six, any block may be transposed, and may be of any type unless noted. */
+    /* In the next seven, any block may be transposed, and may be of any type unless noted. */
 
     /* out, a row, gets the `pick` of each column of a, or of all of it, as `axis` says. A position
      * is as `positions` says, and grows down a column and along a row. A fold's state is a
@@ -80,13 +80,15 @@ typedef enum kernel_kind {
      * may have no columns. Takes workspace. */
     KERNEL_SORT,
 
-    /* Item i of out = item b(i) of a larger list of `limit` items, of which a is the part from
-     * `positions.first` on. Items are as in elements.h. Where b(i) is outside that part, out is not
-     * written. The verdict is the first i where it is outside the list. */
+    /* The verdict is the position of the first index in b that is not from 0 to below `limit`. */
+    KERNEL_CHECK_INDICES,
+
+    /* Item i of out = item b(i) of a list, of which a is the part from `positions.first` on. Items
+     * are as in elements.h. Where b(i) is outside that part, out is not written. */
     KERNEL_TAKE,
 
     /* The reverse, with out as the part, and a broadcast. It is as if done in order, and adds if
-     * `reduction` is BERTH_SUM. If there is a verdict, nothing is written. Takes workspace. */
+     * `reduction` is BERTH_SUM. Takes workspace. */
     KERNEL_PUT,
 
     /* The column out gets `positions.first` plus the row of each element of the column a that is

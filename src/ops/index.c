@@ -46,10 +46,8 @@ static berth_status run_index(const job *work) {
     call.b = work->blocks[INDICES];
     int64_t in_row = call.axis == BERTH_ALL ? (takes(owner) ? call.a : call.out).cols : 1;
     call.positions.first = (uint64_t)(work->box.offset[takes(owner) ? AXIS_K : AXIS_M] * in_row);
-    int64_t at_fault;
-    TRY(launch_for_verdict(work, &call, &at_fault));
-    return at_fault == NO_VERDICT ? BERTH_OK
-                                  : fail_index(work, "index", call.b, at_fault, call.limit);
+    TRY(check_range(work, "index", call.b, call.limit, call.verdict));
+    return job_launch(work, &call);
 }
 
 static const operation take = {.name = "take",

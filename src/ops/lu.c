@@ -5,7 +5,7 @@ enum { LU_SLOWNESS = 3 }; /* beside a product */
 
 static kernel_call carve_lu(arena *space, const task *self, sizer place) {
     window out = self->operands->window;
-    kernel_call call = {KERNEL_LU, arena_stand_in(space, out)};
+    kernel_call call = {KERNEL_LU, .out = arena_stand_in(space, out)};
     call.b = arena_block(space, BERTH_I64, min_i64(out.rows, out.cols), 1);
     arena_lend(space, place, &call);
     return call;
@@ -82,8 +82,7 @@ static uint64_t size_solve(const task *self, const int64_t size[AXIS_COUNT], siz
 
 static berth_status reorder(const job *work, const solve_space *space, block out, block in) {
     return job_launch(work,
-                      &(kernel_call){KERNEL_TAKE, out, in, space->order, .axis = BERTH_EACH_ROW,
-                                     .limit = in.rows, .verdict = space->verdict});
+                      &(kernel_call){KERNEL_TAKE, out, in, space->order, .axis = BERTH_EACH_ROW});
 }
 
 /* The transposed factors are a lower triangle too, and then an upper one. */
@@ -100,14 +99,10 @@ static berth_status run_solve(const job *work) {
     const block *blocks = work->blocks;
     solve_space space = carve_solve(&(arena){work->workspace, 0}, work->task, work->largest);
     bool transposes = work->task->arguments.factor.transposes;
-    int64_t at_fault;
-    TRY(launch_for_verdict(work,
-                           &(kernel_call){KERNEL_PERMUTATION, space.order, .b = blocks[PIVOTS],
-                                          .verdict = space.verdict, .is_reversed = transposes},
-                           &at_fault));
-    if (at_fault != NO_VERDICT)
-        return fail_index(work, "the pivots' index", blocks[PIVOTS], at_fault, space.order.rows);
+    TRY(check_range(work, "the pivots' index", blocks[PIVOTS], space.order.rows, space.verdict));
     TRY(check_pivots(work, blocks[FACTORS], 0, space.verdict));
+    TRY(job_launch(work, &(kernel_call){KERNEL_PERMUTATION, space.order, .b = blocks[PIVOTS],
+                                        .is_reversed = transposes}));
     if (!transposes) {
         TRY(reorder(work, &space, blocks[X], blocks[B]));
         return substitute(work, blocks[X], blocks[FACTORS], false);

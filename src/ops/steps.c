@@ -89,9 +89,14 @@ berth_status launch_for_verdict(const job *work, const kernel_call *call, int64_
     return read_verdict(work, call->verdict, out);
 }
 
-berth_status fail_index(const job *work, const char *what, block indices, int64_t position,
-                        int64_t limit) {
-    int64_t index;
+berth_status check_range(const job *work, const char *what, block indices, int64_t limit,
+                         int64_t *verdict) {
+    int64_t position, index;
+    TRY(launch_for_verdict(
+        work,
+        &(kernel_call){KERNEL_CHECK_INDICES, .b = indices, .limit = limit, .verdict = verdict},
+        &position));
+    if (position == NO_VERDICT) return BERTH_OK;
     TRY(read_verdict(
         work, block_part(indices, position / indices.cols, position % indices.cols, 1, 1).data,
         &index));

@@ -26,6 +26,7 @@ static berth_status (*const kernels[KERNEL_COUNT])(const cpu_lane *, const kerne
     [KERNEL_PICK] = cpu_pick,
     [KERNEL_SCAN] = cpu_scan,
     [KERNEL_SORT] = cpu_sort,
+    [KERNEL_CHECK_INDICES] = cpu_check_indices,
     [KERNEL_TAKE] = cpu_take,
     [KERNEL_PUT] = cpu_put,
     [KERNEL_SELECT] = cpu_select,

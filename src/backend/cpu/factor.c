@@ -148,12 +148,8 @@ berth_status cpu_permutation(const cpu_lane *lane, const kernel_call *call) {
     (void)lane;
     int64_t count = call->b.rows, step = row_step(&call->b), *order = call->out.data;
     const int64_t *pivots = call->b.data;
-    *call->verdict = NO_VERDICT;
-    for (int64_t i = count - 1; i >= 0; i--) {
-        order[i] = i;
-        if (pivots[i * step] < 0 || pivots[i * step] >= count) *call->verdict = i;
-    }
-    for (int64_t turn = 0; turn < count && *call->verdict == NO_VERDICT; turn++) {
+    for (int64_t i = 0; i < count; i++) order[i] = i;
+    for (int64_t turn = 0; turn < count; turn++) {
         int64_t i = call->is_reversed ? count - 1 - turn : turn, moved = order[i];
         order[i] = order[pivots[i * step]];
         order[pivots[i * step]] = moved;

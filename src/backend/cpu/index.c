@@ -6,31 +6,40 @@
 
 enum { MOST_SELECTION_BANDS = 256 };
 
+typedef struct checking {
+    item_list indices;
+    uint64_t limit;
+    _Atomic uint64_t verdict;
+} checking;
+
+static void check_region(void *shared, const region *part) {
+    checking *self = shared;
+    uint64_t at = (uint64_t)part->row, end = at + (uint64_t)part->rows;
+    while (at < end && index_at(&self->indices, (int64_t)at) < self->limit) at++;
+    for (uint64_t seen = self->verdict; at < end && at < seen;)
+        if (atomic_compare_exchange_weak(&self->verdict, &seen, at)) break;
+}
+
+berth_status cpu_check_indices(const cpu_lane *lane, const kernel_call *call) {
+    checking self = {items_of(&call->b, BERTH_ALL, call->b.rows, call->b.cols),
+                     (uint64_t)call->limit, (uint64_t)NO_VERDICT};
+    grid_run(lane, (grid){self.indices.count, 1, 4 * (int64_t)REGION_ELEMENTS, 1}, check_region,
+             &self);
+    *call->verdict = (int64_t)self.verdict;
+    return BERTH_OK;
+}
+
 typedef struct moving {
     indexing lists;
     berth_dtype dtype;
     bool takes, adds;
     bool by_items; /* an item's elements lie side by side */
-    _Atomic uint64_t verdict;
 } moving;
 
-static void check_region(void *shared, const region *part) {
-    moving *self = shared;
-    uint64_t at = (uint64_t)part->row, end = at + (uint64_t)part->rows;
-    while (at < end && index_at(&self->lists, (int64_t)at) < self->lists.limit) at++;
-    for (uint64_t seen = self->verdict; at < end && at < seen;)
-        if (atomic_compare_exchange_weak(&self->verdict, &seen, at)) break;
-}
-
-/* False if there is a verdict. */
-static bool begin(moving *self, const cpu_lane *lane, const kernel_call *call) {
-    *self = (moving){indexing_of(call), call->a.dtype, call->kind == KERNEL_TAKE,
-                     call->reduction == BERTH_SUM, .verdict = (uint64_t)NO_VERDICT};
-    self->by_items = self->lists.named.col_step == 1 && self->lists.named.length > 1;
-    grid_run(lane, (grid){self->lists.indices.count, 1, 4 * (int64_t)REGION_ELEMENTS, 1},
-             check_region, self);
-    *call->verdict = (int64_t)self->verdict;
-    return *call->verdict == NO_VERDICT;
+static moving moving_for(const kernel_call *call) {
+    indexing lists = indexing_of(call);
+    return (moving){lists, call->a.dtype, call->kind == KERNEL_TAKE, call->reduction == BERTH_SUM,
+                    lists.named.col_step == 1 && lists.named.length > 1};
 }
 
 ALWAYS_INLINE void move_element(berth_dtype dtype, bool adds, void *to, const void *from) {
@@ -52,7 +61,7 @@ ALWAYS_INLINE void move_typed(const moving *self, berth_dtype dtype, int64_t fir
     const indexing lists = self->lists;
     const bool takes = self->takes, adds = self->adds;
     for (int64_t number = first; number < end; number++) {
-        uint64_t item = index_at(&lists, number) - lists.first;
+        uint64_t item = item_named(&lists, number);
         if (item - (uint64_t)named.row >= (uint64_t)named.rows) continue;
         int64_t listed_at = item_offset(&lists.listed, number);
         int64_t named_at = item_offset(&lists.named, (int64_t)item);
@@ -83,8 +92,7 @@ static void take_region(void *shared, const region *part) {
 }
 
 berth_status cpu_take(const cpu_lane *lane, const kernel_call *call) {
-    moving self;
-    if (!begin(&self, lane, call)) return BERTH_OK;
+    moving self = moving_for(call);
     int64_t count = self.lists.listed.count, length = self.lists.listed.length;
     int64_t cols = self.by_items ? min_i64(length, REGION_ELEMENTS) : cols_worth_a_thread(count, 1);
     grid_run(lane, (grid){count, length, divide_up(REGION_ELEMENTS, cols), cols}, take_region,
@@ -99,8 +107,7 @@ static void put_region(void *shared, const region *part) {
 }
 
 berth_status cpu_put(const cpu_lane *lane, const kernel_call *call) {
-    moving self;
-    if (!begin(&self, lane, call)) return BERTH_OK;
+    moving self = moving_for(call);
     const item_list *out = &self.lists.named;
     int64_t count = self.lists.indices.count;
     int64_t cols = self.by_items ? out->length : cols_worth_a_thread(count, 1);

@@ -46,6 +46,7 @@ berth_status cpu_svd(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_pick(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_scan(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_sort(const cpu_lane *lane, const kernel_call *call);
+berth_status cpu_check_indices(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_take(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_put(const cpu_lane *lane, const kernel_call *call);
 berth_status cpu_select(const cpu_lane *lane, const kernel_call *call);

@@ -2,14 +2,17 @@
 
 # nvcc spends seconds on CUDA's headers for each file and architecture, so the files with little or
 # no device code are compiled as one.
-set(light compiled copy device discovery driver errors factor finite handles lane layout plugin
-  product small_product source spawn translate triangle)
-list(TRANSFORM light REPLACE ".+" "#include \"backend/cuda/\\0.cu\"\n")
-string(CONCAT includes ${light})
-file(CONFIGURE OUTPUT light.cu CONTENT "${includes}")
-
-add_library(berth-cuda MODULE chain.cu sweep.cu ${CMAKE_CURRENT_BINARY_DIR}/light.cu)
-set_source_files_properties(chain.cu sweep.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+function(join_files name)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"backend/cuda/\\0.cu\"\n" OUTPUT_VARIABLE lines)
+  string(CONCAT includes ${lines})
+  file(CONFIGURE OUTPUT ${name}.cu CONTENT "${includes}")
+endfunction()
+join_files(light compiled copy device discovery driver errors factor finite handles lane layout
+  pivots plugin product small_product source spawn spectrum translate triangle)
+join_files(data index pick scan sort)
+add_library(berth-cuda MODULE chain.cu radix.cu random.cu sweep.cu
+  ${CMAKE_CURRENT_BINARY_DIR}/data.cu ${CMAKE_CURRENT_BINARY_DIR}/light.cu)
+set_source_files_properties(chain.cu random.cu sweep.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 target_link_libraries(berth-cuda PRIVATE berth-internal CUDA::cudart CUDA::cublas CUDA::cusolver)
 
 # Unloading it would make CUDA calls, at a time when none may be allowed.

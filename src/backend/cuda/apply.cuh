@@ -9,9 +9,10 @@
 #include "backend/cuda/formulas.cuh"
 
 template <int MAP, typename T>
-constexpr bool HAS_STRAIGHT_WAY = MAP == MAP_DIV ||
-                                  (sizeof(T) == sizeof(double) ? MAP == MAP_EXP || MAP == MAP_LOG
-                                                               : MAP == MAP_SQRT);
+constexpr bool HAS_STRAIGHT_WAY =
+    !IS_INTEGER<T> &&
+    (MAP == MAP_DIV ||
+     (sizeof(T) == sizeof(double) ? MAP == MAP_EXP || MAP == MAP_LOG : MAP == MAP_SQRT));
 
 /* A double's upper half, read as a float, is ordered as the double is, and is quicker to compare.
  */
@@ -83,6 +84,7 @@ __device__ __forceinline__ T element(const T *array, int index) {
 }
 __device__ __forceinline__ double element(double value, int) { return value; }
 __device__ __forceinline__ float element(float value, int) { return value; }
+__device__ __forceinline__ int64_t element(int64_t value, int) { return value; }
 
 /* Sets the N elements of `out`, which may be a or b. */
 template <int MAP, int N, typename T, typename A, typename B>

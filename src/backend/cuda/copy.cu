@@ -2,6 +2,7 @@
  * two fitted to the matrix. It reads the input in the order that lies in memory, and turns it round
  * in shared memory if that is the other. */
 #include "backend/cuda/launch.cuh"
+#include "backend/elements.h"
 
 namespace {
 
@@ -77,7 +78,10 @@ __global__ void __launch_bounds__(GROUP_THREADS) copy_tile(copy_job job) {
     From held[HELD_ELEMENTS] = {};
     for_each_held<From>(job, job.in, [&](int i, From *from) { held[i] = *from; });
     if (job.in.turned) turn(job, held);
-    for_each_held<T>(job, job.out, [&](int i, T *to) { *to = T(held[i]); });
+    for_each_held<T>(job, job.out, [&](int i, T *to) {
+        *to = std::is_integral_v<T> && !std::is_integral_v<From> ? T(integer_of(double(held[i])))
+                                                                 : T(held[i]);
+    });
 }
 
 copy_operand operand_of(const block &b) {
@@ -102,8 +106,8 @@ berth_status launch_copy(device_lane *lane, const block &out, const block &in) {
     job.col_shift = TILE_SHIFT - job.row_shift;
     int64_t row_tiles = ceil_shift(job.rows, job.row_shift);
     job.row_tiles = unsigned(row_tiles);
-    return with_type(out.dtype, [&](auto to) {
-        return with_type(in.dtype, [&](auto from) {
+    return with_any_type(out.dtype, [&](auto to) {
+        return with_any_type(in.dtype, [&](auto from) {
             return launch(lane, "the copying kernel", copy_tile<decltype(to), decltype(from)>,
                           {row_tiles * ceil_shift(job.cols, job.col_shift)}, job);
         });

@@ -1,8 +1,7 @@
-/* QR and Cholesky through cuSOLVER, and the workspace they need. */
+/* QR, Cholesky and LU through cuSOLVER, and the workspace they need. */
 #include <inttypes.h>
-#include <math.h>
 
-#include "backend/cuda/launch.cuh"
+#include "backend/cuda/solver.cuh"
 
 namespace {
 
@@ -10,29 +9,53 @@ namespace {
  * ask only where a generous guess fits: a column for each reflector, and this many more. */
 constexpr int64_t ORMQR_SPARE_COLUMNS = 288;
 
-struct workspace_size {
-    size_t device_bytes = 0, host_bytes = 0;
-};
-
 /* ormqr applies `count` reflectors at a time; 0 if not even one fits. */
 struct reflector_plan {
     int64_t count = 0;
     uint64_t bytes = UINT64_MAX;
 };
 
-cudaDataType data_type(const block &b) { return b.dtype == BERTH_F64 ? CUDA_R_64F : CUDA_R_32F; }
+cublasFillMode_t fill_mode(const kernel_call &call) {
+    return call.triangle == TRIANGLE_UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+}
 
-cusolverStatus_t query_factor(const solver &dense, kernel_kind kind, const block &a,
-                              const void *tau, workspace_size *size) {
+cusolverStatus_t query_orgqr(const solver &dense, const block &q, const block &tau,
+                             workspace_size *size) {
+    if (q.ld > INT_MAX || q.rows + q.cols > INT_MAX / (q.cols + ORMQR_SPARE_COLUMNS))
+        return CUSOLVER_STATUS_NOT_SUPPORTED;
+    return with_type(q.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        int length = 0;
+        auto query = routine<T>(cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize);
+        cusolverStatus_t status =
+            query(dense.handle, int(q.rows), int(q.cols), int(tau.rows), static_cast<T *>(q.data),
+                  int(q.ld), static_cast<T *>(tau.data), &length);
+        size->device_bytes = length * sizeof(T);
+        return status;
+    });
+}
+
+cusolverStatus_t query_factor(const solver &dense, const kernel_call &call, workspace_size *size) {
+    const block a = as_stored(call.out);
     cudaDataType type = data_type(a);
-    if (kind == KERNEL_QR) {
+    switch (call.kind) {
+    case KERNEL_QR:
         return cusolverDnXgeqrf_bufferSize(dense.handle, dense.parameters, a.rows, a.cols, type,
-                                           a.data, a.ld, type, tau, type, &size->device_bytes,
+                                           a.data, a.ld, type, call.a.data, type,
+                                           &size->device_bytes, &size->host_bytes);
+    case KERNEL_FORM_Q:
+        return query_orgqr(dense, a, call.a, size);
+    case KERNEL_CHOLESKY:
+        return cusolverDnXpotrf_bufferSize(dense.handle, dense.parameters, fill_mode(call), a.rows,
+                                           type, a.data, a.ld, type, &size->device_bytes,
                                            &size->host_bytes);
+    case KERNEL_LU:
+        return cusolverDnXgetrf_bufferSize(dense.handle, dense.parameters, a.rows, a.cols, type,
+                                           a.data, a.ld, type, &size->device_bytes,
+                                           &size->host_bytes);
+    default:
+        return query_spectrum(dense, call, size);
     }
-    return cusolverDnXpotrf_bufferSize(dense.handle, dense.parameters, CUBLAS_FILL_MODE_UPPER,
-                                       a.rows, type, a.data, a.ld, type, &size->device_bytes,
-                                       &size->host_bytes);
 }
 
 /* The workspace to apply `count` reflectors of `a` to `b`, or UINT64_MAX. */
@@ -81,35 +104,18 @@ berth_status apply_reflectors(device_lane *lane, const kernel_call &call, int64_
     return BERTH_OK;
 }
 
-/* Makes sure of the device workspace, and finds the host's. */
-berth_status prepare(device_lane *lane, const kernel_call &call, void **host, size_t *host_bytes) {
-    workspace_size size;
-    TRY(check(lane->gpu, "sizing cuSOLVER's workspace",
-              query_factor(lane->dense, call.kind, as_stored(call.out), call.a.data, &size)));
-    if (size.device_bytes > call.workspace_bytes) {
-        return fail(BERTH_ERR_NO_MEMORY,
-                    "cuSOLVER needs %zu bytes of workspace to factor %" PRId64 "x%" PRId64
-                    ", and has %" PRIu64,
-                    size.device_bytes, call.out.rows, call.out.cols, call.workspace_bytes);
-    }
-    *host_bytes = size.host_bytes;
-    return lane_host_workspace(lane, size.host_bytes, host);
-}
-
-/* potrf may let a NaN through without a word, but it then shows on the diagonal. */
-template <typename T>
-__global__ void mark_indefinite(block r, const int *info) {
-    T *data = static_cast<T *>(r.data);
-    bool failed = *info != 0;
-    for (int64_t i = threadIdx.x; i < r.rows; i += GROUP_THREADS) {
-        failed |= !(data[i + i * r.ld] > 0);
-    }
-    if (__syncthreads_or(failed) && threadIdx.x == 0) data[0] = T(NAN);
-}
-
 block shape_of(const block &b) { return block_packed(nullptr, b.dtype, b.rows, b.cols); }
 
 } // namespace
+
+berth_status prepare_solver(device_lane *lane, const kernel_call &call, workspace_size *size) {
+    TRY(check(lane->gpu, "sizing cuSOLVER's workspace", query_factor(lane->dense, call, size)));
+    if (size->device_bytes > call.workspace_bytes) {
+        return fail(BERTH_ERR_NO_MEMORY, "cuSOLVER needs %zu bytes of workspace, and has %" PRIu64,
+                    size->device_bytes, call.workspace_bytes);
+    }
+    return lane_host_workspace(lane, size->host_bytes, &size->host);
+}
 
 berth_status launch_qr(device_lane *lane, const kernel_call &call) {
     const solver &dense = lane->dense;
@@ -125,15 +131,14 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
                         a.rows, a.cols, call.workspace_bytes);
         }
     }
-    void *host;
-    size_t host_bytes;
-    TRY(prepare(lane, call, &host, &host_bytes));
+    workspace_size size;
+    TRY(prepare_solver(lane, call, &size));
     if (!call.is_finite) TRY(remove_non_finite(lane, a));
     cudaDataType type = data_type(a);
     TRY(check(lane->gpu, "cuSOLVER geqrf",
               cusolverDnXgeqrf(dense.handle, dense.parameters, a.rows, a.cols, type, a.data, a.ld,
-                               type, call.a.data, type, call.workspace, call.workspace_bytes, host,
-                               host_bytes, &lane->scratch->solver_info)));
+                               type, call.a.data, type, call.workspace, call.workspace_bytes,
+                               size.host, size.host_bytes, &lane->scratch->solver_info)));
     if (call.b.data) {
         TRY(with_type(a.dtype, [&](auto zero) {
             return apply_reflectors<decltype(zero)>(lane, call, plan.count);
@@ -145,27 +150,50 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call) {
     const solver &dense = lane->dense;
     block a = as_stored(call.out);
-    void *host;
-    size_t host_bytes;
-    TRY(prepare(lane, call, &host, &host_bytes));
+    workspace_size size;
+    TRY(prepare_solver(lane, call, &size));
     int *info = &lane->scratch->solver_info;
     TRY(check(lane->gpu, "cuSOLVER potrf",
-              cusolverDnXpotrf(dense.handle, dense.parameters, CUBLAS_FILL_MODE_UPPER, a.rows,
+              cusolverDnXpotrf(dense.handle, dense.parameters, fill_mode(call), a.rows,
                                data_type(a), a.data, a.ld, data_type(a), call.workspace,
-                               call.workspace_bytes, host, host_bytes, info)));
-    return with_type(a.dtype, [&](auto zero) {
-        return launch(lane, "the check of a Cholesky factor", mark_indefinite<decltype(zero)>, {1},
-                      a, info);
+                               call.workspace_bytes, size.host, size.host_bytes, info)));
+    return judge_pivots(lane, a, info, call.verdict);
+}
+
+berth_status launch_form_q(device_lane *lane, const kernel_call &call) {
+    const block q = as_stored(call.out);
+    workspace_size size;
+    TRY(prepare_solver(lane, call, &size));
+    return with_type(q.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        auto orgqr = routine<T>(cusolverDnSorgqr, cusolverDnDorgqr);
+        return check(lane->gpu, "cuSOLVER orgqr",
+                     orgqr(lane->dense.handle, int(q.rows), int(q.cols), int(call.a.rows),
+                           static_cast<T *>(q.data), int(q.ld), static_cast<T *>(call.a.data),
+                           static_cast<T *>(call.workspace), int(size.device_bytes / sizeof(T)),
+                           &lane->scratch->solver_info));
     });
 }
 
-uint64_t factor_workspace(device *gpu, const kernel_call &call) {
-    device_scope scope(gpu);
-    if (!scope.entered()) return UINT64_MAX;
-    std::lock_guard<std::mutex> held(gpu->query_lock);
-    block a = shape_of(call.out);
+berth_status launch_lu(device_lane *lane, const kernel_call &call) {
+    const block a = as_stored(call.out);
     workspace_size size;
-    if (!succeeded(gpu, query_factor(gpu->query, call.kind, a, nullptr, &size))) return UINT64_MAX;
+    TRY(prepare_solver(lane, call, &size));
+    TRY(check(lane->gpu, "cuSOLVER getrf",
+              cusolverDnXgetrf(lane->dense.handle, lane->dense.parameters, a.rows, a.cols,
+                               data_type(a), a.data, a.ld, static_cast<int64_t *>(call.b.data),
+                               data_type(a), call.workspace, call.workspace_bytes, size.host,
+                               size.host_bytes, &lane->scratch->solver_info)));
+    return count_pivots_from_zero(lane, call.b);
+}
+
+uint64_t factor_workspace(device *gpu, const kernel_call &call) {
+    std::lock_guard<std::mutex> held(gpu->query_lock);
+    kernel_call shapes = call;
+    for (block *each : {&shapes.out, &shapes.a, &shapes.b, &shapes.c}) *each = shape_of(*each);
+    const block &a = shapes.out;
+    workspace_size size;
+    if (!succeeded(gpu, query_factor(gpu->query, shapes, &size))) return UINT64_MAX;
     if (call.kind != KERNEL_QR || call.b.cols == 0) return size.device_bytes;
     /* ormqr runs after geqrf, in the same memory. */
     block b = block_packed(nullptr, a.dtype, a.rows, call.b.cols);

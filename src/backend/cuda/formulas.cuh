@@ -33,8 +33,51 @@ __device__ __noinline__ T power(T base, T exponent) {
     return pow(base, exponent);
 }
 
+/* So are these. */
+template <int MAP, typename T>
+__device__ __noinline__ T long_function(T a) {
+    /* clang-format off */
+    switch (MAP) {
+    case MAP_LOG1P: return log1p(a);
+    case MAP_EXPM1: return expm1(a);
+    case MAP_SIN:   return sin(a);
+    case MAP_COS:   return cos(a);
+    case MAP_TANH:  return tanh(a);
+    case MAP_ERF:   return erf(a);
+    default:        return lgamma(a);
+    }
+    /* clang-format on */
+}
+
+template <typename T>
+constexpr bool IS_INTEGER = T(0.5) == T(0);
+
+template <typename T>
+__device__ __noinline__ T modulo(T a, T b) {
+    if constexpr (IS_INTEGER<T>) {
+        return integer_modulo(a, b);
+    } else {
+        T rest = fmod(a, b);
+        return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+    }
+}
+
+__device__ __forceinline__ double merge_bits(double a, double b) {
+    return __longlong_as_double(__double_as_longlong(a) | __double_as_longlong(b));
+}
+
+__device__ __forceinline__ float merge_bits(float a, float b) {
+    return __int_as_float(__float_as_int(a) | __float_as_int(b));
+}
+
+template <int MAP>
+__device__ __forceinline__ int64_t formula(int64_t a, int64_t b, int64_t) {
+    return MAP == MAP_MOD ? modulo(a, b) : integer_formula(MAP, a, b);
+}
+
 template <int MAP, typename T>
 __device__ __forceinline__ T formula(T a, T b, T scalar) {
+    if constexpr (MAP >= MAP_LOG1P && MAP <= MAP_LGAMMA) return long_function<MAP>(a);
     /* clang-format off */
     switch (MAP) {
     case MAP_COPY:       return a;
@@ -42,6 +85,14 @@ __device__ __forceinline__ T formula(T a, T b, T scalar) {
     case MAP_SQRT:       return sqrt(a);
     case MAP_EXP:        return exp(a);
     case MAP_LOG:        return log(a);
+    case MAP_NEG:        return -a;
+    case MAP_SIGN:       return a != a ? a : T(a > 0) - T(a < 0);
+    case MAP_FLOOR:      return floor(a);
+    case MAP_CEIL:       return ceil(a);
+    case MAP_ROUND:      return rint(a);
+    case MAP_IS_NAN:     return T(a != a);
+    case MAP_IS_FINITE:  return T(fabs(a) < INFINITY);
+    case MAP_NOT:        return T(a == 0);
     case MAP_ADD:        return a + b;
     case MAP_SUB:        return a - b;
     case MAP_MUL:        return a * b;
@@ -55,7 +106,13 @@ __device__ __forceinline__ T formula(T a, T b, T scalar) {
     case MAP_GE:         return T(a >= b);
     case MAP_EQ:         return T(a == b);
     case MAP_NE:         return T(a != b);
+    case MAP_MOD:        return modulo(a, b);
+    case MAP_AND:        return T(a != 0 && b != 0);
+    case MAP_OR:         return T(a != 0 || b != 0);
     case MAP_ADD_SCALED: return a + scalar * b;
+    case MAP_IF:         return a != 0 ? b : 0;
+    case MAP_UNLESS:     return a == 0 ? b : 0;
+    case MAP_MERGE:      return merge_bits(a, b);
     default:             return NAN;
     }
     /* clang-format on */

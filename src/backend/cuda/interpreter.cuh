@@ -66,15 +66,21 @@ __device__ __forceinline__ void interpret(const program &code, const cursor &at,
             N > 1 && step.operand < FIRST_SLOT && code.blocks[step.operand].walk_step == 0;
         if (step.map == SQUARE) {
             apply<MAP_MUL, N>(value.at, value.at, value.at, scalar);
+        } else if (step.map == MAP_SEQUENCE) {
+            generate<MAP_SEQUENCE>(value, code.generators[step.operand], at);
+        } else if (step.map == MAP_UNIFORM) {
+            generate<MAP_UNIFORM>(value, code.generators[step.operand], at);
+        } else if (step.map == MAP_NORMAL) {
+            generate<MAP_NORMAL>(value, code.generators[step.operand], at);
         } else if (step.operand == NOWHERE) {
             dispatch<MAP_COPY, MAP_ADD>(step.map, false, value, scalar, scalar);
         } else if (step.operand == FROM_SCALAR || is_still) {
             T operand = is_still ? *first_element<T>(code.blocks[step.operand], at) : scalar;
-            dispatch<MAP_ADD, MAP_COUNT>(step.map, step.is_reversed, value, operand, scalar);
+            dispatch<MAP_ADD, MAP_SEQUENCE>(step.map, step.is_reversed, value, operand, scalar);
         } else {
             batch<T, N> operand;
             fetch(operand, step.operand);
-            dispatch<MAP_ADD, MAP_COUNT>(step.map, step.is_reversed, value, +operand.at, scalar);
+            dispatch<MAP_ADD, MAP_SEQUENCE>(step.map, step.is_reversed, value, +operand.at, scalar);
         }
         if (step.store != NOWHERE) store(code.blocks[step.store], at, value);
         if (step.slot != NOWHERE) slots[step.slot - FIRST_SLOT] = value;

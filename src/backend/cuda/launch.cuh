@@ -17,7 +17,34 @@ berth_status launch_expression(device_lane *lane, const kernel_call &call);
 berth_status launch_product_chain(device_lane *lane, const kernel_call &call);
 berth_status launch_qr(device_lane *lane, const kernel_call &call);
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call);
+berth_status launch_form_q(device_lane *lane, const kernel_call &call);
+berth_status launch_lu(device_lane *lane, const kernel_call &call);
+berth_status launch_permutation(device_lane *lane, const kernel_call &call);
+berth_status launch_eigen(device_lane *lane, const kernel_call &call);
+berth_status launch_svd(device_lane *lane, const kernel_call &call);
+berth_status launch_pick(device_lane *lane, const kernel_call &call);
+berth_status launch_scan(device_lane *lane, const kernel_call &call);
+berth_status launch_sort(device_lane *lane, const kernel_call &call);
+berth_status launch_check_indices(device_lane *lane, const kernel_call &call);
+berth_status launch_take(device_lane *lane, const kernel_call &call);
+berth_status launch_put(device_lane *lane, const kernel_call &call);
+berth_status launch_select(device_lane *lane, const kernel_call &call);
+
+/* These expect the device to be current too. */
 uint64_t factor_workspace(device *gpu, const kernel_call &call);
+uint64_t scan_workspace(const kernel_call &call);
+uint64_t sort_workspace(device *gpu, const kernel_call &call);
+uint64_t put_workspace(device *gpu, const kernel_call &call);
+uint64_t select_workspace(device *gpu, const kernel_call &call);
+
+/* An expression that only stores random numbers. */
+bool is_lone_draw(const kernel_call &call);
+berth_status launch_draw(device_lane *lane, const kernel_call &call);
+
+/* KERNEL_FIND_ZERO or, given potrf's `info`, the end of KERNEL_CHOLESKY. */
+berth_status judge_pivots(device_lane *lane, const block &square, const int *info,
+                          int64_t *verdict);
+berth_status count_pivots_from_zero(device_lane *lane, const block &pivots);
 
 /* A copy that transposes or converts. `in` may be broadcast. */
 berth_status launch_copy(device_lane *lane, const block &out, const block &in);
@@ -86,6 +113,11 @@ auto with_type(berth_dtype dtype, Body body) {
     return dtype == BERTH_F64 ? body(double{}) : body(float{});
 }
 
+template <typename Body>
+auto with_any_type(berth_dtype dtype, Body body) {
+    return dtype == BERTH_I64 ? body(int64_t{}) : with_type(dtype, body);
+}
+
 /* The one of a library's two routines that takes T. */
 template <typename T, typename ForFloat, typename ForDouble>
 constexpr auto routine(ForFloat for_float, ForDouble for_double) {
@@ -97,7 +129,10 @@ constexpr auto routine(ForFloat for_float, ForDouble for_double) {
 }
 
 struct grid_shape {
-    int64_t x, y = 1;
+    int64_t x;
+    int threads = GROUP_THREADS;
+    size_t shared_bytes = 0;
+    int64_t y = 1;
 };
 
 /* Unlike <<< >>>, this has a status of its own, which no earlier error can be mistaken for. */
@@ -106,7 +141,8 @@ berth_status launch(device_lane *lane, const char *name, void (*kernel)(Paramete
                     grid_shape groups, std::common_type_t<Parameters>... arguments) {
     if (groups.x > INT_MAX) return fail(BERTH_ERR_DEVICE, "%s: too large for one launch", name);
     void *addresses[] = {&arguments...};
-    return check(lane->gpu, name,
-                 cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(groups.x, groups.y),
-                                  dim3(GROUP_THREADS), addresses, 0, lane->stream));
+    return check(
+        lane->gpu, name,
+        cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(groups.x, groups.y),
+                         dim3(groups.threads), addresses, groups.shared_bytes, lane->stream));
 }

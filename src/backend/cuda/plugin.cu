@@ -24,14 +24,53 @@ berth_status launch_kernel(void *opaque_lane, const kernel_call *call) {
         return launch_cholesky(lane, *call);
     case KERNEL_TRSM:
         return launch_trsm(lane, *call);
+    case KERNEL_FORM_Q:
+        return launch_form_q(lane, *call);
+    case KERNEL_LU:
+        return launch_lu(lane, *call);
+    case KERNEL_PERMUTATION:
+        return launch_permutation(lane, *call);
+    case KERNEL_EIGEN:
+        return launch_eigen(lane, *call);
+    case KERNEL_SVD:
+        return launch_svd(lane, *call);
+    case KERNEL_PICK:
+        return launch_pick(lane, *call);
+    case KERNEL_SCAN:
+        return launch_scan(lane, *call);
+    case KERNEL_SORT:
+        return launch_sort(lane, *call);
+    case KERNEL_CHECK_INDICES:
+        return launch_check_indices(lane, *call);
+    case KERNEL_TAKE:
+        return launch_take(lane, *call);
+    case KERNEL_PUT:
+        return launch_put(lane, *call);
+    case KERNEL_SELECT:
+        return launch_select(lane, *call);
+    case KERNEL_FIND_ZERO:
+        return judge_pivots(lane, call->a, nullptr, call->verdict);
     default:
         return fail(BERTH_ERR_ARGUMENT, "the CUDA back end has no kernel %d", call->kind);
     }
 }
 
-uint64_t kernel_workspace(void *gpu, const kernel_call *call) {
-    if (call->kind != KERNEL_QR && call->kind != KERNEL_CHOLESKY) return 0;
-    return factor_workspace(static_cast<device *>(gpu), *call);
+uint64_t kernel_workspace(void *opaque_gpu, const kernel_call *call) {
+    if (!kernel_takes_workspace(call->kind)) return 0;
+    if (call->kind == KERNEL_SCAN) return scan_workspace(*call);
+    device *gpu = static_cast<device *>(opaque_gpu);
+    device_scope scope(gpu);
+    if (!scope.entered()) return UINT64_MAX;
+    switch (call->kind) {
+    case KERNEL_SORT:
+        return sort_workspace(gpu, *call);
+    case KERNEL_PUT:
+        return put_workspace(gpu, *call);
+    case KERNEL_SELECT:
+        return select_workspace(gpu, *call);
+    default:
+        return factor_workspace(gpu, *call);
+    }
 }
 
 device_table make_table() {

@@ -76,14 +76,18 @@ berth_status launch_syrk(device_lane *lane, const kernel_call &call) {
 }
 
 berth_status launch_trsm(device_lane *lane, const kernel_call &call) {
-    const block &out = call.out, &r = call.a;
+    const stored_trsm form = trsm_as_stored(&call);
+    const block &out = form.out;
     return with_type(out.dtype, [&](auto zero) {
         using T = decltype(zero);
         T one = 1;
         auto trsm = routine<T>(cublasStrsm_64, cublasDtrsm_64);
-        return check(lane->gpu, "cuBLAS trsm",
-                     trsm(lane->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                          CUBLAS_DIAG_NON_UNIT, out.rows, out.cols, &one, elements<T>(r),
-                          leading(r), elements<T>(out), leading(out)));
+        return check(
+            lane->gpu, "cuBLAS trsm",
+            trsm(lane->blas, form.from_right ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT,
+                 form.is_upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+                 form.transposes ? CUBLAS_OP_T : CUBLAS_OP_N,
+                 call.is_unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, out.rows, out.cols, &one,
+                 elements<T>(call.a), leading(call.a), elements<T>(out), leading(out)));
     });
 }

@@ -216,7 +216,8 @@ berth_status multiply_in_tiles(device_lane *lane, small_product job) {
     job.part_depth = int(ceil_div(stages, std::max<int64_t>(wanted_parts, 1)) * STAGE_DEPTH);
     int64_t parts = job.depth > job.part_depth ? ceil_div(job.depth, job.part_depth) : 1;
     job.partials = parts > 1 ? lane->scratch->partials : nullptr;
-    TRY(launch(lane, "the product kernel", multiply_tiles<T, ROWS>, {tiles, parts}, job));
+    TRY(launch(lane, "the product kernel", multiply_tiles<T, ROWS>,
+               {tiles, GROUP_THREADS, 0, parts}, job));
     if (parts == 1) return BERTH_OK;
     return launch(lane, "the product's merge", add_parts<T>, {ceil_div(count, WARP_THREADS)}, job,
                   int(parts));

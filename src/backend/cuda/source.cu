@@ -1,5 +1,7 @@
 /* Writing a sweep's source. It holds only numbers that berth has chosen, and no text of a user's.
  */
+#include <algorithm>
+
 #include "backend/cuda/source.cuh"
 
 namespace {
@@ -32,15 +34,20 @@ std::string loads_text(const sweep_kind &kind) {
 
 std::string evaluation_text(const sweep_kind &kind) {
     std::string before, each, after, result;
-    for (int i = 0; i < kind.step_count; i++) {
+    for (int i = 0, generators = 0; i < kind.step_count; i++) {
         const auto &step = kind.steps[i];
         std::string scalar = "scalar" + number(i);
         result = "value" + number(FIRST_STEP_VALUE + i);
         before += "T " + scalar + " = T(job.code.steps[" + number(i) + "].scalar);\n";
         before += "batch<T> " + result + ";\n";
-        each += "apply<" + number(step.map) + ", HALF>(" + result + ".at + k, " +
-                value_text(kind, step.a, i) + ", " + value_text(kind, step.b, i) + ", " + scalar +
-                ");\n";
+        if (map_generates(step.map)) {
+            before += "generate<" + number(step.map) + ">(" + result + ", job.code.generators[" +
+                      number(generators++) + "], at);\n";
+        } else {
+            each += "apply<" + number(step.map) + ", HALF>(" + result + ".at + k, " +
+                    value_text(kind, step.a, i) + ", " + value_text(kind, step.b, i) + ", " +
+                    scalar + ");\n";
+        }
         if (step.store == NO_STORE) continue;
         after += "store(job.code.blocks[" + number(kind.input_count + step.store) + "], at, " +
                  result + ");\n";
@@ -58,18 +65,19 @@ int resident_threads(const sweep_kind &kind) {
     for (int i = 0; i < kind.step_count; i++) {
         int map = kind.steps[i].map;
         stored += kind.steps[i].store != NO_STORE;
-        is_heavy |=
-            map == MAP_SQRT || map == MAP_EXP || map == MAP_LOG || map == MAP_DIV || map == MAP_POW;
+        is_heavy |= map == MAP_SQRT || map == MAP_DIV || map == MAP_POW || map == MAP_NORMAL ||
+                    map_is_function(map);
     }
     if (loaded > MOST_RESIDENT_BATCHES || stored > MOST_RESIDENT_BATCHES) return WIDE_THREADS;
-    return is_heavy && kind.is_double && kind.step_count > 1 ? HEAVY_THREADS : LIGHT_THREADS;
+    return is_heavy && kind.dtype != BERTH_F32 && kind.step_count > 1 ? HEAVY_THREADS
+                                                                      : LIGHT_THREADS;
 }
 
 } // namespace
 
 sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job &job) {
     sweep_kind kind = {};
-    kind.is_double = dtype == BERTH_F64;
+    kind.dtype = dtype;
     kind.reducer = job.reducer;
     kind.results = job.results;
     kind.input_count = formula.input_count;
@@ -86,7 +94,9 @@ sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job
 
 std::string source_of(const sweep_kind &kind) {
     return std::string("#include \"backend/cuda/sweep.cuh\"\nusing T = ") +
-           (kind.is_double ? "double" : "float") +
+           (kind.dtype == BERTH_F64   ? "double"
+            : kind.dtype == BERTH_F32 ? "float"
+                                      : "int64_t") +
            ";\nextern \"C\" __global__ void __launch_bounds__(" + number(resident_threads(kind)) +
            ", 1)\n" COMPILED_KERNEL
            "(const __grid_constant__ sweep_job job) {\n"
@@ -97,7 +107,8 @@ std::string source_of(const sweep_kind &kind) {
 }
 
 bool differs_by_release(const sweep_kind &kind) {
-    bool has_power = false;
-    for (int i = 0; i < kind.step_count; i++) has_power |= kind.steps[i].map == MAP_POW;
-    return has_power;
+    return std::any_of(kind.steps, kind.steps + kind.step_count, [](const auto &step) {
+        return step.map == MAP_POW || step.map == MAP_NORMAL ||
+               (step.map >= MAP_LOG1P && step.map <= MAP_LGAMMA);
+    });
 }

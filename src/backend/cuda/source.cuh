@@ -11,7 +11,7 @@
 
 /* All that the source follows from. Scalars, shapes and addresses stay in the job. */
 struct sweep_kind {
-    uint8_t is_double, reducer, results, input_count, step_count;
+    uint8_t dtype, reducer, results, input_count, step_count;
     uint8_t still_inputs; /* a bit for each that is broadcast along the walk */
     struct {
         uint8_t map, a, b, store;
@@ -23,7 +23,7 @@ sweep_kind kind_of(const expression &formula, berth_dtype dtype, const sweep_job
 
 std::string source_of(const sweep_kind &kind);
 
-/* Whether releases of CUDA are known to compute it differently, as they do pow in float32. */
+/* Whether releases of CUDA may compute it differently, as they do pow in float32. */
 bool differs_by_release(const sweep_kind &kind);
 
 /* Gives machine code for a compute capability such as 90. */

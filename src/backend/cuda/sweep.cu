@@ -48,7 +48,7 @@ constexpr sweep_kernel plain_sweeps[] = {
     plain_sweep<T, REDUCE_MAX>,    plain_sweep<T, REDUCE_MEAN>,    plain_sweep<T, REDUCE_VARIANCE>,
     plain_sweep<T, REDUCE_PRODUCT>};
 
-const expression weighted = {2, 0, 1, {{MAP_MUL, 0, 1, NO_STORE, 0}}};
+const expression weighted = {2, 0, 1, 0, {{MAP_MUL, 0, 1, NO_STORE, 0}}, {}};
 
 template <typename T>
 sweep_kernel built_in_sweep(const expression &formula, const sweep_job &job) {
@@ -60,21 +60,28 @@ sweep_kernel built_in_sweep(const expression &formula, const sweep_job &job) {
     return reducer ? interpreted_sweep<T, true> : interpreted_sweep<T, false>;
 }
 
-void swap_axes(sweep_block *blocks, int count) {
-    for (int i = 0; i < count; i++) std::swap(blocks[i].fixed_step, blocks[i].walk_step);
+void swap_axes(program *code, int count, int generators) {
+    for (int i = 0; i < count; i++)
+        std::swap(code->blocks[i].fixed_step, code->blocks[i].walk_step);
+    for (int i = 0; i < generators; i++)
+        code->generators[i].positions = numbering_flipped(code->generators[i].positions);
 }
 
 /* The blocks have their rows along the fixed axis. A single row becomes a column, and so does a map
  * whose columns all follow on from one another. */
-void simplify(sweep_shape *shape, sweep_block *blocks, int count) {
+void simplify(sweep_shape *shape, program *code, int count, int generators) {
     auto follows_on = [&](const sweep_block &b) {
         return b.walk_step == b.fixed_step * shape->rows;
+    };
+    auto counts_on = [&](const generator &g) {
+        return g.positions.col_step == g.positions.row_step * shape->rows;
     };
     if (shape->rows == 1) {
         std::swap(shape->rows, shape->cols);
         std::swap(shape->keeps_rows, shape->keeps_cols);
-        swap_axes(blocks, count);
-    } else if (!shape->reducer && std::all_of(blocks, blocks + count, follows_on)) {
+        swap_axes(code, count, generators);
+    } else if (!shape->reducer && std::all_of(code->blocks, code->blocks + count, follows_on) &&
+               std::all_of(code->generators, code->generators + generators, counts_on)) {
         shape->rows *= shape->cols;
         shape->cols = 1;
     }
@@ -104,9 +111,9 @@ berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alp
         job.target.more = call.fold.more;
         job.target.taken = double(call.fold.before + call.rows * call.cols / job.target.count);
     }
-    simplify(&shape, job.code.blocks, count);
+    simplify(&shape, &job.code, count, formula.generator_count);
     int shared_bytes = lay_out(shape, lane->gpu->multiprocessors, &job);
-    if (job.walk_is_minor) swap_axes(job.code.blocks, count);
+    if (job.walk_is_minor) swap_axes(&job.code, count, formula.generator_count);
 
     int64_t groups = int64_t(job.tiles) * job.parts;
     if (groups > INT_MAX) return fail(BERTH_ERR_DEVICE, "a sweep is too large for one launch");
@@ -120,7 +127,9 @@ berth_status launch_sweep(device_lane *lane, const kernel_call &call, double alp
                                    shared_bytes, lane->stream, arguments, nullptr));
     }
     auto kernel =
-        with_type(dtype, [&](auto zero) { return built_in_sweep<decltype(zero)>(formula, job); });
+        dtype == BERTH_I64 ? interpreted_sweep<int64_t, false> : with_type(dtype, [&](auto zero) {
+            return built_in_sweep<decltype(zero)>(formula, job);
+        });
     return check(lane->gpu, "the expression kernel",
                  cudaLaunchKernel(reinterpret_cast<const void *>(kernel), unsigned(groups), threads,
                                   arguments, shared_bytes, lane->stream));
@@ -166,7 +175,7 @@ berth_status launch_expression(device_lane *lane, const kernel_call &call) {
     if (is_copy && (is_turned(*call.inputs) || call.inputs->dtype != call.stores->dtype)) {
         return launch_copy(lane, *call.stores, *call.inputs);
     }
-    return launch_sweep(lane, call, 1, 0);
+    return is_lone_draw(call) ? launch_draw(lane, call) : launch_sweep(lane, call, 1, 0);
 }
 
 berth_status launch_weighted_sum(device_lane *lane, const matrix_vector &product) {

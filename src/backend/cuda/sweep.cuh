@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/cuda/apply.cuh"
+#include "backend/cuda/generators.cuh"
 #include "backend/cuda/merge.cuh"
 
 template <typename T, int N = BATCH_LENGTH<T>>
@@ -55,6 +56,13 @@ __device__ __forceinline__ void store(const sweep_block &to, const cursor &at,
     for (int k = 0; k < N; k++, next += step) {
         if (k < at.count) *reinterpret_cast<T *>(next) = from.at[k];
     }
+}
+
+template <int MAP, typename T, int N>
+__device__ __forceinline__ void generate(batch<T, N> &to, const generator &source,
+                                         const cursor &at) {
+    generate<MAP, N>(to.at, source, numbering_from(source.positions, at.fixed, at.walk).first,
+                     source.positions.col_step * at.depth);
 }
 
 /* Calls `use` with a reducer of that kind. */

@@ -42,10 +42,10 @@ enum { SQUARE = MAP_COUNT };
 
 /* A step, as value = map(value, operand). Any but `map` may be NOWHERE. */
 struct alignas(16) instruction {
-    uint8_t first; /* the value to begin with, in place of the last step's */
-    uint8_t map, operand;
-    bool is_reversed;    /* the operand is on the left */
-    uint8_t store, slot; /* where the value goes: a block, and a slot for later steps to read */
+    uint8_t first;        /* the value to begin with, in place of the last step's */
+    uint8_t map, operand; /* of a map that generates, the operand is its generator */
+    bool is_reversed;     /* the operand is on the left */
+    uint8_t store, slot;  /* where the value goes: a block, and a slot for later steps to read */
     double scalar;
 };
 
@@ -58,6 +58,7 @@ struct sweep_block {
 struct program {
     sweep_block blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */
     int length;
+    generator generators[MAX_GENERATORS]; /* their rows are along the fixed axis */
     instruction steps[MAX_STEPS];
 };
 

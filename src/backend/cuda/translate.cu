@@ -19,7 +19,7 @@ instruction arrange(const expression_step &step, int last) {
 }
 
 bool has_operand(const expression_step &step) {
-    return map_input_count(map_kind(step.map)) == 2 && !is_square(step);
+    return map_input_count(map_kind(step.map)) == 2 && !is_square(step) && !map_generates(step.map);
 }
 
 } // namespace
@@ -33,7 +33,7 @@ void translate(const expression &formula, program *out) {
         if (has_operand(formula.steps[i])) last_fetch[made.operand] = i;
     }
 
-    int busy_until[MAX_LIVE_STEPS] = {};
+    int busy_until[MAX_LIVE_STEPS] = {}, generators = 0;
     auto source = [&](int value) -> uint8_t {
         if (value == SCALAR_VALUE) return FROM_SCALAR;
         return value < FIRST_STEP_VALUE ? value : out->steps[value - FIRST_STEP_VALUE].slot;
@@ -43,6 +43,10 @@ void translate(const expression &formula, program *out) {
         instruction &made = out->steps[i];
         made.first = made.first == value_before(i) ? uint8_t(NOWHERE) : source(made.first);
         made.operand = has_operand(step) ? source(made.operand) : uint8_t(NOWHERE);
+        if (map_generates(step.map)) {
+            out->generators[generators] = formula.generators[generators];
+            made.operand = generators++;
+        }
         if (step.store != NO_STORE) made.store = formula.input_count + step.store;
         if (int reader = last_fetch[FIRST_STEP_VALUE + i]) {
             int slot = 0;

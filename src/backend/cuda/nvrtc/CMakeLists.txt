@@ -1,6 +1,6 @@
 # The run-time compiler. It is given the very headers that the interpreter is built from.
-foreach(name expression.h exponents.h cuda/apply.cuh cuda/formulas.cuh cuda/merge.cuh
-    cuda/reducers.cuh cuda/sweep.cuh cuda/sweep_job.cuh)
+foreach(name expression.h exponents.h philox.h cuda/apply.cuh cuda/formulas.cuh
+    cuda/generators.cuh cuda/merge.cuh cuda/reducers.cuh cuda/sweep.cuh cuda/sweep_job.cuh)
   set(path ${PROJECT_SOURCE_DIR}/src/backend/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} bytes HEX)

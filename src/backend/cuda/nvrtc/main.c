@@ -17,7 +17,7 @@ static const struct {
 } headers[] = {
     {"stdint.h",
      "typedef long long int64_t; typedef unsigned long long uint64_t;\n"
-     "typedef unsigned char uint8_t;\n"
+     "typedef unsigned char uint8_t; typedef unsigned uint32_t;\n"
      "#define UINT64_C(number) number##ULL\n"},
     {"math.h",
      "#define INFINITY __int_as_float(0x7f800000)\n"

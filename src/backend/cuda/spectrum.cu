@@ -1,0 +1,119 @@
+/* Eigenvalues and singular values, through cuSOLVER. The quick SVD goes by the polar decomposition,
+ * and disturbs a matrix that is near to singular. It says so, and the careful one is then gesvd. */
+#include <float.h>
+
+#include "backend/cuda/solver.cuh"
+
+namespace {
+
+cusolverEigMode_t eigen_mode(const kernel_call &call) {
+    return call.wants_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+signed char svd_job(const kernel_call &call) { return call.wants_vectors ? 'S' : 'N'; }
+
+/* gesvdp gives V, not its transpose, at the start of the workspace. */
+size_t v_bytes(const kernel_call &call) {
+    return call.wants_vectors
+               ? (call.a.cols * call.a.cols * dtype_bytes(call.a.dtype) + 255) / 256 * 256
+               : 0;
+}
+
+int64_t u_pitch(const kernel_call &call) {
+    return call.wants_vectors ? as_stored(call.out).ld : call.a.rows;
+}
+
+__global__ void judge_convergence(int64_t *verdict, const int *info) {
+    *verdict = *info ? *info : NO_VERDICT;
+}
+
+/* The disturbance is harmless if it is within the rounding of the largest singular value. */
+template <typename T>
+__global__ void judge_polar(int64_t *verdict, const int *info, const T *values, int64_t count,
+                            double disturbance) {
+    double epsilon = sizeof(T) == sizeof(double) ? DBL_EPSILON : FLT_EPSILON;
+    bool is_sound = !*info && values[count - 1] >= 0 && disturbance <= epsilon * values[0];
+    *verdict = is_sound ? NO_VERDICT : 0;
+}
+
+berth_status run_gesvd(device_lane *lane, const kernel_call &call, const workspace_size &size) {
+    const block a = as_stored(call.a);
+    cudaDataType type = data_type(a);
+    int *info = &lane->scratch->solver_info;
+    TRY(check(lane->gpu, "cuSOLVER gesvd",
+              cusolverDnXgesvd(
+                  lane->dense.handle, lane->dense.parameters, svd_job(call), svd_job(call), a.rows,
+                  a.cols, type, a.data, a.ld, type, call.c.data, type, call.out.data, u_pitch(call),
+                  type, call.b.data, call.wants_vectors ? as_stored(call.b).ld : a.cols, type,
+                  call.workspace, call.workspace_bytes, size.host, size.host_bytes, info)));
+    return launch(lane, "the check of an SVD", judge_convergence, {1, 1}, call.verdict, info);
+}
+
+berth_status run_gesvdp(device_lane *lane, const kernel_call &call, const workspace_size &size) {
+    const block a = as_stored(call.a), v = block_packed(call.workspace, a.dtype, a.cols, a.cols);
+    cudaDataType type = data_type(a);
+    int *info = &lane->scratch->solver_info;
+    double disturbance = 0;
+    TRY(check(
+        lane->gpu, "cuSOLVER gesvdp",
+        cusolverDnXgesvdp(lane->dense.handle, lane->dense.parameters, eigen_mode(call), 1, a.rows,
+                          a.cols, type, a.data, a.ld, type, call.c.data, type, call.out.data,
+                          u_pitch(call), type, call.wants_vectors ? v.data : nullptr, v.ld, type,
+                          static_cast<char *>(call.workspace) + v_bytes(call),
+                          call.workspace_bytes - v_bytes(call), size.host, size.host_bytes, info,
+                          &disturbance)));
+    if (call.wants_vectors) TRY(launch_copy(lane, call.b, block_transposed(v)));
+    return with_type(a.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(lane, "the check of an SVD", judge_polar<T>, {1, 1}, call.verdict, info,
+                      static_cast<const T *>(call.c.data), a.cols, disturbance);
+    });
+}
+
+} // namespace
+
+cusolverStatus_t query_spectrum(const solver &dense, const kernel_call &call,
+                                workspace_size *size) {
+    cudaDataType type = data_type(call.a);
+    if (call.kind == KERNEL_EIGEN) {
+        const block a = as_stored(call.out);
+        return cusolverDnXsyevd_bufferSize(
+            dense.handle, dense.parameters, eigen_mode(call), CUBLAS_FILL_MODE_LOWER, a.rows, type,
+            a.data, a.ld, type, call.a.data, type, &size->device_bytes, &size->host_bytes);
+    }
+    const block a = as_stored(call.a);
+    workspace_size polar;
+    if (cusolverStatus_t status = cusolverDnXgesvdp_bufferSize(
+            dense.handle, dense.parameters, eigen_mode(call), 1, a.rows, a.cols, type, a.data, a.ld,
+            type, call.c.data, type, call.out.data, u_pitch(call), type, nullptr, a.cols, type,
+            &polar.device_bytes, &polar.host_bytes)) {
+        return status;
+    }
+    cusolverStatus_t status = cusolverDnXgesvd_bufferSize(
+        dense.handle, dense.parameters, svd_job(call), svd_job(call), a.rows, a.cols, type, a.data,
+        a.ld, type, call.c.data, type, call.out.data, u_pitch(call), type, call.b.data, a.cols,
+        type, &size->device_bytes, &size->host_bytes);
+    size->device_bytes = std::max(size->device_bytes, polar.device_bytes + v_bytes(call));
+    size->host_bytes = std::max(size->host_bytes, polar.host_bytes);
+    return status;
+}
+
+berth_status launch_eigen(device_lane *lane, const kernel_call &call) {
+    const block a = as_stored(call.out);
+    cudaDataType type = data_type(a);
+    int *info = &lane->scratch->solver_info;
+    workspace_size size;
+    TRY(prepare_solver(lane, call, &size));
+    TRY(check(lane->gpu, "cuSOLVER syevd",
+              cusolverDnXsyevd(lane->dense.handle, lane->dense.parameters, eigen_mode(call),
+                               CUBLAS_FILL_MODE_LOWER, a.rows, type, a.data, a.ld, type,
+                               call.a.data, type, call.workspace, call.workspace_bytes, size.host,
+                               size.host_bytes, info)));
+    return launch(lane, "the check of eigenvalues", judge_convergence, {1, 1}, call.verdict, info);
+}
+
+berth_status launch_svd(device_lane *lane, const kernel_call &call) {
+    workspace_size size;
+    TRY(prepare_solver(lane, call, &size));
+    return call.is_careful ? run_gesvd(lane, call, size) : run_gesvdp(lane, call, size);
+}

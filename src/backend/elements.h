@@ -78,11 +78,11 @@ typedef struct item_list {
 } item_list;
 
 /* `of` is broadcast to rows x cols. */
-static inline item_list items_of(const block *of, berth_axis axis, int64_t rows, int64_t cols) {
+static inline item_list items_of(const block *of, berth_axis along, int64_t rows, int64_t cols) {
     int64_t down = of->rows == 1 ? 0 : of->transposed ? of->ld : 1;
     int64_t across = of->cols == 1 ? 0 : of->transposed ? 1 : of->ld;
     item_list items = {of->data, rows, cols, 1, down, across};
-    if (axis != BERTH_ALL || cols == 1) return items;
+    if (along != BERTH_ALL || cols == 1) return items;
     items.count = rows * cols;
     items.length = 1;
     if (rows == 1 || down == cols * across)

@@ -69,19 +69,19 @@ void reduce_by_panels(parts *all, window q, window a, stack_finisher finish, con
         return;
     }
     berth_dtype dtype = window_dtype(a);
-    window stack = parts_temporary(all, a, dtype, count * a.cols, a.cols), bases = {0},
+    window stacked = parts_temporary(all, a, dtype, count * a.cols, a.cols), bases = {0},
            mixers = {0};
     if (q.data) {
         bases = parts_temporary(all, a, dtype, a.rows, a.cols);
-        mixers = parts_temporary(all, a, dtype, stack.rows, a.cols);
+        mixers = parts_temporary(all, a, dtype, stacked.rows, a.cols);
     }
     task part;
     for (int64_t i = 0; i < count; i++) {
-        thin_begin(&part, panel_of(bases, i, count), panel_of(stack, i, count),
+        thin_begin(&part, panel_of(bases, i, count), panel_of(stacked, i, count),
                    panel_of(a, i, count), 0);
         parts_add(all, &part);
     }
-    reduce_by_panels(all, mixers, stack, finish, user);
+    reduce_by_panels(all, mixers, stacked, finish, user);
     if (!q.data) return;
     parts_open_output(all, q);
     for (int64_t i = 0; i < count; i++) {
@@ -91,9 +91,9 @@ void reduce_by_panels(parts *all, window q, window a, stack_finisher finish, con
     }
 }
 
-static void finish_qr(parts *all, window q, window stack, const void *r) {
+static void finish_qr(parts *all, window q, window stacked, const void *r) {
     task part;
-    thin_begin(&part, q, *(const window *)r, stack, 0);
+    thin_begin(&part, q, *(const window *)r, stacked, 0);
     parts_add(all, &part);
 }
 

@@ -68,10 +68,10 @@ static void svd_begin(task *self, const svd_views *views, berth_flags flags) {
     task_add(self, views->a, BERTH_READ, AXIS_NONE, AXIS_NONE);
 }
 
-static void finish_svd(parts *all, window left, window stack, const void *whole) {
+static void finish_svd(parts *all, window left, window stacked, const void *whole) {
     svd_views views = *(const svd_views *)whole;
     views.left = left;
-    views.a = stack;
+    views.a = stacked;
     views.leaves_signs = !views.is_turned;
     task part;
     svd_begin(&part, &views, 0);

@@ -28,7 +28,9 @@ struct position_writer {
     __host__ __device__ position_writer operator+(int64_t count) const {
         return {next + count * step, step, room - count, first};
     }
-    __host__ __device__ position_writer operator[](int64_t index) const { return *this + index; }
+    [[maybe_unused]] __host__ __device__ position_writer operator[](int64_t index) const {
+        return *this + index;
+    }
     __host__ __device__ position_writer operator*() const { return *this; }
     __device__ void operator=(int row) const {
         if (room > 0) *next = first + row;

@@ -112,26 +112,26 @@ ANYWHERE numbering numbering_flipped(numbering order) {
     return flipped;
 }
 
-typedef struct generator {
+typedef struct generator_setup {
     numbering positions;
     uint64_t seed;      /* of random numbers; see philox.h */
     double start, step; /* of a sequence */
-} generator;
+} generator_setup;
 
 /* Its result is the value of the last step, or input 0 if there is none. Steps and generators past
  * their counts need not be set. */
 typedef struct expression {
     int input_count, store_count, step_count, generator_count;
     expression_step steps[MAX_STEPS];
-    generator generators[MAX_GENERATORS];
+    generator_setup generators[MAX_GENERATORS];
 } expression;
 
 /* A term of a sequence. Nothing that uses the first may be built to contract it. */
-ANYWHERE double real_term(const generator *of, uint64_t position) {
+ANYWHERE double real_term(const generator_setup *of, uint64_t position) {
     return of->start + (double)(int64_t)position * of->step;
 }
 
-ANYWHERE int64_t integer_term(const generator *of, uint64_t position) {
+ANYWHERE int64_t integer_term(const generator_setup *of, uint64_t position) {
     return (int64_t)((uint64_t)(int64_t)of->start + position * (uint64_t)(int64_t)of->step);
 }
 

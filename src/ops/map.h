@@ -12,7 +12,7 @@ typedef struct map_formula {
     int kind; /* a map_kind, or ADD_PRODUCT_KIND */
     int step_count;
     expression_step steps[MAP_STEPS];
-    const generator *source; /* NULL unless its step takes one */
+    const generator_setup *source; /* NULL unless its step takes one */
 } map_formula;
 
 /* `given` is the output, then the inputs that are matrices, whose shapes have been checked. */

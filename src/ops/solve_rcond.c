@@ -62,6 +62,8 @@ static berth_status solve_by_factors(const job *work, rcond_space *space, block 
                            work->task->arguments.solve.rcond));
     TRY(launch_map(work, MAP_GT, space->kept, values, cut, 0));
     TRY(launch_product(work, weights, 1, block_transposed(is_wide ? v : space->u), b, 0));
+    /* An infinity in B makes all its column of X NaN. */
+    TRY(launch_map(work, MAP_ADD_SCALED, weights, weights, weights, 0));
     TRY(launch_map(work, MAP_DIV, weights, weights, values, 0));
     TRY(launch_map(work, MAP_IF, weights, space->kept, weights, 0));
     TRY(launch_product(work, work->blocks[0], 1, is_wide ? space->u : v, weights, 0));

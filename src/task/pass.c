@@ -28,7 +28,7 @@ int pass_add_step(pass *self, expression_step added) {
     return FIRST_STEP_VALUE + self->formula.step_count++;
 }
 
-void pass_add_generator(pass *self, generator added, bool flips) {
+void pass_add_generator(pass *self, generator_setup added, bool flips) {
     assert(self->formula.generator_count < MAX_GENERATORS);
     if (flips) added.positions = numbering_flipped(added.positions);
     self->formula.generators[self->formula.generator_count++] = added;

@@ -21,7 +21,7 @@ void pass_begin(pass *self, int64_t rows, int64_t cols);
 int pass_add_step(pass *self, expression_step added);
 
 /* Adds the generator of a step. If `flips`, its rows are the pass's columns. */
-void pass_add_generator(pass *self, generator added, bool flips);
+void pass_add_generator(pass *self, generator_setup added, bool flips);
 
 /* Gives the number of an input, which is added unless it is there. */
 int pass_add_input(pass *self, window view);

@@ -106,8 +106,8 @@ static kernel_call call_for(const job *work, kernel_kind kind, expression *moved
     int64_t row, col;
     pass_shape(owner, work->box.offset, &row, &col);
     *moved = owner->formula;
-    for (generator *each = moved->generators; each < moved->generators + moved->generator_count;
-         each++)
+    for (generator_setup *each = moved->generators;
+         each < moved->generators + moved->generator_count; each++)
         each->positions = numbering_from(each->positions, row, col);
     call.formula = moved;
     return call;

@@ -1,8 +1,8 @@
 /* The steps that make their values from an element's position. */
 #include "backend/cpu/evaluator.h"
 
-static void write_sequence(const generator *source, berth_dtype dtype, const uint64_t *positions,
-                           int count, void *out) {
+static void write_sequence(const generator_setup *source, berth_dtype dtype,
+                           const uint64_t *positions, int count, void *out) {
     if (dtype == BERTH_I64) {
         for (int i = 0; i < count; i++) ((int64_t *)out)[i] = integer_term(source, positions[i]);
     } else {
@@ -11,7 +11,7 @@ static void write_sequence(const generator *source, berth_dtype dtype, const uin
 }
 
 void generate(const program *code, map_kind map, int number, const region *tile, void *out) {
-    const generator *source = &code->formula->generators[number];
+    const generator_setup *source = &code->formula->generators[number];
     const numbering order = numbering_from(code->positions[number], tile->row, tile->col);
     int64_t row = 0, col = 0;
     for (int64_t done = 0, all = tile->rows * tile->cols; done < all; done += DRAW_BATCH) {

@@ -53,7 +53,7 @@ __device__ __noinline__ T random_at(uint64_t seed, uint64_t position) {
 
 /* Sets N elements, whose positions are `step` apart. */
 template <int MAP, int N, typename T>
-__device__ __forceinline__ void generate(T *out, const generator &source, uint64_t position,
+__device__ __forceinline__ void generate(T *out, const generator_setup &source, uint64_t position,
                                          int64_t step) {
 #pragma unroll
     for (int k = 0; k < N; k++, position += step) {

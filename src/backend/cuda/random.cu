@@ -8,7 +8,7 @@ namespace {
 /* The tour is of each line's blocks by the lines. */
 template <int MAP, typename T>
 __global__ void __launch_bounds__(GROUP_THREADS)
-    draw_lines(tour blocks, elements_of<T> out, int64_t length, generator source) {
+    draw_lines(tour blocks, elements_of<T> out, int64_t length, generator_setup source) {
     constexpr int COUNT = draw<T>::COUNT;
     blocks.each([&](int, int64_t number, int64_t line) {
         uint64_t first = source.positions.first + line * source.positions.col_step;
@@ -37,7 +37,7 @@ bool is_lone_draw(const kernel_call &call) {
 }
 
 berth_status launch_draw(device_lane *lane, const kernel_call &call) {
-    generator source = call.formula->generators[0];
+    generator_setup source = call.formula->generators[0];
     block out = *call.stores;
     if (source.positions.row_step != 1 || (out.rows == 1 && source.positions.col_step == 1)) {
         source.positions = numbering_flipped(source.positions);

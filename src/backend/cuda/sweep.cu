@@ -73,7 +73,7 @@ void simplify(sweep_shape *shape, program *code, int count, int generators) {
     auto follows_on = [&](const sweep_block &b) {
         return b.walk_step == b.fixed_step * shape->rows;
     };
-    auto counts_on = [&](const generator &g) {
+    auto counts_on = [&](const generator_setup &g) {
         return g.positions.col_step == g.positions.row_step * shape->rows;
     };
     if (shape->rows == 1) {

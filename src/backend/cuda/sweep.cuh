@@ -59,7 +59,7 @@ __device__ __forceinline__ void store(const sweep_block &to, const cursor &at,
 }
 
 template <int MAP, typename T, int N>
-__device__ __forceinline__ void generate(batch<T, N> &to, const generator &source,
+__device__ __forceinline__ void generate(batch<T, N> &to, const generator_setup &source,
                                          const cursor &at) {
     generate<MAP, N>(to.at, source, numbering_from(source.positions, at.fixed, at.walk).first,
                      source.positions.col_step * at.depth);

@@ -58,7 +58,7 @@ struct sweep_block {
 struct program {
     sweep_block blocks[MAX_EXPRESSION_BLOCKS]; /* the inputs, then the stores */
     int length;
-    generator generators[MAX_GENERATORS]; /* their rows are along the fixed axis */
+    generator_setup generators[MAX_GENERATORS]; /* their rows are along the fixed axis */
     instruction steps[MAX_STEPS];
 };
 

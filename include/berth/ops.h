@@ -199,7 +199,8 @@ BERTH_API berth_status berth_sort(berth_matrix *out, berth_matrix *indices, bert
 
 /* With BERTH_EACH_ROW, row i of `out` is row indices[i] of A, and with BERTH_EACH_COL likewise for
  * columns; `indices` is a row or a column. With BERTH_ALL they are positions, and `out` has their
- * shape. An index out of range, as a negative one is, marks `out` with BERTH_ERR_ARGUMENT. */
+ * shape, or for a vector its transpose. An index out of range, as a negative one is, marks `out`
+ * with BERTH_ERR_ARGUMENT. */
 BERTH_API berth_status berth_take(berth_matrix *out, berth_axis axis, berth_matrix *indices,
                                   berth_matrix *a, berth_flags flags);
 

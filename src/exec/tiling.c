@@ -96,10 +96,21 @@ static void deepen_to_fit(tiling *self, const tiling_request *request) {
     }
 }
 
+/* Halving goes by length, so it has cut the cheap axes as short as the dear one. */
+static void regrow_to_fit(tiling *self, const tiling_request *request) {
+    const task *owner = request->task;
+    for (int i = 0; i < AXIS_COUNT && owner->operation->is_lopsided; i++)
+        for (tiling longer = *self; longer.size[i] < owner->extent[i]; *self = longer) {
+            longer.size[i] = min_i64(2 * longer.size[i], owner->extent[i]);
+            if (settle(&longer, request) > request->capacity_bytes) break;
+        }
+}
+
 static bool shrink_to_fit(tiling *self, const tiling_request *request) {
     while (settle(self, request) > request->capacity_bytes)
         if (!halve(self, request->task->cut_axes, 1)) return false;
     deepen_to_fit(self, request);
+    regrow_to_fit(self, request);
     return true;
 }
 

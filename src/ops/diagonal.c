@@ -41,7 +41,7 @@ static window as_column(window vector) {
 }
 
 berth_status berth_diagonal(berth_matrix *result, berth_matrix *a, berth_flags flags) {
-    TRY(check_alike(building.name, (argument[]){{"out", result}, {"A", a}}, 2));
+    TRY(check_matrices(building.name, (argument[]){{"out", result}, {"A", a}}, 2));
     window out = result->window, in = a->window;
     bool builds = window_is_vector(in) && out.rows == in.rows * in.cols && out.cols == out.rows;
     int64_t order = builds ? out.rows : min_i64(in.rows, in.cols);

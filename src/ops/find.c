@@ -132,7 +132,8 @@ static berth_status find_in(window in, berth_flags flags, berth_matrix **counts,
     if (window_is_empty(in)) {
         TRY(submit_nothing(call, in, flags));
     } else {
-        cut = cut_into_bands(in, flags);
+        cut =
+            flags & BERTH_EXPLAIN ? (bands){in, in.rows, in.cols, 1, 1} : cut_into_bands(in, flags);
         TRY(new_temporary(in, BERTH_F64, cut.count, 1, counts));
         TRY(count_bands(&cut, *counts, flags, &total));
     }

@@ -53,12 +53,14 @@ static berth_status run_index(const job *work) {
 static const operation take = {.name = "take",
                                .cut_axes = CUT_M | CUT_N | CUT_K,
                                .waits = true,
+                               .is_lopsided = true,
                                .estimate = estimate_index,
                                .workspace = size_index,
                                .run = run_index};
 static const operation put = {.name = "put",
                               .cut_axes = CUT_M | CUT_N | CUT_K,
                               .waits = true,
+                              .is_lopsided = true,
                               .all_or_nothing = true,
                               .estimate = estimate_index,
                               .workspace = size_index,
@@ -85,8 +87,8 @@ static berth_status check_and_turn(const char *call, berth_axis along, const arg
                          .is_turned = along == BERTH_EACH_COL};
     if (indices.cols != 1 && (along != BERTH_ALL || indices.rows == 1))
         out->indices = window_transposed(indices);
-    if (along == BERTH_ALL && out->listed.rows == 1 && out->indices.cols == 1)
-        out->is_turned = true;
+    if (along == BERTH_ALL && out->indices.cols == 1)
+        out->is_turned = window_is_vector(out->listed) ? out->listed.rows == 1 : indices.cols > 1;
     if (out->is_turned) out->listed = window_transposed(out->listed);
     if (along == BERTH_EACH_COL || (along == BERTH_ALL && named.rows == 1))
         out->named = window_transposed(named);

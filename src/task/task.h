@@ -39,6 +39,7 @@ typedef struct operation {
     bool waits;          /* on a GPU, `run` waits for its own kernels */
     bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
     bool is_product;     /* its operands are C, A and B, of C = alpha A B + beta C */
+    bool is_lopsided;    /* a step along one axis may take far more memory than along another */
     bool is_hint;        /* only moves its operand, and is never retried */
     /* Fills in variant and flops, and may correct family, launches and bytes; or NULL. */
     void (*estimate)(const task *self, estimate *out);

@@ -3,12 +3,11 @@
 #include "cpu_fixture.h"
 
 /* Stores s = ab + y, and gives max(s, 0) times a single element. */
-static const expression hinge = {3,
-                                 1,
-                                 3,
-                                 {{MAP_ADD, 0, 1, 0, 0},
-                                  {MAP_MAXIMUM, FIRST_STEP_VALUE, SCALAR_VALUE, NO_STORE, 0},
-                                  {MAP_MUL, FIRST_STEP_VALUE + 1, 2, NO_STORE, 0}}};
+static const expression hinge = {
+    3, 1, 3,
+    .steps = {{MAP_ADD, 0, 1, 0, 0},
+              {MAP_MAXIMUM, FIRST_STEP_VALUE, SCALAR_VALUE, NO_STORE, 0},
+              {MAP_MUL, FIRST_STEP_VALUE + 1, 2, NO_STORE, 0}}};
 
 static block random_column(berth_dtype dtype, int64_t rows) {
     return random_block(dtype, rows, 1, random_below(2), random_below(3));

@@ -189,7 +189,7 @@ void assert_same_bits(block a, block b) {
 }
 
 void run_step(cpu_lane *lane, block out, map_kind map, block a, block b, double scalar) {
-    expression formula = {0, 1, 1, {{map, SCALAR_VALUE, SCALAR_VALUE, 0, scalar}}};
+    expression formula = {0, 1, 1, .steps = {{map, SCALAR_VALUE, SCALAR_VALUE, 0, scalar}}};
     expression_step *step = &formula.steps[0];
     block inputs[2];
     if (a.data) inputs[step->a = (uint8_t)formula.input_count++] = a;

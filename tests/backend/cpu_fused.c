@@ -81,7 +81,7 @@ static uint8_t random_value(const expression *formula, int step) {
 }
 
 static trial random_trial(const int64_t *shape, int steps) {
-    trial t = {{1 + random_below(5), 0, steps, {{0}}},
+    trial t = {{1 + random_below(5), 0, steps, .steps = {{0}}},
                .dtype = dtypes[random_below(2)],
                shape[0],
                shape[1]};
@@ -123,12 +123,10 @@ static void random_expressions_give_the_bits_of_their_separate_steps(void **unus
 /* The results are near 1, so that every reduction of them is finite and rounds. */
 static trial smooth_trial(const int64_t *shape, berth_dtype dtype, block_form a, block_form b) {
     trial t = {
-        {2,
-         0,
-         3,
-         {{MAP_SUB, 0, 1, NO_STORE, 0},
-          {MAP_DIV, FIRST_STEP_VALUE, SCALAR_VALUE, NO_STORE, 300},
-          {MAP_EXP, FIRST_STEP_VALUE + 1, FIRST_STEP_VALUE + 1, NO_STORE, 0}}},
+        {2, 0, 3,
+         .steps = {{MAP_SUB, 0, 1, NO_STORE, 0},
+                   {MAP_DIV, FIRST_STEP_VALUE, SCALAR_VALUE, NO_STORE, 300},
+                   {MAP_EXP, FIRST_STEP_VALUE + 1, FIRST_STEP_VALUE + 1, NO_STORE, 0}}},
         {random_input(a, dtype, shape[0], shape[1]), random_input(b, dtype, shape[0], shape[1])},
         .dtype = dtype,
         shape[0],
@@ -167,7 +165,7 @@ static void a_store_in_place_is_written_once_though_a_reduction_looks_twice(void
     (void)unused;
     for (int v = 0; v < 6 * COUNT_OF(small_shapes); v++) {
         const int64_t *shape = small_shapes[v / 6];
-        trial t = {{1, 1, 1, {{MAP_MUL, 0, SCALAR_VALUE, 0, 0x1p20}}},
+        trial t = {{1, 1, 1, .steps = {{MAP_MUL, 0, SCALAR_VALUE, 0, 0x1p20}}},
                    .dtype = BERTH_F64,
                    shape[0],
                    shape[1]};

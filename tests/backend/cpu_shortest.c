@@ -126,7 +126,7 @@ static void failing_gesdd(const char *job, const int *m, const int *n, void *a, 
                           const int *lwork, int *iwork, int *info, size_t length) {
     one_thread.blas->f64.gesdd(job, m, n, a, lda, s, u, ldu, vt, ldvt, work, lwork, iwork, info,
                                length);
-    s[0] = NAN;
+    *(double *)s = NAN;
     *info = failure_info;
 }
 

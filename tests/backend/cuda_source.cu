@@ -31,12 +31,13 @@ static const int CAPABILITY = 75;
 
 /* Each map takes the last step's value and, in turn, a matrix, a vector or its scalar. */
 static expression some_maps(int first, int count) {
-    expression formula = {2, 1, count, {}};
+    expression formula = {2, 1, count, 0, {}, {}};
     for (int i = 0; i < count; i++) {
         uint8_t map = (first + i) % MAP_COUNT, a = i ? FIRST_STEP_VALUE + i - 1 : 0;
         uint8_t b = map_input_count(map_kind(map)) == 1 ? a
                     : i % 3 == 2                        ? int(SCALAR_VALUE)
                                                         : i % 3;
+        if (map_generates(map)) a = b = SCALAR_VALUE;
         formula.steps[i] = {map, a, b, uint8_t(i == 1 ? 0 : NO_STORE), 1.5};
     }
     return formula;
@@ -51,7 +52,7 @@ static sweep_job job_for(int reducer) {
 }
 
 static void every_map_and_every_reducer_compiles(void **) {
-    const int maps = 3;
+    const int maps = 6;
     static_assert(maps * (REDUCE_PRODUCT + 1) >= MAP_COUNT);
     for (int reducer = NO_REDUCER; reducer <= REDUCE_PRODUCT; reducer++) {
         sweep_kind kind = kind_of(some_maps(maps * reducer, maps),

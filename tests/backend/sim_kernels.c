@@ -51,7 +51,7 @@ typedef struct arguments {
 /* Stores x + y, and gives its sum. In a chain, x is the product of a column and a single 1. */
 static void prepare(arguments *given, kernel_kind kind) {
     *given =
-        (arguments){{2, 1, 1, {{MAP_ADD, 0, 1, 0, 0}}},
+        (arguments){{2, 1, 1, .steps = {{MAP_ADD, 0, 1, 0, 0}}},
                     {device_column(0, ROWS), device_column(1, ROWS)},
                     device_column(2, ROWS),
                     {kind, device_column(3, 1), .alpha = 1, .formula = &given->formula,

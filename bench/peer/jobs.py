@@ -45,6 +45,7 @@ class Trial:
     call: Callable[[], Array]
     wait: Callable[[], None]
     check: Callable[[Array], None]
+    prepare: Callable[[], None] = lambda: None  # before each sample, off the clock
 
 
 def numpy() -> Any:
@@ -81,8 +82,7 @@ def load_peer(name: str, threads: int, ordinal: int) -> Peer | str:
         return f"missing ({error})"
 
 
-@functools.lru_cache(maxsize=2)
-def uniform(count: int, centre: float, radius: float) -> Array:
+def draw_uniform(count: int, centre: float, radius: float) -> Array:
     values = numpy().empty(count)
 
     def fill(start: int) -> None:
@@ -94,6 +94,9 @@ def uniform(count: int, centre: float, radius: float) -> Array:
     with ThreadPoolExecutor() as threads:
         list(threads.map(fill, range(0, count, FILL_CHUNK_ELEMENTS)))
     return values
+
+
+uniform = functools.lru_cache(maxsize=2)(draw_uniform)
 
 
 def terms(count: int) -> Array:

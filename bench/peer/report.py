@@ -1,4 +1,4 @@
-"""Prints berth-bench's rows against their peers."""
+"""Judges and prints berth's rows against their peers."""
 
 import itertools
 import math
@@ -6,9 +6,36 @@ import statistics
 from collections.abc import Callable
 from typing import Any
 
-from peer.timing import format_timing
+from peer.timing import format_seconds, format_timing
 
 Row = dict[str, Any]
+
+COST_SUITES = ("memory", "placement")  # where the figure is a cost, and not a speed-up
+
+
+def judged_row(suite: str, name: str, target: float | None, complete: bool, **fields: Any) -> Row:
+    """With a rival absent, berth can fall short but cannot be said to have won."""
+    row: Row = {"suite": suite, "name": name, "times": {}, "figure": None, "note": ""} | fields
+    row["verdict"] = "failed" if row.get("error") else ""
+    if target and row["figure"] and not row["verdict"]:
+        met = row["figure"] <= target if suite in COST_SUITES else row["figure"] >= target
+        if complete or not met:
+            row |= {"target": target, "verdict": "met" if met else "short"}
+    return row
+
+
+def format_row(row: Row) -> str:
+    if row["verdict"] == "failed":
+        return f"{row['name']:29} failed: {row['error']}"
+    times = " ".join(
+        f"{name} {'' if t['samples'] else '~'}{format_seconds(t['seconds'])}"
+        for name, t in row["times"].items()
+    )
+    figure = f"{row['figure']:.2f}x" if row["figure"] else "-"
+    sign = "<=" if row["suite"] in COST_SUITES else ">="
+    target = f"{sign}{row['target']:g}" if "target" in row else ""
+    note = f"({row['note']})" * bool(row["note"])
+    return f"{row['name']:29} {figure:>6} {target:6} {row['verdict']:5} {times} {note}".rstrip()
 
 
 def print_worst(rows: list[Row]) -> None:

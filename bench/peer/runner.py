@@ -3,13 +3,14 @@
 import contextlib
 import itertools
 import operator
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from peer.jobs import Array, numpy
-from peer.libraries import Berth, Library
+from peer.libraries import LIBRARIES, Berth, Library
 from peer.steps import STEPS
 from peer.tally import every_call_runs
 from peer.timing import Timing, summarise
@@ -173,5 +174,8 @@ class BerthRunner(Runner):
         return self.count("peak_device_bytes")
 
 
-def runner_for(library: Library, quick: bool) -> Runner:
+def runner_for(name: str, quick: bool) -> Runner:
+    make, environment = LIBRARIES[name]
+    os.environ.update(environment)
+    library = make()
     return BerthRunner(library, quick) if isinstance(library, Berth) else Runner(library, quick)

@@ -1,16 +1,16 @@
 """The table of steps from Python: which libraries run which steps, their sizes and targets."""
 
 import contextlib
+import functools
 import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from peer.report import Row
-from peer.runner import Data, Outcome
+from peer.report import Row, format_row, judged_row
+from peer.runner import Data, Outcome, runner_for
 from peer.steps import CHAINS, OTHER_CHAINS, PRODUCTS, STEPS
-from peer.timing import format_seconds
 from peer.worker import Worker, WorkerError
 
 GPU_RIVALS = ["jax.jit", "PyTorch", "CuPy"]
@@ -42,17 +42,6 @@ def disagreement(outcomes: dict[str, Outcome], dtype: str) -> str:
     return ""
 
 
-def format_row(row: Row) -> str:
-    if row["verdict"] == "failed":
-        return f"{row['name']:29} failed: {row['error']}"
-    times = " ".join(f"{name} {format_seconds(t['seconds'])}" for name, t in row["times"].items())
-    figure = f"{row['figure']:.2f}x" if row["figure"] else "-"
-    sign = "<=" if row["suite"] == "memory" else ">="
-    target = f"{sign}{row['target']:g}" if "target" in row else ""
-    note = f"({row['note']})" * bool(row["note"])
-    return f"{row['name']:29} {figure:>6} {target:6} {row['verdict']:5} {times} {note}".rstrip()
-
-
 class Table:
     def __init__(self, libraries: list[str], steps: list[str], quick: bool) -> None:
         self.libraries, self.steps, self.quick = libraries, steps, quick
@@ -68,7 +57,7 @@ class Table:
     def worker(self, library: str) -> Worker:
         """Starts it anew if it has crashed."""
         if library not in self.workers or not self.workers[library].process.is_alive():
-            self.workers[library] = Worker(library, self.quick)
+            self.workers[library] = Worker(functools.partial(runner_for, library, self.quick))
         return self.workers[library]
 
     def stop(self, prefix: str = "") -> None:
@@ -92,14 +81,7 @@ class Table:
         return Data(m, n, dtype, column_major)
 
     def add(self, name: str, target: float | None, complete: bool = True, **fields: Any) -> None:
-        """With a rival absent, berth can fall short but cannot be said to have won."""
-        row: Row = {"suite": self.part, "name": name, "times": {}, "figure": None, "note": ""}
-        row |= fields
-        row["verdict"] = "failed" if row.get("error") else ""
-        if target and row["figure"] and not row["verdict"] and not self.quick:
-            met = row["figure"] <= target if self.part == "memory" else row["figure"] >= target
-            if complete or not met:
-                row |= {"target": target, "verdict": "met" if met else "short"}
+        row = judged_row(self.part, name, None if self.quick else target, complete, **fields)
         self.rows.append(row)
         print(format_row(row), flush=True)
 

@@ -3,22 +3,33 @@
 import statistics
 import time
 
-from peer.jobs import Trial
+from peer.jobs import Array, Trial
 
 Timing = dict[str, float]
 
 MIN_SAMPLES, MAX_SAMPLES = 5, 101
 MOST_TURNS, TURNS_BUDGET_SECONDS = 7, 0.1
 SETTLE_SECONDS = 0.02  # for the other library's threads to stop spinning
+MOST_SETTLE_STEPS = 12
 OVERRUN_FACTOR = 4  # a peer stops short of MIN_SAMPLES once it has used this many budgets
 
 
 def time_batch(trial: Trial, batch: int) -> float:
+    trial.prepare()
     start = time.perf_counter()
     for _ in range(batch):
         trial.call()
     trial.wait()
     return time.perf_counter() - start
+
+
+def time_once(trial: Trial) -> tuple[float, Array]:
+    """The seconds for one call, and its result."""
+    trial.prepare()
+    start = time.perf_counter()
+    result = trial.call()
+    trial.wait()
+    return time.perf_counter() - start, result
 
 
 def wants_more(samples: list[float], budget_seconds: float) -> bool:
@@ -61,6 +72,26 @@ def measure_in_turns(trials: list[Trial]) -> list[Timing]:
                 trial.check(trial.call())
                 samples.append(time_batch(trial, 1))
     return [summarise(samples, 1) for samples in taken]
+
+
+def sample_in_turns(
+    trials: dict[str, Trial], budget_seconds: float, batch: int = 1
+) -> dict[str, Timing]:
+    """The trials are warm already, and none leaves threads spinning that would slow another."""
+    taken: dict[str, list[float]] = {name: [] for name in trials}
+    while wanted := [name for name in trials if wants_more(taken[name], budget_seconds)]:
+        for name in wanted:
+            taken[name].append(time_batch(trials[name], batch))
+    return {name: summarise(samples, batch) for name, samples in taken.items()}
+
+
+def settle() -> None:
+    """Waits until this process's threads, such as OpenBLAS's, have stopped spinning."""
+    for _ in range(MOST_SETTLE_STEPS):
+        before = time.process_time()
+        time.sleep(SETTLE_SECONDS)
+        if time.process_time() - before < SETTLE_SECONDS / 4:
+            return
 
 
 def format_seconds(seconds: float) -> str:

@@ -1,12 +1,9 @@
 """A library in a process of its own, with its own options, where a crash costs no other rows."""
 
 import multiprocessing
-import os
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
-
-from peer.libraries import LIBRARIES
-from peer.runner import runner_for
 
 ANSWER_SECONDS = 45
 EXIT_SECONDS = 5
@@ -16,13 +13,11 @@ class WorkerError(Exception):
     """The library is missing, raised, crashed or hung."""
 
 
-def serve(name: str, quick: bool, parent: Connection) -> None:
-    """Answers each request, a method of Runner and its arguments, with a result or an error."""
-    make, environment = LIBRARIES[name]
-    os.environ.update(environment)
+def serve(make: Callable[[], object], parent: Connection) -> None:
+    """Answers each request, a method of the runner and its arguments, with a result or an error."""
     runner, problem = None, ""
     try:
-        runner = runner_for(make(), quick)
+        runner = make()
     except Exception as error:  # noqa: BLE001 - each library has its own errors for a missing GPU
         problem = f"missing ({error!r:.80})"
     while request := parent.recv():
@@ -34,23 +29,23 @@ def serve(name: str, quick: bool, parent: Connection) -> None:
 
 
 class Worker:
-    def __init__(self, name: str, quick: bool) -> None:
+    def __init__(self, make: Callable[[], object]) -> None:
         """Returns while the library is still being imported."""
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(name, quick, far_end), daemon=True)
+        self.process = context.Process(target=serve, args=(make, far_end), daemon=True)
         self.process.start()
         far_end.close()
         self.hung = False
 
-    def ask(self, method: str, *arguments: object) -> Any:
+    def ask(self, method: str, *arguments: object, seconds: int = ANSWER_SECONDS) -> Any:
         try:
             self.connection.send((method, *arguments))
-            if not self.connection.poll(ANSWER_SECONDS):
+            if not self.connection.poll(seconds):
                 self.hung = True
                 self.process.kill()
                 self.process.join()
-                raise WorkerError(f"no answer in {ANSWER_SECONDS} s")
+                raise WorkerError(f"no answer in {seconds} s")
             answer = self.connection.recv()
         except (EOFError, OSError):
             self.process.join()

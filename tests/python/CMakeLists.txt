@@ -27,7 +27,9 @@ foreach(name peers capture fusion)
   set_tests_properties(python-${name}.cuda PROPERTIES LABELS gpu)
 endforeach()
 
-add_test(NAME python-bench-cpu
-  COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/bench_cpu_test.py $<TARGET_FILE:berth-bench>)
-set_tests_properties(python-bench-cpu PROPERTIES
-  ENVIRONMENT "BERTH_BACKEND=none;PYTHONPATH=${PROJECT_SOURCE_DIR}/bench" SKIP_RETURN_CODE 77)
+foreach(name cpu dense)
+  add_test(NAME python-bench-${name} COMMAND ${python} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/bench_${name}_test.py $<TARGET_FILE:berth-bench>)
+  set_tests_properties(python-bench-${name} PROPERTIES
+    ENVIRONMENT "BERTH_BACKEND=none;PYTHONPATH=${PROJECT_SOURCE_DIR}/bench" SKIP_RETURN_CODE 77)
+endforeach()

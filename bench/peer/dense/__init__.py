@@ -1,0 +1,1 @@
+"""The data operations and factorisations, for dense.py."""

@@ -16,7 +16,7 @@ from peer.timing import Timing, sample_in_turns, summarise, time_batch, time_onc
 
 BUDGET_SECONDS, QUICK_BUDGET_SECONDS = 0.015, 1e-6
 BATCH_SECONDS, MOST_BATCH = 0.005, 10
-WARM_UP_CALLS = 20  # for long enough that berth compiles a kernel, if it ever would
+WARM_UP_CALLS = 50  # for long enough that berth compiles a kernel, if it ever would
 
 # A pilot on a part of the rows predicts the time. Short times are mostly overhead, and are not
 # trusted; nor is any that could turn out to be the row's best.

@@ -16,8 +16,10 @@ berth_example(placement examples-support placement.c)
 berth_example(lease examples-support lease.c)
 berth_example(task examples-kernel task.c)
 berth_example(interpreter examples-kernel
-  interpreter/argmin.c interpreter/builtins.c interpreter/error.c interpreter/evaluator.c
-  interpreter/lexer.c interpreter/main.c interpreter/parser.c interpreter/value.c)
+  interpreter/algebra.c interpreter/bucket.c interpreter/builtins.c interpreter/data.c
+  interpreter/elementwise.c interpreter/error.c interpreter/evaluator.c interpreter/generators.c
+  interpreter/indices.c interpreter/lexer.c interpreter/main.c interpreter/parser.c
+  interpreter/subscript.c interpreter/value.c interpreter/variables.c)
 
 if(BERTH_HAVE_CUDA)
   target_compile_definitions(example-lease PRIVATE EXAMPLES_HAVE_CUDA)

@@ -1,19 +1,14 @@
 /* Walks the tree. It runs ahead of the hardware, and waits only where the script needs a number:
- * in a condition, a size, a loop's bounds or a print. */
+ * in a condition, a size, the bounds of a loop or a range, or a print. */
 #include "evaluator.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "builtins.h"
-
-struct variable {
-    const struct token *name;
-    struct value value;
-    struct variable *next;
-};
+#include "subscript.h"
+#include "variables.h"
 
 struct evaluator {
     struct engine *engine;
@@ -22,97 +17,93 @@ struct evaluator {
     int depth;
 };
 
-static struct variable *find_variable(const struct evaluator *evaluator, const struct token *name) {
-    struct variable *variable = evaluator->variables;
-    while (variable && (variable->name->length != name->length ||
-                        memcmp(variable->name->text, name->text, (size_t)name->length) != 0)) {
-        variable = variable->next;
-    }
-    return variable;
-}
-
-/* Takes over `value`, and destroys what the variable held. */
-static bool assign(struct evaluator *evaluator, const struct token *name, struct value value) {
-    struct variable *variable = find_variable(evaluator, name);
-    if (!variable) {
-        variable = malloc(sizeof *variable);
-        if (!variable) {
-            value_destroy(&value);
-            return FAIL(evaluator->error, 0, "out of memory");
-        }
-        *variable = (struct variable){.name = name, .next = evaluator->variables};
-        evaluator->variables = variable;
-    }
-    value_destroy(&variable->value);
-    variable->value = value;
-    return true;
-}
-
-static bool read_variable(struct evaluator *evaluator, const struct token *name,
-                          struct value *out) {
-    const struct variable *variable = find_variable(evaluator, name);
-    if (variable) return value_share(evaluator->engine, &variable->value, out);
-    return FAIL(evaluator->error, 0, "'%.*s' has no value", name->length, name->text);
+static int count_children(const struct node *node) {
+    int count = 0;
+    for (const struct node *child = node->first_child; child; child = child->next) count++;
+    return count;
 }
 
 static bool evaluate(struct evaluator *evaluator, const struct node *node, struct value *out);
 
-/* `arguments` has room for MAX_ARGUMENTS, and the caller destroys them. */
-static bool call(struct evaluator *evaluator, const struct node *node, struct value *arguments,
-                 struct value *out) {
-    const struct token *name = node->token;
-    const struct builtin *builtin = builtin_find(name);
-    if (!builtin) {
-        return FAIL(evaluator->error, 0, "there is no function '%.*s'", name->length, name->text);
+/* Fills `wanted` zeroed results. The arguments die as soon as the operation on them is queued, so
+ * berth can reuse their memory the moment it has run. */
+static bool evaluate_call(struct evaluator *evaluator, const struct node *node, int wanted,
+                          struct value *results) {
+    struct call call = {0};
+    bool ok = call_prepare(evaluator->engine, node->token, count_children(node), wanted, &call);
+    struct value *argument = call.arguments;
+    for (const struct node *child = node->first_child; ok && child; child = child->next) {
+        ok = evaluate(evaluator, child, argument++);
     }
-    int count = 0;
-    for (const struct node *child = node->first_child; child; child = child->next) count++;
-    if (count != builtin->argument_count) {
-        return FAIL(evaluator->error, 0, "%s takes %d argument%s, not %d", builtin->name,
-                    builtin->argument_count, builtin->argument_count == 1 ? "" : "s", count);
-    }
-    struct value *argument = arguments;
-    for (const struct node *child = node->first_child; child; child = child->next) {
-        if (!evaluate(evaluator, child, argument++)) return false;
-    }
-    return builtin->apply(evaluator->engine, builtin, arguments, out);
+    ok = ok && call_apply(evaluator->engine, &call);
+    for (int i = 0; ok && i < wanted; i++) results[i] = value_move(&call.results[i]);
+    call_destroy(&call);
+    return ok;
 }
 
-static bool negate(struct evaluator *evaluator, const struct node *operand, struct value *arguments,
-                   struct value *out) {
-    const struct builtin *times = builtin_find(&(struct token){.text = "*", .length = 1});
-    arguments[1] = value_of_number(-1);
-    return evaluate(evaluator, operand, &arguments[0]) &&
-           times->apply(evaluator->engine, times, arguments, out);
+static bool evaluate_transpose(struct evaluator *evaluator, const struct node *node,
+                               struct value *out) {
+    struct value operand = {0};
+    bool ok = evaluate(evaluator, node->first_child, &operand) &&
+              value_transpose(evaluator->engine, &operand, out);
+    value_destroy(&operand);
+    return ok;
 }
 
-static bool compute(struct evaluator *evaluator, const struct node *node, struct value *temporaries,
-                    struct value *out) {
+static bool evaluate_subscript(struct evaluator *evaluator, const struct node *node,
+                               struct subscript *out) {
+    if (node->kind != NODE_RANGE) {
+        out->kind = SUBSCRIPT_VALUE;
+        return evaluate(evaluator, node, &out->first);
+    }
+    out->kind = node->first_child ? SUBSCRIPT_RANGE : SUBSCRIPT_ALL;
+    return !node->first_child || (evaluate(evaluator, node->first_child, &out->first) &&
+                                  evaluate(evaluator, node->last_child, &out->last));
+}
+
+static bool evaluate_subscripts(struct evaluator *evaluator, const struct node *index,
+                                struct subscripts *out) {
+    for (const struct node *node = index->first_child->next; node; node = node->next) {
+        if (!evaluate_subscript(evaluator, node, &out->items[out->count++])) return false;
+    }
+    return true;
+}
+
+static bool evaluate_index(struct evaluator *evaluator, const struct node *index,
+                           struct value *out) {
+    struct value matrix = {0};
+    struct subscripts subscripts = {0};
+    bool ok = evaluate(evaluator, index->first_child, &matrix) &&
+              value_make_matrix(evaluator->engine, &matrix) &&
+              evaluate_subscripts(evaluator, index, &subscripts) &&
+              subscripts_read(evaluator->engine, &matrix, &subscripts, out);
+    subscripts_destroy(&subscripts);
+    value_destroy(&matrix);
+    return ok;
+}
+
+static bool compute(struct evaluator *evaluator, const struct node *node, struct value *out) {
     switch (node->kind) {
     case NODE_NUMBER:
         *out = value_of_number(node->token->number);
         return true;
     case NODE_VARIABLE:
-        return read_variable(evaluator, node->token, out);
-    case NODE_NEGATE:
-        return negate(evaluator, node->first_child, temporaries, out);
+        return variable_read(evaluator->engine, evaluator->variables, node->token, out);
     case NODE_TRANSPOSE:
-        return evaluate(evaluator, node->first_child, temporaries) &&
-               value_transpose(evaluator->engine, temporaries, out);
+        return evaluate_transpose(evaluator, node, out);
+    case NODE_INDEX:
+        return evaluate_index(evaluator, node, out);
     default: /* an operator is a call by another spelling */
-        return call(evaluator, node, temporaries, out);
+        return evaluate_call(evaluator, node, 1, out);
     }
 }
 
-/* Fills a zeroed `out`, or leaves it zeroed. The operands die as soon as the operation on them is
- * queued, so berth can reuse their memory the moment it has run. */
+/* Fills a zeroed `out`, or leaves it zeroed. */
 static bool evaluate(struct evaluator *evaluator, const struct node *node, struct value *out) {
-    struct value temporaries[MAX_ARGUMENTS] = {{0}};
     bool ok = ++evaluator->depth <= MAX_DEPTH
-                  ? compute(evaluator, node, temporaries, out)
+                  ? compute(evaluator, node, out)
                   : FAIL(evaluator->error, 0, "nested more than %d deep", MAX_DEPTH);
     evaluator->depth--;
-    for (int i = 0; i < MAX_ARGUMENTS; i++) value_destroy(&temporaries[i]);
     if (!ok) value_destroy(out);
     return ok;
 }
@@ -131,6 +122,43 @@ static bool evaluate_condition(struct evaluator *evaluator, const struct node *n
     double number = 0;
     bool ok = evaluate_number(evaluator, node, "a condition", &number);
     *holds = number != 0 && !isnan(number);
+    return ok;
+}
+
+static bool assign(struct evaluator *evaluator, const struct token *name, struct value value) {
+    return variable_assign(evaluator->engine, &evaluator->variables, name, value);
+}
+
+static bool run_assign(struct evaluator *evaluator, const struct node *node) {
+    const struct node *name = node->first_child, *source = node->last_child;
+    int count = count_children(node) - 1;
+    if (count > 1 && source->kind != NODE_CALL) {
+        return FAIL(evaluator->error, 0, "only a function can give %d results", count);
+    }
+    struct value values[MAX_RESULTS] = {{0}};
+    bool ok = count == 1 ? evaluate(evaluator, source, values)
+                         : evaluate_call(evaluator, source, count, values);
+    for (int i = 0; ok && i < count; i++, name = name->next) {
+        ok = assign(evaluator, name->token, value_move(&values[i]));
+    }
+    for (int i = 0; i < MAX_RESULTS; i++) value_destroy(&values[i]);
+    return ok;
+}
+
+static bool run_update(struct evaluator *evaluator, const struct node *node) {
+    struct engine *engine = evaluator->engine;
+    const struct node *index = node->first_child;
+    berth_combine combine = token_is(node->token, "+=") ? BERTH_ACCUMULATE : BERTH_REPLACE;
+    struct value source = {0}, target = {0};
+    struct subscripts subscripts = {0};
+    bool ok = evaluate_subscripts(evaluator, index, &subscripts) &&
+              evaluate(evaluator, node->last_child, &source) &&
+              value_make_matrix(engine, &source) &&
+              variable_open(engine, evaluator->variables, index->first_child->token, &target) &&
+              subscripts_write(engine, &target, &subscripts, &source, combine);
+    subscripts_destroy(&subscripts);
+    value_destroy(&source);
+    value_destroy(&target);
     return ok;
 }
 
@@ -193,11 +221,11 @@ static bool run_block(struct evaluator *evaluator, const struct node *block) {
 }
 
 static bool run(struct evaluator *evaluator, const struct node *node) {
-    struct value value = {0};
     switch (node->kind) {
     case NODE_ASSIGN:
-        return evaluate(evaluator, node->first_child, &value) &&
-               assign(evaluator, node->token, value);
+        return run_assign(evaluator, node);
+    case NODE_UPDATE:
+        return run_update(evaluator, node);
     case NODE_PRINT:
         return run_print(evaluator, node->first_child);
     case NODE_ASSERT:
@@ -214,11 +242,6 @@ static bool run(struct evaluator *evaluator, const struct node *node) {
 bool run_script(struct engine *engine, const struct node *script) {
     struct evaluator evaluator = {.engine = engine, .error = &engine->error};
     bool ok = run(&evaluator, script);
-    while (evaluator.variables) {
-        struct variable *variable = evaluator.variables;
-        evaluator.variables = variable->next;
-        value_destroy(&variable->value);
-        free(variable);
-    }
+    variables_destroy(evaluator.variables);
     return ok;
 }

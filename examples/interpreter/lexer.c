@@ -35,10 +35,10 @@ static bool scan(struct token *token, struct error *error) {
         token->kind = TOKEN_STRING;
         end += strcspn(end, "\"\n");
         if (*end++ != '"') return FAIL(error, token->line, "the string has no closing quote");
-    } else if (strchr("<>=!", first) && *end == '=') {
+    } else if (strchr("<>=!+", first) && *end == '=') {
         token->kind = TOKEN_SYMBOL;
         end++;
-    } else if (strchr("+-*/^@'<>=(){},:", first)) {
+    } else if (strchr("+-*/%^@'<>=!&|()[]{},:", first)) {
         token->kind = TOKEN_SYMBOL;
     } else if (isprint(first)) {
         return FAIL(error, token->line, "unexpected character '%c'", first);

@@ -23,7 +23,7 @@ static const char *read_script(const char *path, char *text) {
 }
 
 static int interpret(const char *name, const char *text) {
-    struct engine engine = {.runtime = start_runtime(), .random_state = 1};
+    struct engine engine = {.runtime = start_runtime()};
     struct tokens tokens = {0};
     struct node *script = NULL;
     int status = EXIT_USAGE;

@@ -12,11 +12,13 @@ enum node_kind {
     NODE_NUMBER,
     NODE_STRING,
     NODE_VARIABLE,
-    NODE_NEGATE,    /* operand */
     NODE_TRANSPOSE, /* operand */
-    NODE_OPERATOR,  /* left, right */
+    NODE_OPERATOR,  /* one operand or two */
     NODE_CALL,      /* arguments */
-    NODE_ASSIGN,    /* value */
+    NODE_INDEX,     /* matrix, one subscript or two */
+    NODE_RANGE,     /* first, last; or none, for all */
+    NODE_ASSIGN,    /* variables, value */
+    NODE_UPDATE,    /* a NODE_INDEX of a variable, value */
     NODE_PRINT,     /* strings and values */
     NODE_ASSERT,    /* condition */
     NODE_WHILE,     /* condition, block */

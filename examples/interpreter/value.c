@@ -2,6 +2,7 @@
 #include "value.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 bool succeeded(struct engine *engine, berth_status status) {
@@ -12,21 +13,38 @@ struct value value_of_number(double number) {
     return (struct value){.rows = 1, .cols = 1, .number = number};
 }
 
-bool value_create(struct engine *engine, int64_t rows, int64_t cols, struct value *out) {
-    *out = (struct value){.rows = rows, .cols = cols};
-    return succeeded(engine, berth_matrix_create(engine->runtime, BERTH_F64, BERTH_COL_MAJOR, rows,
+int64_t value_short_side(const struct value *value) {
+    return value->rows < value->cols ? value->rows : value->cols;
+}
+
+bool value_is_vector(const struct value *value) { return value->rows == 1 || value->cols == 1; }
+
+bool value_create_typed(struct engine *engine, berth_dtype dtype, int64_t rows, int64_t cols,
+                        struct value *out) {
+    *out = (struct value){.rows = rows, .cols = cols, .origin = ++engine->matrices_made};
+    return succeeded(engine, berth_matrix_create(engine->runtime, dtype, BERTH_COL_MAJOR, rows,
                                                  cols, &out->matrix));
 }
 
-bool value_share(struct engine *engine, const struct value *value, struct value *out) {
-    *out = (struct value){.rows = value->rows, .cols = value->cols, .number = value->number};
+bool value_create(struct engine *engine, int64_t rows, int64_t cols, struct value *out) {
+    return value_create_typed(engine, BERTH_F64, rows, cols, out);
+}
+
+bool value_view(struct engine *engine, const struct value *value, int64_t row, int64_t col,
+                int64_t rows, int64_t cols, struct value *out) {
+    *out = (struct value){
+        .rows = rows, .cols = cols, .origin = value->origin, .number = value->number};
     if (!value->matrix) return true;
-    return succeeded(engine,
-                     berth_matrix_view(value->matrix, 0, 0, out->rows, out->cols, &out->matrix));
+    return succeeded(engine, berth_matrix_view(value->matrix, row, col, rows, cols, &out->matrix));
+}
+
+bool value_share(struct engine *engine, const struct value *value, struct value *out) {
+    return value_view(engine, value, 0, 0, value->rows, value->cols, out);
 }
 
 bool value_transpose(struct engine *engine, const struct value *value, struct value *out) {
-    *out = (struct value){.rows = value->cols, .cols = value->rows, .number = value->number};
+    *out = (struct value){
+        .rows = value->cols, .cols = value->rows, .origin = value->origin, .number = value->number};
     if (!value->matrix) return true;
     return succeeded(engine, berth_matrix_view_transposed(value->matrix, &out->matrix));
 }
@@ -38,6 +56,14 @@ bool value_make_matrix(struct engine *engine, struct value *value) {
            succeeded(engine, berth_fill(value->matrix, number, BERTH_AUTO));
 }
 
+bool value_replace_by_copy(struct engine *engine, berth_dtype dtype, struct value *value) {
+    struct value shared = *value;
+    bool ok = value_create_typed(engine, dtype, shared.rows, shared.cols, value) &&
+              succeeded(engine, berth_unary(value->matrix, BERTH_COPY, shared.matrix, BERTH_AUTO));
+    value_destroy(&shared);
+    return ok;
+}
+
 bool value_read_number(struct engine *engine, const struct value *value, const char *what,
                        double *out) {
     if (value->rows != 1 || value->cols != 1) {
@@ -46,6 +72,17 @@ bool value_read_number(struct engine *engine, const struct value *value, const c
     }
     *out = value->number;
     return !value->matrix || succeeded(engine, berth_matrix_get(value->matrix, 0, 0, out));
+}
+
+bool value_read_count(struct engine *engine, const struct value *value, const char *what,
+                      int64_t *out) {
+    double count = 0;
+    if (!value_read_number(engine, value, what, &count)) return false;
+    if (!(count >= 0 && count <= 0x1p53 && count == floor(count))) {
+        return FAIL(&engine->error, 0, "%s must be a whole number up to 2^53, not %g", what, count);
+    }
+    *out = (int64_t)count;
+    return true;
 }
 
 bool value_print(struct engine *engine, const struct value *value) {
@@ -67,6 +104,12 @@ bool value_print(struct engine *engine, const struct value *value) {
         }
     }
     return succeeded(engine, berth_matrix_release(value->matrix));
+}
+
+struct value value_move(struct value *value) {
+    struct value moved = *value;
+    *value = (struct value){0};
+    return moved;
 }
 
 void value_destroy(struct value *value) {

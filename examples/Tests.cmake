@@ -66,7 +66,7 @@ program_test(kmeans_plus_plus 192K OWN_KERNEL)
 program_test(gaussian_mixture 160K)
 program_test(gaussian_process 128K)
 program_test(glm 256K)
-program_test(multinomial 160K)
+program_test(multinomial 192K)
 
 # The interpreter, given `script`, must write `pattern` and nothing else.
 function(interpreter_test name script pattern)

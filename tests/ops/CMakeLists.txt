@@ -2,9 +2,7 @@
 add_library(berth-test-ops STATIC places.c problem.c reference.c)
 target_link_libraries(berth-test-ops PUBLIC berth-test-support berth)
 
-set(conformance families.c main.c memory.c operations.c oracles.c run.c)
-list(TRANSFORM conformance PREPEND conformance/)
-berth_test(conformance SOURCES ${conformance} LIBRARIES berth-test-ops BACKENDS none sim cuda)
+add_subdirectory(conformance)
 
 foreach(name answers rounding reduce_extremes solve conditioning solve_extremes arguments)
   string(REPLACE _ - test ops-${name})

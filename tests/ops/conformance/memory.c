@@ -1,16 +1,13 @@
 /* Lays a trial's operands out in memory, in all the ways a caller might: padded, as views, on top
  * of each other. Afterwards, checks that only the outputs changed. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "trial.h"
+#include "ops/conformance/trial.h"
 
 /* Large enough to spoil any result that reads it. */
-static const double GUARD = -1e30;
+static long double guard_for(berth_dtype dtype) { return dtype == BERTH_I64 ? -7e18 : -1e30; }
 enum { GUARD_ELEMENTS = 8 };
-
-static bool one_in(trial *t, int64_t count) { return random_below(&t->random, count) == 0; }
 
 static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
@@ -20,15 +17,20 @@ static int64_t offset_of(const operand *o, int64_t row, int64_t col) {
            element_offset(o->layout, b->ld, row, col);
 }
 
-double value_before(const trial *t, int index, int64_t row, int64_t col) {
+long double value_before(const trial *t, int index, int64_t row, int64_t col) {
     const operand *o = &t->operands[index];
     int64_t offset = offset_of(o, o->rows == 1 ? 0 : row, o->cols == 1 ? 0 : col);
-    return load_element(o->buffer->before, o->dtype, offset);
+    return load_exactly(o->buffer->before, o->dtype, offset);
 }
 
-double value_after(const trial *t, int index, int64_t row, int64_t col) {
+long double value_after(const trial *t, int index, int64_t row, int64_t col) {
     const operand *o = &t->operands[index];
-    return load_element(o->buffer->after, o->dtype, offset_of(o, row, col));
+    return load_exactly(o->buffer->after, o->dtype, offset_of(o, row, col));
+}
+
+void set_before(trial *t, int index, int64_t row, int64_t col, long double value) {
+    const operand *o = &t->operands[index];
+    store_exactly(o->buffer->before, o->dtype, offset_of(o, row, col), value);
 }
 
 /* Puts `o` in `b`, which grows to hold it. Refuses if that would make `b` mostly waste, as a long
@@ -72,16 +74,16 @@ static void choose_holding(trial *t, int index) {
     buffer *b = &t->buffers[index];
     b->holding = one_in(t, 3) ? HELD_CREATED : HELD_WRAPPED;
     b->residence = one_in(t, 2) ? ON_HOST : one_in(t, 3) ? ON_BOTH : ON_GPU;
-    if (t->shape.tier == TIER_PIPELINED) b->residence = ON_HOST;
+    if (t->shape.tier == TIER_PIPELINED || t->starts_on_host) b->residence = ON_HOST;
 
     bool holds_input = false;
     for (int i = 0; i < t->operation->operand_count; i++) {
-        holds_input = holds_input || (t->operands[i].buffer == b && !is_output(t, i));
+        holds_input = holds_input || (t->operands[i].buffer == b && !t->operands[i].is_output);
     }
     bool may_be_zeros = t->shape.tier <= TIER_MEDIUM && !t->operation->family->factorises;
     if (holds_input ? may_be_zeros && one_in(t, 32) : one_in(t, 4)) {
         b->holding = HELD_UNTOUCHED;
-    } else if (!is_output(t, index) && one_in(t, 6)) {
+    } else if (!t->operands[index].is_output && one_in(t, 6)) {
         b->holding = HELD_READ_ONLY;
     }
     bool unwritten = b->holding == HELD_READ_ONLY || b->holding == HELD_UNTOUCHED;
@@ -95,32 +97,26 @@ static void fill_buffer(trial *t, buffer *b, int index) {
     b->ld = larger(length, 1) + (one_in(t, 2) ? 1 + random_below(&t->random, 3) : 0);
     b->first = GUARD_ELEMENTS + one_in(t, 4);
     b->elements = b->first + b->ld * lines + GUARD_ELEMENTS;
-    b->before = allocate_zeroed(b->elements, element_bytes(b->dtype));
+    b->before = allocate_zeroed(b->elements, dtype_bytes(b->dtype));
     int64_t at = 0;
     for (int64_t line = 0; line < lines; line++) {
         int64_t start = b->first + line * b->ld;
-        for (; at < start; at++) store_element(b->before, b->dtype, at, GUARD);
+        for (; at < start; at++) store_exactly(b->before, b->dtype, at, guard_for(b->dtype));
         for (; at < start + length; at++) {
-            double value = b->holding == HELD_UNTOUCHED ? 0 : t->operation->family->draw(t, index);
-            store_element(b->before, b->dtype, at, value);
+            long double value =
+                b->holding == HELD_UNTOUCHED ? 0 : t->operation->family->draw(t, index);
+            store_exactly(b->before, b->dtype, at, value);
         }
     }
-    for (; at < b->elements; at++) store_element(b->before, b->dtype, at, GUARD);
-}
-
-/* A random matrix with entries in [-1, 1] has a norm near 0.6 (sqrt(m) + sqrt(n)), so this keeps
- * the condition number below about 4. */
-static void strengthen_diagonal(const operand *o) {
-    double size = sqrt((double)o->rows) + sqrt((double)o->cols);
-    for (int64_t i = 0; i < o->rows && i < o->cols; i++) {
-        store_element(o->buffer->before, o->dtype, offset_of(o, i, i), i % 3 ? size : -size);
-    }
+    for (; at < b->elements; at++) store_exactly(b->before, b->dtype, at, guard_for(b->dtype));
 }
 
 void arrange_operands(trial *t) {
     int count = t->operation->operand_count;
     for (int index = 0; index < count; index++) {
-        bool shares = !is_output(t, index) && t->shape.tier != TIER_PIPELINED && one_in(t, 4);
+        const operand *o = &t->operands[index];
+        bool shares =
+            !o->is_output && !o->stands_apart && t->shape.tier != TIER_PIPELINED && one_in(t, 4);
         if (!shares || !share_buffer(t, index)) take_own_buffer(t, index);
     }
     for (int index = 0; index < count; index++) {
@@ -130,17 +126,17 @@ void arrange_operands(trial *t) {
         buffer *b = t->operands[index].buffer;
         if (!b->before) fill_buffer(t, b, index);
     }
-    if (t->operation->family->factorises) strengthen_diagonal(&t->operands[A]);
+    if (t->operation->family->adjust) t->operation->family->adjust(t);
     for (buffer *b = t->buffers; b < t->buffers + count; b++) {
         if (!b->before) continue;
-        b->after = allocate_zeroed(b->elements, element_bytes(b->dtype));
-        memcpy(b->after, b->before, (size_t)b->elements * element_bytes(b->dtype));
+        b->after = allocate_zeroed(b->elements, dtype_bytes(b->dtype));
+        memcpy(b->after, b->before, (size_t)b->elements * dtype_bytes(b->dtype));
     }
 }
 
 static void undo_output(const operand *o) {
     bool by_column = o->layout == BERTH_COL_MAJOR;
-    size_t bytes = element_bytes(o->dtype);
+    size_t bytes = dtype_bytes(o->dtype);
     size_t line_bytes = (size_t)(by_column ? o->rows : o->cols) * bytes;
     for (int64_t line = 0; line_bytes > 0 && line < (by_column ? o->cols : o->rows); line++) {
         size_t start = (size_t)(offset_of(o, 0, 0) + line * o->buffer->ld) * bytes;
@@ -151,18 +147,17 @@ static void undo_output(const operand *o) {
 void check_nothing_else_changed(trial *t) {
     int count = t->operation->operand_count;
     for (int index = 0; index < count; index++) {
-        if (is_output(t, index)) undo_output(&t->operands[index]);
+        if (t->operands[index].is_output) undo_output(&t->operands[index]);
     }
     for (int index = 0; index < count; index++) {
         const buffer *b = &t->buffers[index];
         if (!b->before) continue;
-        if (memcmp(b->before, b->after, (size_t)b->elements * element_bytes(b->dtype)) == 0)
-            continue;
+        if (memcmp(b->before, b->after, (size_t)b->elements * dtype_bytes(b->dtype)) == 0) continue;
         for (int64_t at = 0; at < b->elements; at++) {
-            double before = load_element(b->before, b->dtype, at);
-            double after = load_element(b->after, b->dtype, at);
+            long double before = load_exactly(b->before, b->dtype, at);
+            long double after = load_exactly(b->after, b->dtype, at);
             if (is_close(after, before, 0)) continue;
-            record_fault(t, "buffer %d changed outside the output, at %lld: %g became %g", index,
+            record_fault(t, "buffer %d changed outside the output, at %lld: %Lg became %Lg", index,
                          (long long)(at - b->first), before, after);
             return;
         }

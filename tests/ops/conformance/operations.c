@@ -1,13 +1,9 @@
-/* The table of operations, one row each, with how to size its operands and how to call it. */
-#include "trial.h"
+/* The table of products, reductions and element-wise calls: one row each, with how to size its
+ * operands and how to call it. */
+#include "ops/conformance/oracles.h"
 
-static void set_size(trial *t, int index, berth_trans trans, int64_t rows, int64_t cols) {
-    t->operands[index].rows = trans == BERTH_TRANS ? cols : rows;
-    t->operands[index].cols = trans == BERTH_TRANS ? rows : cols;
-}
-
-static int64_t shorter_side(const trial *t) {
-    return t->shape.m < t->shape.n ? t->shape.m : t->shape.n;
+static void set_oriented_size(trial *t, int index, berth_trans trans, int64_t rows, int64_t cols) {
+    set_size(t, index, trans == BERTH_TRANS ? cols : rows, trans == BERTH_TRANS ? rows : cols);
 }
 
 /* Every scalar is exact in float32. */
@@ -21,16 +17,16 @@ static void draw_alpha_and_beta(trial *t) {
 }
 
 static bool pose_matmul(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, t->shape.m, t->shape.n);
-    set_size(t, A, trans_of(t, 0), t->shape.m, t->shape.k);
-    set_size(t, B, trans_of(t, 1), t->shape.k, t->shape.n);
+    set_size(t, OUT, t->shape.m, t->shape.n);
+    set_oriented_size(t, A, trans_of(t, 0), t->shape.m, t->shape.k);
+    set_oriented_size(t, B, trans_of(t, 1), t->shape.k, t->shape.n);
     draw_alpha_and_beta(t);
     return true;
 }
 
 static bool pose_gram(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, shorter_side(t), shorter_side(t));
-    set_size(t, A, trans_of(t, 0), shorter_side(t), t->shape.k);
+    set_size(t, OUT, shorter_side(t), shorter_side(t));
+    set_oriented_size(t, A, trans_of(t, 0), shorter_side(t), t->shape.k);
     t->alpha = 1;
     return true;
 }
@@ -41,52 +37,53 @@ static bool pose_syrk(trial *t) {
     return true;
 }
 
-static bool pose_reduce(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, axis_of(t) == BERTH_EACH_ROW ? t->shape.m : 1,
+bool pose_reduce(trial *t) {
+    set_size(t, OUT, axis_of(t) == BERTH_EACH_ROW ? t->shape.m : 1,
              axis_of(t) == BERTH_EACH_COL ? t->shape.n : 1);
-    set_size(t, A, BERTH_NO_TRANS, t->shape.m, t->shape.n);
+    set_size(t, A, t->shape.m, t->shape.n);
     return shorter_side(t) > 0 || (reduction_of(t) != BERTH_MIN && reduction_of(t) != BERTH_MAX);
 }
 
 /* About one input in four is broadcast. */
-static bool pose_elementwise(trial *t) {
-    static const double scalars[] = {2, -1, 0.5, 3, -1.5, 1};
-    for (int index = 0; index < t->operation->operand_count; index++) {
-        int64_t lot = index == OUT ? -1 : random_below(&t->random, 12);
-        set_size(t, index, BERTH_NO_TRANS, lot == 0 || lot == 1 ? 1 : t->shape.m,
-                 lot == 1 || lot == 2 ? 1 : t->shape.n);
-    }
-    t->alpha = scalars[random_below(&t->random, COUNT_OF(scalars))];
+void set_broadcast_size(trial *t, int index, int64_t rows, int64_t cols) {
+    int64_t lot = random_below(&t->random, 12);
+    set_size(t, index, lot == 0 || lot == 1 ? 1 : rows, lot == 1 || lot == 2 ? 1 : cols);
+}
+
+bool pose_elementwise(trial *t) {
+    static const double reals[] = {2, -1, 0.5, 3, -1.5, 1};
+    static const double integers[] = {2, -1, 0, -7, 0x1p60, -0x1p63};
+    set_size(t, OUT, t->shape.m, t->shape.n);
+    for (int index = A; index < t->operation->operand_count; index++)
+        set_broadcast_size(t, index, t->shape.m, t->shape.n);
+    const double *scalars = t->operands[OUT].dtype == BERTH_I64 ? integers : reals;
+    t->alpha = scalars[random_below(&t->random, COUNT_OF(reals))];
     return true;
 }
 
+/* The variant is A's type, and then stands for BERTH_COPY. */
 static bool pose_convert(trial *t) {
-    t->operands[A].dtype = t->operands[OUT].dtype == BERTH_F64 ? BERTH_F32 : BERTH_F64;
+    t->operands[A].dtype = BERTH_F64 + t->variant;
+    t->variant = 0;
     return pose_elementwise(t);
 }
 
+/* These two pass over the variants that int64 lacks. */
+static bool pose_integer_operator(trial *t) {
+    if (BERTH_ADD + t->variant >= BERTH_DIV) t->variant += BERTH_MINIMUM - BERTH_DIV;
+    return pose_elementwise(t);
+}
+
+static bool pose_integer_reduce(trial *t) {
+    if (reduction_of(t) != BERTH_SUM) t->variant += 3;
+    return pose_reduce(t);
+}
+
 static bool pose_transpose(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, t->shape.m, t->shape.n);
-    set_size(t, A, BERTH_TRANS, t->shape.m, t->shape.n);
+    set_size(t, OUT, t->shape.m, t->shape.n);
+    set_size(t, A, t->shape.n, t->shape.m);
     return true;
 }
-
-static bool pose_qr(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, t->operation->has_tau ? t->shape.m : shorter_side(t),
-             t->shape.n);
-    set_size(t, A, BERTH_NO_TRANS, t->shape.m, t->shape.n);
-    set_size(t, TAU, BERTH_NO_TRANS, shorter_side(t), 1);
-    return true;
-}
-
-static bool pose_solve(trial *t) {
-    set_size(t, OUT, BERTH_NO_TRANS, t->shape.n, t->shape.k);
-    set_size(t, A, BERTH_NO_TRANS, t->shape.m, t->shape.n);
-    set_size(t, B, BERTH_NO_TRANS, t->shape.m, t->shape.k);
-    return true;
-}
-
-static berth_matrix *handle(const trial *t, int index) { return t->operands[index].matrix; }
 
 static berth_status call_matmul(const trial *t, berth_flags flags) {
     return berth_matmul(handle(t, OUT), t->alpha, handle(t, A), trans_of(t, 0), handle(t, B),
@@ -141,44 +138,40 @@ static berth_status call_transpose(const trial *t, berth_flags flags) {
     return berth_transpose(handle(t, OUT), handle(t, A), flags);
 }
 
-static berth_status call_qr(const trial *t, berth_flags flags) {
-    return berth_qr(handle(t, OUT), handle(t, TAU), handle(t, A), flags);
-}
-
-static berth_status call_solve(const trial *t, berth_flags flags) {
-    return berth_solve(handle(t, OUT), handle(t, A), handle(t, B), NULL, flags);
-}
-
 enum {
-    FUNCTIONS = BERTH_LOG - BERTH_COPY + 1,
-    OPERATORS = BERTH_NE - BERTH_ADD + 1,
+    FUNCTIONS = BERTH_NOT - BERTH_COPY + 1,
+    OPERATORS = BERTH_OR - BERTH_ADD + 1,
+    INTEGER_OPERATORS = 3 + BERTH_MOD - BERTH_MINIMUM + 1,
     REDUCTIONS = (BERTH_PROD - BERTH_SUM + 1) * 3
 };
 
-const operation operations[] = {
-    {"matmul", &product_family, 3, 4, 6, pose_matmul, call_matmul, verify_matmul, false},
-    {"gram", &product_family, 2, 2, 2, pose_gram, call_gram, verify_gram, false},
-    {"syrk", &product_family, 2, 4, 2, pose_syrk, call_syrk, verify_syrk, false},
-    {"reduce", &reduction_family, 2, REDUCTIONS, 12, pose_reduce, call_reduce, verify_reduce,
-     false},
-    {"unary", &elementwise_family, 2, FUNCTIONS, 2, pose_elementwise, call_unary, verify_unary,
-     false},
-    {"convert", &elementwise_family, 2, 1, 1, pose_convert, call_unary, verify_unary, false},
+const operation arithmetic_operations[] = {
+    {"matmul", &product_family, 3, 4, 6, pose_matmul, call_matmul, verify_matmul, 0},
+    {"gram", &product_family, 2, 2, 2, pose_gram, call_gram, verify_gram, 0},
+    {"syrk", &product_family, 2, 4, 2, pose_syrk, call_syrk, verify_syrk, 0},
+    {"reduce", &reduction_family, 2, REDUCTIONS, 12, pose_reduce, call_reduce, verify_reduce, 0},
+    {"reduce_int64", &reduction_family, 2, 9, 0.5, pose_integer_reduce, call_reduce,
+     verify_integer_reduce, ONLY_INT64},
+    {"unary", &elementwise_family, 2, FUNCTIONS, 2, pose_elementwise, call_unary, verify_unary, 0},
+    {"convert", &elementwise_family, 2, 3, 1, pose_convert, call_unary, verify_unary, ALSO_INT64},
     {"binary", &elementwise_family, 3, OPERATORS, 4, pose_elementwise, call_binary, verify_binary,
-     false},
+     0},
+    {"binary_int64", &elementwise_family, 3, INTEGER_OPERATORS, 0.25, pose_integer_operator,
+     call_binary, verify_binary, ONLY_INT64},
     {"binary_scalar", &elementwise_family, 2, OPERATORS, 1, pose_elementwise, call_binary_scalar,
-     verify_binary_scalar, false},
+     verify_binary_scalar, 0},
+    {"binary_scalar_int64", &elementwise_family, 2, INTEGER_OPERATORS, 0.1, pose_integer_operator,
+     call_binary_scalar, verify_binary_scalar, ONLY_INT64},
     {"scalar_binary", &elementwise_family, 2, OPERATORS, 1, pose_elementwise, call_scalar_binary,
-     verify_scalar_binary, false},
-    {"fill", &elementwise_family, 1, 1, 1, pose_elementwise, call_fill, verify_fill, false},
+     verify_scalar_binary, 0},
+    {"scalar_binary_int64", &elementwise_family, 2, INTEGER_OPERATORS, 0.1, pose_integer_operator,
+     call_scalar_binary, verify_scalar_binary, ONLY_INT64},
+    {"fill", &elementwise_family, 1, 1, 1, pose_elementwise, call_fill, verify_fill, ALSO_INT64},
     {"add_scaled", &elementwise_family, 3, 1, 1, pose_elementwise, call_add_scaled, verify_addition,
-     false},
+     0},
     {"add_product", &elementwise_family, 4, 1, 1, pose_elementwise, call_add_product,
-     verify_addition, false},
+     verify_addition, 0},
     {"transpose", &elementwise_family, 2, 1, 2, pose_transpose, call_transpose, verify_transpose,
-     false},
-    {"qr", &factor_family, 3, 1, 1, pose_qr, call_qr, verify_qr, true},
-    {"qr_r_alone", &factor_family, 2, 1, 1, pose_qr, call_qr, verify_r, false},
-    {"solve", &factor_family, 3, 1, 2, pose_solve, call_solve, verify_solve, false},
+     ALSO_INT64},
+    {0},
 };
-const size_t operation_count = COUNT_OF(operations);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "trial.h"
+#include "ops/conformance/trial.h"
 
 /* What the host holds while the true values are on a GPU alone: about 1e35 or 1e289. */
 enum { STALE_BYTE = 0x7b };
@@ -20,15 +20,20 @@ static bool succeeds(trial *t, const char *step, berth_status status) {
     return status == BERTH_OK;
 }
 
+/* After a refusal, the outputs and all that shares their buffers are marked. */
+static bool succeeds_unless_refused(trial *t, const char *step, berth_status status) {
+    return (t->was_refused && status == BERTH_ERR_NO_MEMORY) || succeeds(t, step, status);
+}
+
 static char *start_of(const buffer *b, void *memory) {
-    return (char *)memory + (size_t)b->first * element_bytes(b->dtype);
+    return (char *)memory + (size_t)b->first * dtype_bytes(b->dtype);
 }
 
 /* Copies the matrix and not its padding. A NULL `from` writes stale values. */
 static void copy_lines(const buffer *b, char *to, int64_t to_ld, const char *from,
                        int64_t from_ld) {
     bool by_column = b->layout == BERTH_COL_MAJOR;
-    size_t bytes = element_bytes(b->dtype);
+    size_t bytes = dtype_bytes(b->dtype);
     size_t line_bytes = (size_t)(by_column ? b->rows : b->cols) * bytes;
     for (int64_t line = 0; line_bytes > 0 && line < (by_column ? b->cols : b->rows); line++) {
         char *target = to + (size_t)(line * to_ld) * bytes;
@@ -104,12 +109,14 @@ static void open_operand(trial *t, operand *o) {
 
 static void close_all(trial *t) {
     for (operand *o = t->operands; o < t->operands + t->operation->operand_count; o++) {
-        if (o->matrix != o->buffer->matrix) succeeds(t, "destroy", berth_matrix_destroy(o->matrix));
+        if (o->matrix != o->buffer->matrix)
+            succeeds_unless_refused(t, "destroy", berth_matrix_destroy(o->matrix));
     }
     for (buffer *b = t->buffers; b < t->buffers + MAX_OPERANDS; b++) {
         if (!b->matrix) continue;
-        if (b->holding == HELD_CREATED || b->holding == HELD_UNTOUCHED) exchange(t, b, BERTH_READ);
-        succeeds(t, "destroy", berth_matrix_destroy(b->matrix));
+        bool is_created = b->holding == HELD_CREATED || b->holding == HELD_UNTOUCHED;
+        if (is_created && !t->was_refused) exchange(t, b, BERTH_READ);
+        succeeds_unless_refused(t, "destroy", berth_matrix_destroy(b->matrix));
     }
 }
 
@@ -143,15 +150,34 @@ static void check_place(trial *t, berth_flags flags, tally before, tally after) 
     }
 }
 
-void run_trial(trial *t, berth_runtime *runtime, berth_flags flags) {
+static berth_status call_and_wait(const trial *t, berth_flags flags) {
+    berth_status status = t->operation->call(t, flags);
+    for (int index = 0; index < t->operation->operand_count && status == BERTH_OK; index++) {
+        if (t->operands[index].is_output) status = berth_matrix_wait(handle(t, index), -1);
+    }
+    return status;
+}
+
+/* Each uncut element may have a place in every operand, in two buffers, and in workspace. */
+static bool is_fair_refusal(const trial *t, const venue *where, berth_status status) {
+    enum { MOST_BYTES_AN_ELEMENT = 256 };
+    return status == BERTH_ERR_NO_MEMORY && where->limit_bytes > 0 &&
+           (uint64_t)t->uncut_elements * MOST_BYTES_AN_ELEMENT > where->limit_bytes &&
+           strstr(berth_last_error(), "split");
+}
+
+void run_trial(trial *t, const venue *where, berth_flags flags) {
+    berth_runtime *runtime = where->runtime;
     for (int index = 0; index < t->operation->operand_count && !t->fault[0]; index++) {
         if (t->buffers[index].before) open_buffer(t, &t->buffers[index], runtime);
         if (!t->fault[0]) open_operand(t, &t->operands[index]);
     }
     bool may_do_nothing = t->shape.tier == TIER_EMPTY || (t->alpha == 0 && t->beta == 1);
     tally before = settled_tally(t, runtime);
-    if (!t->fault[0] && succeeds(t, "call", t->operation->call(t, flags)) &&
-        succeeds(t, "result", berth_matrix_wait(t->operands[OUT].matrix, -1)) && !may_do_nothing) {
+    berth_status status = t->fault[0] ? BERTH_OK : call_and_wait(t, flags);
+    t->was_refused = is_fair_refusal(t, where, status);
+    succeeds_unless_refused(t, "call", status);
+    if (!t->fault[0] && !t->was_refused && !may_do_nothing && !where->has_faults) {
         check_place(t, flags, before, settled_tally(t, runtime));
     }
     close_all(t);

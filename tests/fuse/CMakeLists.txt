@@ -1,12 +1,12 @@
 add_library(berth-test-fuse STATIC fixture.c gradient.c program/crowded.c
-  program/draw.c program/operands.c program/oracle.c program/print.c program/run.c)
-target_link_libraries(berth-test-fuse PUBLIC berth-test-harness)
+  program/draw.c program/operands.c program/oracle.c program/print.c program/run.c program/tour.c)
+target_link_libraries(berth-test-fuse PUBLIC berth-test-harness berth-test-formulas)
 
 function(fusion_test name)
   berth_test(fuse-${name} SOURCES ${name}_test.c LIBRARIES berth-test-fuse berth BACKENDS ${ARGN})
 endfunction()
 
-foreach(name anywhere bits cases places product)
+foreach(name anywhere bits cases generators places product)
   fusion_test(${name} none sim cuda)
 endforeach()
 fusion_test(outputs sim cuda)

@@ -31,17 +31,12 @@ static uint64_t end_compiling(berth_runtime *runtime) {
     return count;
 }
 
-static void a_compiled_program_gives_the_bits_of_its_separate_calls(void **state) {
-    (void)state;
-    int count = scaled(12);
+/* Frees the programs, and gives the number of kernels that were compiled for them. */
+static uint64_t compile_and_compare(program **drawn, int count) {
     berth_runtime *off = make_runtime("FUSE=off %s", one_place()), *runtime = compiling_runtime();
-    program **drawn = allocate_zeroed(count, sizeof(program *));
-    for (int i = 0; i < count; i++) {
-        drawn[i] = draw_program((recipe){6000000 + (uint64_t)i, 10000, 300000, .most_calls = 10,
-                                         .is_plain = true, .has_no_wraps = true});
+    for (int i = 0; i < count; i++)
         for (int n = 0; n < LAUNCHES; n++)
             free_results(run_program_in(runtime, drawn[i], (manner){.has_no_values = true}));
-    }
     print_message("%d kernels were compiled\n", (int)settled_compilations(runtime));
     manner how = {.starts_on_gpu = true};
     for (int i = 0; i < count; i++) {
@@ -51,9 +46,27 @@ static void a_compiled_program_gives_the_bits_of_its_separate_calls(void **state
         free_results(expected);
         free(drawn[i]);
     }
-    free((void *)drawn);
     assert_ok(berth_runtime_destroy(off));
-    assert_true(end_compiling(runtime) >= (uint64_t)count / 2);
+    return end_compiling(runtime);
+}
+
+static void a_compiled_program_gives_the_bits_of_its_separate_calls(void **state) {
+    (void)state;
+    int count = scaled(12);
+    program **drawn = allocate_zeroed(count, sizeof(program *));
+    for (int i = 0; i < count; i++)
+        drawn[i] = draw_program((recipe){6000000 + (uint64_t)i, 10000, 300000, .most_calls = 10,
+                                         .is_plain = true, .has_no_wraps = true});
+    uint64_t compiled = compile_and_compare(drawn, count);
+    free((void *)drawn);
+    assert_true(compiled >= (uint64_t)count / 2);
+}
+
+static void compiling_changes_no_bit_of_any_function_or_generator(void **state) {
+    (void)state;
+    program *drawn[TOUR_COUNT];
+    for (int i = 0; i < TOUR_COUNT; i++) drawn[i] = draw_tour(i, 301, 130);
+    assert_true(compile_and_compare(drawn, TOUR_COUNT) >= TOUR_COUNT);
 }
 
 /* It is one call of three steps, so that no pause can make other expressions of it. */
@@ -79,6 +92,7 @@ static void an_expression_with_a_new_scalar_each_time_is_compiled_once(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_compiled_program_gives_the_bits_of_its_separate_calls),
+        cmocka_unit_test(compiling_changes_no_bit_of_any_function_or_generator),
         cmocka_unit_test(an_expression_with_a_new_scalar_each_time_is_compiled_once),
     };
     return run_on_backend(tests);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "fuse/program/drawing.h"
+#include "ops/conformance/formulas.h"
 
 static const int64_t sides[] = {1,  2,   3,   4,   8,   17,  32,  33,   64,   100,  130,
                                 11, 256, 257, 513, 700, 129, 999, 2048, 5000, 40001};
@@ -39,16 +40,19 @@ static part small(drawing *self, part a) {
 }
 
 static void draw_unary(drawing *self, part a) {
-    int last = self->program->recipe.is_exact ? BERTH_ABS : BERTH_LOG;
-    berth_function function = draw_from(self, BERTH_COPY, last);
-    if (function == BERTH_SQRT || function == BERTH_LOG) a = positive(self, a);
-    apply(self, function, function == BERTH_EXP ? small(self, a) : a);
+    berth_function function = draw_from(self, BERTH_COPY, chance(self, 40) ? BERTH_LOG : BERTH_NOT);
+    if (self->program->recipe.is_exact && function_ulps(function) > 0) function = BERTH_ABS;
+    if (function == BERTH_SQRT || function == BERTH_LOG || function == BERTH_LOG1P ||
+        function == BERTH_LGAMMA)
+        a = positive(self, a);
+    apply(self, function, function == BERTH_EXP || function == BERTH_EXPM1 ? small(self, a) : a);
 }
 
+static bool divides(int op) { return op == BERTH_DIV || op == BERTH_MOD; }
+
 static berth_operator draw_operator(drawing *self) {
-    berth_operator op = draw_from(self, BERTH_ADD, chance(self, 70) ? BERTH_POW : BERTH_NE);
-    bool rounds = op == BERTH_DIV || op == BERTH_POW;
-    return rounds && self->program->recipe.is_exact ? BERTH_SUB : op;
+    berth_operator op = draw_from(self, BERTH_ADD, chance(self, 65) ? BERTH_POW : BERTH_OR);
+    return (divides(op) || op == BERTH_POW) && self->program->recipe.is_exact ? BERTH_SUB : op;
 }
 
 static void draw_with_scalar(drawing *self, part a) {
@@ -58,12 +62,39 @@ static void draw_with_scalar(drawing *self, part a) {
     bool is_second = made.kind == CALL_SCALAR_BINARY;
     if (op == BERTH_POW && is_second) made.scalar = fabs(made.scalar);
     if (op == BERTH_POW) a = is_second ? small(self, a) : positive(self, a);
-    made.operands[1] = op == BERTH_DIV && is_second ? positive(self, a) : a;
+    made.operands[1] = divides(op) && is_second ? positive(self, a) : a;
     add_call(self, made, a.rows, a.cols);
 }
 
+static part draw_sequence(drawing *self, int64_t rows, int64_t cols) {
+    call made = {CALL_SEQUENCE, .scalar = draw_scalar(self), .operand_count = 1};
+    made.step = draw_scalar(self) / (self->program->recipe.is_exact ? 1 : (double)(rows * cols));
+    return add_call(self, made, rows, cols);
+}
+
+/* An exact program at once rounds its uniform numbers, which are the same in every place. */
+static part draw_random(drawing *self, int64_t rows, int64_t cols) {
+    bool is_exact = self->program->recipe.is_exact;
+    call made = {CALL_RANDOM, is_exact || chance(self, 50) ? BERTH_UNIFORM : BERTH_NORMAL,
+                 .operand_count = 1, .seed = random_bits(&self->random)};
+    made.first = chance(self, 50) ? 0 : random_bits(&self->random) >> 1;
+    part out = add_call(self, made, rows, cols);
+    if (!is_exact) return out;
+    return append_call(self,
+                       (call){CALL_UNARY, BERTH_ROUND, .operand_count = 2, .operands = {out, out}});
+}
+
+static part draw_generated(drawing *self, int64_t rows, int64_t cols) {
+    part (*draw)(drawing *, int64_t, int64_t) = chance(self, 40) ? draw_sequence : draw_random;
+    return chance(self, self->habits.turning) ? transposed(draw(self, cols, rows))
+                                              : draw(self, rows, cols);
+}
+
 static part draw_broadcast(drawing *self, int64_t rows, int64_t cols) {
-    return draw_input(self, chance(self, 15) ? 1 : rows, chance(self, 15) ? 1 : cols);
+    if (chance(self, 15)) rows = 1;
+    if (chance(self, 15)) cols = 1;
+    return chance(self, self->habits.generators) ? draw_generated(self, rows, cols)
+                                                 : draw_input(self, rows, cols);
 }
 
 static int64_t other_side(const drawing *self, int64_t side) {
@@ -78,11 +109,13 @@ static void draw_with_matrices(drawing *self, part a, call_kind kind) {
         if (cols == 1) cols = other_side(self, rows);
     }
     call made = {kind, (int)draw_operator(self), .scalar = draw_scalar(self),
-                 .operand_count = kind == CALL_ADD_PRODUCT ? 4 : 3};
+                 .operand_count = kind == CALL_ADD_PRODUCT || kind == CALL_WHERE ? 4 : 3};
     int own = draw_from(self, 1, made.operand_count - 1);
     for (int i = 1; i < made.operand_count; i++)
         made.operands[i] = i == own ? a : draw_broadcast(self, rows, cols);
-    if (kind == CALL_BINARY && made.function == BERTH_DIV)
+    if (kind == CALL_WHERE && chance(self, 80))
+        made.operands[1] = apply_scalar(self, made.operands[1], BERTH_GT, 0.5);
+    if (kind == CALL_BINARY && divides(made.function))
         made.operands[2] = positive(self, made.operands[2]);
     if (kind == CALL_BINARY && made.function == BERTH_POW) {
         made.operands[1] = positive(self, made.operands[1]);
@@ -147,10 +180,10 @@ static void draw_calls(drawing *self) {
         draw_reduction(self, a);
     else if (choice < 18)
         draw_unary(self, a);
-    else if (choice < 45)
+    else if (choice < 42)
         draw_with_scalar(self, a);
-    else if (choice < 75)
-        draw_with_matrices(self, a, CALL_BINARY);
+    else if (choice < 77)
+        draw_with_matrices(self, a, choice < 69 ? CALL_BINARY : CALL_WHERE);
     else if (choice < 94)
         draw_with_matrices(self, a, choice < 86 ? CALL_ADD_SCALED : CALL_ADD_PRODUCT);
     else
@@ -168,6 +201,7 @@ static void draw_habits(drawing *self) {
     own->branching = ONE_OF(self, rates);
     own->fresh_inputs = 5 + ONE_OF(self, rates);
     own->reductions = 2 + ONE_OF(self, rates) / 2;
+    own->generators = ONE_OF(self, rates) * 3 / 2;
     own->widening = 20 + 2 * ONE_OF(self, rates);
     if (self->program->recipe.is_exact && chance(self, 60)) {
         own->products = 25;

@@ -9,7 +9,7 @@ enum { INPUT_BOUND = 2 };
 /* Each is a chance in a hundred. */
 typedef struct habits {
     int keeping, overwriting, viewing, wrapping, turning, branching, fresh_inputs;
-    int reductions, widening, products;
+    int reductions, widening, products, generators;
 } habits;
 
 typedef struct drawing {

@@ -80,7 +80,7 @@ static part draw_output(drawing *self, const call *made, int64_t rows, int64_t c
 }
 
 static double bound_of_operator(int op, double a, double b) {
-    if (op >= BERTH_LT) return 1;
+    if (op >= BERTH_LT && op != BERTH_MOD) return 1;
     return op == BERTH_MUL ? a * b : op <= BERTH_SUB ? a + b : fmax(a, b);
 }
 
@@ -106,8 +106,14 @@ static double bound_of_result(const drawing *self, const call *made) {
                (double)(in[0].rows * in[0].cols);
     case CALL_MATMUL:
         return scalar * a * b * (double)in[1].cols + fabs(made->beta) * self->bounds[in[0].buffer];
+    case CALL_WHERE:
+        return fmax(b, c);
+    case CALL_SEQUENCE:
+        return scalar + fabs(made->step) * (double)(in[0].rows * in[0].cols);
+    case CALL_RANDOM:
+        return 1;
     default:
-        return a;
+        return fmax(a, 1);
     }
 }
 

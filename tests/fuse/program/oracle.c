@@ -4,8 +4,10 @@
 #include <math.h>
 
 #include "fuse/program/program.h"
+#include "ops/conformance/formulas.h"
 
 enum { MOST_CHECKED = 3000 }; /* elements of one result; more are sampled */
+enum { ALLOWED_EPSILONS = 5 };
 
 typedef struct scene {
     const program *program;
@@ -35,39 +37,42 @@ static long double rounded(const scene *self, long double value) {
     return round_to_dtype(self->dtype, (double)value);
 }
 
-static long double function_of(int function, long double a) {
-    return function == BERTH_ABS    ? fabsl(a)
-           : function == BERTH_SQRT ? sqrtl(a)
-           : function == BERTH_EXP  ? expl(a)
-           : function == BERTH_LOG  ? logl(a)
-                                    : a;
+static answer function_at(const scene *self, long double a) {
+    berth_function function = self->call->function;
+    long double value = precise_function(function, a);
+    long double allowed = function_tolerance(function, self->dtype, a) / dtype_epsilon(self->dtype);
+    return (answer){value, fmaxl(fabsl(value), allowed / ALLOWED_EPSILONS)};
 }
 
-static long double operator_of(int op, long double a, long double b) {
-    if (op == BERTH_POW) return powl(a, b);
-    if (op == BERTH_MINIMUM || op == BERTH_MAXIMUM)
-        return isnan(a) || isnan(b) ? NAN : (a < b) == (op == BERTH_MINIMUM) ? a : b;
-    if (op >= BERTH_LT)
-        return (bool[]){a < b, a <= b, b < a, b <= a, a == b, a != b}[op - BERTH_LT];
-    return op == BERTH_ADD ? a + b : op == BERTH_SUB ? a - b : op == BERTH_MUL ? a * b : a / b;
+static answer generated_at(const scene *self, int64_t row, int64_t col) {
+    const call *made = self->call;
+    int64_t position = row * made->operands[0].cols + col;
+    if (made->kind == CALL_SEQUENCE)
+        return (answer){made->scalar + (double)position * made->step, 0};
+    return (answer){
+        precise_random(made->function, self->dtype, made->seed, made->first + (uint64_t)position),
+        made->function == BERTH_NORMAL ? (long double)NORMAL_EPSILONS / ALLOWED_EPSILONS : 0};
 }
 
 static answer map_at(const scene *self, int64_t row, int64_t col) {
     const call *made = self->call;
     long double scalar = rounded(self, made->scalar), in[MAX_CALL_OPERANDS] = {0};
     if (made->kind == CALL_TRANSPOSE) return (answer){element(self, 1, col, row), 0};
+    if (made->kind == CALL_SEQUENCE || made->kind == CALL_RANDOM)
+        return generated_at(self, row, col);
     for (int i = 1; i < made->operand_count; i++) in[i] = element(self, i, row, col);
+    if (made->kind == CALL_UNARY) return function_at(self, in[1]);
+    if (made->kind == CALL_WHERE) return (answer){in[1] != 0 ? in[2] : in[3], 0};
     if (made->kind == CALL_ADD_SCALED || made->kind == CALL_ADD_PRODUCT) {
         long double term = rounded(self, scalar * in[2]);
         if (made->kind == CALL_ADD_PRODUCT) term = rounded(self, term * in[3]);
         return (answer){in[1] + term, fabsl(in[1]) + fabsl(term)};
     }
     long double value =
-        made->kind == CALL_FILL    ? scalar
-        : made->kind == CALL_UNARY ? function_of(made->function, in[1])
+        made->kind == CALL_FILL ? scalar
         : made->kind == CALL_SCALAR_BINARY
-            ? operator_of(made->function, scalar, in[1])
-            : operator_of(made->function, in[1], made->kind == CALL_BINARY ? in[2] : scalar);
+            ? precise_operator(made->function, scalar, in[1])
+            : precise_operator(made->function, in[1], made->kind == CALL_BINARY ? in[2] : scalar);
     return (answer){value, fabsl(value)};
 }
 
@@ -117,7 +122,7 @@ static answer reduction_at(const scene *self, int64_t row, int64_t col) {
     } else if (kind == BERTH_MIN || kind == BERTH_MAX) {
         int op = kind == BERTH_MIN ? BERTH_MINIMUM : BERTH_MAXIMUM;
         value = along(&own, 0);
-        for (int64_t i = 1; i < own.count; i++) value = operator_of(op, value, along(&own, i));
+        for (int64_t i = 1; i < own.count; i++) value = precise_operator(op, value, along(&own, i));
     } else {
         for (int64_t i = 0; i < own.count; i++) {
             long double term = along(&own, i);
@@ -149,7 +154,9 @@ static bool is_right_at(const scene *self, int64_t row, int64_t col, double actu
     if (kind == CALL_REDUCE && isinf(right.scale) && !isinf(right.value)) return true;
     long double least = self->dtype == BERTH_F64 ? DBL_MIN : FLT_MIN;
     long double tolerance =
-        self->program->recipe.is_exact ? 0 : 5 * dtype_epsilon(self->dtype) * (right.scale + least);
+        self->program->recipe.is_exact
+            ? 0
+            : ALLOWED_EPSILONS * dtype_epsilon(self->dtype) * (right.scale + least);
     if (is_close(actual, rounded(self, right.value), tolerance)) return true;
     print_error("(%lld, %lld) is %.17g, and should be %.17Lg\n", (long long)row, (long long)col,
                 actual, right.value);

@@ -24,14 +24,16 @@ static void print_part(const program *self, part of) {
 void print_program(const program *self) {
     static const char *const names[] = {
         "fill",       "unary",       "binary",    "binary_scalar", "scalar_binary",
-        "add_scaled", "add_product", "transpose", "reduce",        "matmul"};
+        "add_scaled", "add_product", "transpose", "reduce",        "matmul",
+        "where",      "sequence",    "random"};
     print_error("the program of seed %llu:\n", (unsigned long long)self->recipe.seed);
     for (int i = 0; i < self->buffer_count; i++) print_buffer(&self->buffers[i], i);
     for (int i = 0; i < self->call_count; i++) {
         const call *each = &self->calls[i];
         print_error("  %d: %s", i, names[each->kind]);
         for (int n = 0; n < each->operand_count; n++) print_part(self, each->operands[n]);
-        print_error("; function %d, axis %d, scalar %g, beta %g\n", each->function, (int)each->axis,
-                    each->scalar, each->beta);
+        print_error("; function %d, axis %d, scalar %g, beta %g, step %g, first %llu\n",
+                    each->function, (int)each->axis, each->scalar, each->beta, each->step,
+                    (unsigned long long)each->first);
     }
 }

@@ -35,16 +35,21 @@ typedef enum call_kind {
     CALL_ADD_PRODUCT,
     CALL_TRANSPOSE,
     CALL_REDUCE,
-    CALL_MATMUL
+    CALL_MATMUL,
+    CALL_WHERE,
+    CALL_SEQUENCE,
+    CALL_RANDOM
 } call_kind;
 
 typedef struct call {
     call_kind kind;
-    int function; /* a berth_function, berth_operator or berth_reduction */
+    int function; /* a berth_function, berth_operator, berth_reduction or berth_distribution */
     berth_axis axis;
     double scalar, beta;
     int operand_count;
     part operands[MAX_CALL_OPERANDS]; /* the output first */
+    double step;                      /* of a sequence, which starts at the scalar */
+    uint64_t seed, first;
 } call;
 
 typedef struct recipe {
@@ -84,6 +89,13 @@ double *first_values(const program *self, int index);
 
 /* An exact program on a few square matrices and columns, around a gradient; for free(). */
 program *draw_crowded_program(uint64_t seed, int64_t side);
+
+/* tour.c */
+
+/* Tours 0 to TOUR_COUNT - 1 each fit one pass. In each type, they take in every generator, where,
+ * and every function and operator from BERTH_NEG and BERTH_MOD on. For free(). */
+enum { TOUR_COUNT = 6 };
+program *draw_tour(int number, int64_t rows, int64_t cols);
 
 /* run.c */
 

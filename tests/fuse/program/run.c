@@ -86,6 +86,12 @@ static berth_status submit(const call *made, berth_matrix *const *m) {
         return berth_transpose(m[0], m[1], BERTH_AUTO);
     case CALL_REDUCE:
         return berth_reduce(m[0], made->function, made->axis, m[1], BERTH_AUTO);
+    case CALL_WHERE:
+        return berth_where(m[0], m[1], m[2], m[3], BERTH_AUTO);
+    case CALL_SEQUENCE:
+        return berth_sequence(m[0], made->scalar, made->step, BERTH_AUTO);
+    case CALL_RANDOM:
+        return berth_random(m[0], made->function, made->seed, made->first, BERTH_AUTO);
     default:
         return berth_matmul(m[0], made->scalar, m[1], BERTH_NO_TRANS, m[2], BERTH_NO_TRANS,
                             made->beta, BERTH_AUTO);

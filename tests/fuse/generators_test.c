@@ -2,7 +2,7 @@
  * turned or cut, and give the bits that they give by themselves. */
 #include "fuse/fixture.h"
 
-enum { ROWS = 3001, COLS = 11 }; /* even a column is too large for the short cut */
+enum { ROWS = 9001, COLS = 5 }; /* even a column is too large for the short cut */
 
 /* The matrices of one expression. All but its result lose their handles before the batch closes. */
 typedef struct sheet {
@@ -36,7 +36,7 @@ static berth_matrix *turned(sheet *self, berth_matrix *a) {
 
 static berth_matrix *counted(sheet *self, int64_t rows, int64_t cols) {
     berth_matrix *out = blank(self, rows, cols);
-    assert_ok(berth_sequence(out, -7, self->count, BERTH_AUTO));
+    assert_ok(berth_sequence(out, self->count - 5000, 1, BERTH_AUTO));
     return out;
 }
 
@@ -165,7 +165,7 @@ static int open_runtimes(void **state) {
     (void)state;
     off = make_runtime("FUSE=off %s", one_place());
     whole = make_runtime("%s", one_place());
-    split = backend_is("none") ? NULL : runtime_with_memory(96 * KIB, "");
+    split = backend_is("none") ? NULL : runtime_with_memory(160 * KIB, "");
     return 0;
 }
 

@@ -116,7 +116,7 @@ static void verify_running_line(trial *t, int64_t line) {
                              : precise_operator(op, value, x);
         magnitude = op == BERTH_ADD ? magnitude + fabsl(x) : fabsl(value);
         long double tolerance =
-            rounds ? i * DBL_EPSILON * magnitude + epsilon_of(t) * fabsl(value) : 0;
+            rounds ? magnitude * i * DBL_EPSILON + epsilon_of(t) * fabsl(value) : 0;
         spot at = along(t, OUT, line, i);
         if (!agrees(t, "out", at.row, at.col, value_after(t, OUT, at.row, at.col),
                     (expectation){value, tolerance}))

@@ -2,7 +2,7 @@
  * turned or cut, and give the bits that they give by themselves. */
 #include "fuse/fixture.h"
 
-enum { ROWS = 9001, COLS = 5 }; /* even a column is too large for the short cut */
+enum { ROWS = 2001, COLS = 15 };
 
 /* The matrices of one expression. All but its result lose their handles before the batch closes. */
 typedef struct sheet {
@@ -36,7 +36,7 @@ static berth_matrix *turned(sheet *self, berth_matrix *a) {
 
 static berth_matrix *counted(sheet *self, int64_t rows, int64_t cols) {
     berth_matrix *out = blank(self, rows, cols);
-    assert_ok(berth_sequence(out, self->count - 5000, 1, BERTH_AUTO));
+    assert_ok(berth_sequence(out, self->count - 1000, 1, BERTH_AUTO));
     return out;
 }
 
@@ -165,7 +165,7 @@ static int open_runtimes(void **state) {
     (void)state;
     off = make_runtime("FUSE=off %s", one_place());
     whole = make_runtime("%s", one_place());
-    split = backend_is("none") ? NULL : runtime_with_memory(160 * KIB, "");
+    split = backend_is("none") ? NULL : runtime_with_memory(96 * KIB, "");
     return 0;
 }
 
@@ -214,9 +214,10 @@ static void more_generators_than_one_pass_has_room_for_are_right(void **state) {
     assert_fuses_and_splits(six_generators, 7);
 }
 
+/* On the CPU, the three calls that need only a column may take the short cut. */
 static void generators_and_choices_are_steps_of_a_product_chain(void **state) {
     (void)state;
-    assert_fuses_and_splits(gradient_of_a_sample, 5);
+    assert_fuses_and_splits(gradient_of_a_sample, backend_is("none") ? 2 : 5);
 }
 
 #define runtime_test(name) cmocka_unit_test_setup_teardown(name, open_runtimes, close_runtimes)

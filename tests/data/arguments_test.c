@@ -139,9 +139,11 @@ static void pass_null(const good_call *good, arguments a) {
     }
 }
 
+/* Take and put blame the matrix that has a row for each index, whichever was changed. */
 static void pass_wrong_size(const good_call *good, arguments a) {
+    const char *cause = good->call == take || good->call == put ? "must be" : "7x9";
     for (int i = 0; a.m[1] && good->types[i]; i++)
-        expect_refusal_of(good, a, i, filled(runtime, type_at(good, i), 7, 9), "7x9");
+        expect_refusal_of(good, a, i, filled(runtime, type_at(good, i), 7, 9), cause);
 }
 
 static void pass_wrong_type(const good_call *good, arguments a) {
@@ -306,11 +308,11 @@ static void a_scalar_beside_int64_must_be_a_whole_number_in_range(void **state) 
     static const double wrong[] = {0.5, NAN, INFINITY, 0x1p63, -0x1p64};
     berth_matrix *a = filled(runtime, BERTH_I64, 2, 2);
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
-        assert_refused(berth_fill(a, wrong[i], BERTH_AUTO), "whole");
-        assert_refused(berth_binary_scalar(a, a, BERTH_LT, wrong[i], BERTH_AUTO), "whole");
-        assert_refused(berth_scalar_binary(a, wrong[i], BERTH_SUB, a, BERTH_AUTO), "whole");
-        assert_refused(berth_sequence(a, wrong[i], 1, BERTH_AUTO), "whole");
-        assert_refused(berth_sequence(a, 1, wrong[i], BERTH_AUTO), "whole");
+        assert_refused(berth_fill(a, wrong[i], BERTH_AUTO), "int64");
+        assert_refused(berth_binary_scalar(a, a, BERTH_LT, wrong[i], BERTH_AUTO), "int64");
+        assert_refused(berth_scalar_binary(a, wrong[i], BERTH_SUB, a, BERTH_AUTO), "int64");
+        assert_refused(berth_sequence(a, wrong[i], 1, BERTH_AUTO), "int64");
+        assert_refused(berth_sequence(a, 1, wrong[i], BERTH_AUTO), "int64");
     }
     assert_exactly(a, values);
     destroy_matrices(a);

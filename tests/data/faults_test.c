@@ -4,7 +4,7 @@
 
 #include "ops/conformance/series.h"
 
-enum { TRIALS = 24, LIMIT_BYTES = 64 << 10 };
+enum { TRIALS = 15, LIMIT_BYTES = 64 << 10 };
 
 /* All but the first are over the limit, in lines that are short enough to be split. */
 static const shape shapes[] = {

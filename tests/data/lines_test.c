@@ -21,11 +21,15 @@ static void for_each_arrangement(const place *where, int64_t length, void (*chec
     }
 }
 
-/* The longer lines take many blocks of a real GPU, and no line can be split. */
+/* Long lines are worth their time only on a real GPU, and no line can be split. */
+static bool takes_long_lines(const place *where) {
+    return backend_is("cuda") && where->flags == BERTH_FORCE_GPU && !where->limit_bytes;
+}
+
 static void for_each_length(const place *where, void (*check)(arrangement)) {
     for_each_arrangement(where, 10, check);
     for_each_arrangement(where, 1000, check);
-    if (!backend_is("cuda") || where->flags == BERTH_FORCE_CPU || where->limit_bytes) return;
+    if (!takes_long_lines(where)) return;
     for_each_arrangement(where, 4100, check);
     for_each_arrangement(where, 70010, check);
 }
@@ -118,6 +122,7 @@ static void check_stable_sort(arrangement how) {
 
 static void a_sort_is_stable_even_for_the_two_zeros_and_puts_nan_last(void **state) {
     for_each_length(*state, check_stable_sort);
+    if (takes_long_lines(*state)) for_each_arrangement(*state, (1 << 20) + 4, check_stable_sort);
 }
 
 /* For free(). */
@@ -160,7 +165,7 @@ static void a_running_sum_never_falls_and_has_the_same_bits_each_time(void **sta
         check_running_sum((arrangement){where, kind_at(0), BERTH_EACH_ROW, 300, 500, 300});
     } else if (where->flags == BERTH_FORCE_CPU) {
         check_running_sum((arrangement){where, kind_at(0), BERTH_EACH_COL, MILLION, MILLION, 1});
-    } else if (backend_is("cuda")) {
+    } else if (takes_long_lines(where)) {
         for_each_arrangement(where, MILLION, check_running_sum);
     }
 }

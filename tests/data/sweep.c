@@ -25,12 +25,14 @@ static int choose_shapes(tier wanted, shape *chosen) {
     return count;
 }
 
-/* A trial's m x n becomes m lines of n elements, which lie together in every other round. */
+/* A trial's m x n becomes m lines of n elements, which lie together in every other round.
+ * Some methods are only for an output that lies as A does, so that is made the more common. */
 static void steer_to_lines(trial *t, int round) {
     bool by_rows = one_in(t, 2);
     t->variant += (int)((by_rows ? BERTH_EACH_ROW : BERTH_EACH_COL) - axis_of(t));
     if (!by_rows) t->shape = (shape){t->shape.tier, t->shape.n, t->shape.m, 1};
     t->operands[A].layout = by_rows == (round % 2 == 0) ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR;
+    if (one_in(t, 2)) t->operands[OUT].layout = t->operands[A].layout;
 }
 
 static void steer_to_positions(trial *t, int round) {

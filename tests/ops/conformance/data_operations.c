@@ -61,7 +61,6 @@ static bool pose_diagonal(trial *t) {
     set_size(t, t->variant ? OUT : A, t->variant ? side : t->shape.m,
              t->variant ? side : t->shape.n);
     set_size_of_vector(t, t->variant ? A : OUT, side);
-    t->uncut_elements = t->shape.m * t->shape.n;
     return true;
 }
 
@@ -69,7 +68,6 @@ static bool pose_diagonal(trial *t) {
 static bool pose_arg_reduce(trial *t) {
     t->variant += 3 * (BERTH_MIN - BERTH_SUM);
     t->operands[OUT].dtype = BERTH_I64;
-    t->uncut_elements = line_length(t);
     draw_distinct(t);
     return pose_reduce(t);
 }
@@ -111,16 +109,17 @@ static shape pose_indices(trial *t) {
     int64_t count = bound ? 1 + bound / 2 + random_below(&t->random, bound) : 0;
     operand *indices = &t->operands[INDICES];
     indices->dtype = BERTH_I64;
-    t->uncut_elements = bound + count;
     draw_distinct(t);
     if (axis_of(t) == BERTH_ALL && one_in(t, 2)) {
         set_size_of_any_shape(t, INDICES);
     } else {
         set_size_of_vector(t, INDICES, count);
     }
-    if (axis_of(t) == BERTH_ALL) return (shape){.m = indices->rows, .n = indices->cols};
-    return axis_of(t) == BERTH_EACH_ROW ? (shape){.m = count, .n = t->shape.n}
-                                        : (shape){.m = t->shape.m, .n = count};
+    if (axis_of(t) == BERTH_EACH_ROW) return (shape){.m = count, .n = t->shape.n};
+    if (axis_of(t) == BERTH_EACH_COL) return (shape){.m = t->shape.m, .n = count};
+    /* Positions are cut between rows, or anywhere in a vector. */
+    t->uncut_elements = (t->shape.m > 1 ? t->shape.n : 1) + (indices->rows > 1 ? indices->cols : 1);
+    return (shape){.m = indices->rows, .n = indices->cols};
 }
 
 static bool pose_take(trial *t) {
@@ -139,8 +138,7 @@ static bool pose_put(trial *t) {
 
 static bool pose_find(trial *t) {
     t->operands[OUT].dtype = BERTH_I64;
-    t->uncut_elements = t->shape.m * t->shape.n;
-    set_size(t, OUT, t->uncut_elements, 1);
+    set_size(t, OUT, t->shape.m * t->shape.n, 1);
     set_size(t, A, t->shape.m, t->shape.n);
     draw_distinct(t);
     if (one_in(t, 4)) t->distinct = 1;

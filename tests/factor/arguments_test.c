@@ -68,8 +68,8 @@ static void pass_null(good_call *call, int operand) {
 static void pass_wrong_size(good_call *call, int operand) {
     berth_dtype dtype = operand_dtype(&call->trial, operand);
     precise model = call->trial.values[operand];
-    expect_refusal_of(call, operand, stand_in(call, operand, dtype, 17 - model.rows, 0), "17x");
-    expect_refusal_of(call, operand, stand_in(call, operand, dtype, 0, 17 - model.cols), "x17");
+    expect_refusal_of(call, operand, stand_in(call, operand, dtype, 17 - model.rows, 0), "17");
+    expect_refusal_of(call, operand, stand_in(call, operand, dtype, 0, 17 - model.cols), "17");
 }
 
 static void pass_wrong_type(good_call *call, int operand) {

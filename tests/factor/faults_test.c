@@ -63,33 +63,45 @@ static void whole_work_survives_a_fault(void **state) {
     assert_int_equal(misses, 0);
 }
 
+static const routine *const splittable[] = {&cholesky, &triangular_solve, &qr_thin, &svd,
+                                            &solve_rcond};
+
+static trial oversized_trial(const routine *of) {
+    shape size = of->needs_square ? oversized_square(BERTH_F64) : oversized_tall(BERTH_F64);
+    return plain_trial(of, benign(BERTH_F64, size));
+}
+
 static void split_work_survives_a_fault(void **state) {
     (void)state;
-    const routine *routines[] = {&cholesky, &triangular_solve, &qr_thin, &svd, &solve_rcond};
     int misses = 0;
-    for (size_t i = 0; i < COUNT_OF(routines); i++) {
-        shape size =
-            routines[i]->needs_square ? oversized_square(BERTH_F64) : oversized_tall(BERTH_F64);
-        trial t = plain_trial(routines[i], benign(BERTH_F64, size));
+    for (size_t i = 0; i < COUNT_OF(splittable); i++) {
+        trial t = oversized_trial(splittable[i]);
         misses += try_faults(t, small_gpu_bytes()) +
                   try_faults(over_its_last_input(t), small_gpu_bytes());
     }
     assert_int_equal(misses, 0);
 }
 
+static int try_broken_gpu(trial t, int first_failure) {
+    char settings[64];
+    (void)snprintf(settings, sizeof settings, "LOG=off SIM_FAULTS=kernel:%d+", first_failure);
+    place broken = {"broken", BERTH_FORCE_GPU, small_gpu_bytes(), NULL};
+    broken.runtime = make_runtime_for(&broken, settings);
+    pose(&t);
+    run(&t, &broken);
+    expect_failure(&t, BERTH_ERR_DEVICE, "kernel");
+    assert_ok(berth_runtime_destroy(broken.runtime));
+    return conclude(&t);
+}
+
+/* Split work breaks after some of its parts have succeeded. */
 static void forced_work_on_a_broken_gpu_marks_every_output(void **state) {
     (void)state;
-    place broken = {"broken", BERTH_FORCE_GPU, 0, NULL};
-    broken.runtime = make_runtime_for(&broken, "LOG=off SIM_FAULTS=kernel:1+");
     int misses = 0;
-    for (const routine *const *of = single_routines; *of; of++) {
-        trial t = plain_trial(*of, benign(BERTH_F32, (shape){4, 4}));
-        pose(&t);
-        run(&t, &broken);
-        expect_failure(&t, BERTH_ERR_DEVICE, "kernel");
-        misses += conclude(&t);
-    }
-    assert_ok(berth_runtime_destroy(broken.runtime));
+    for (const routine *const *of = single_routines; *of; of++)
+        misses += try_broken_gpu(plain_trial(*of, benign(BERTH_F32, (shape){4, 4})), 1);
+    for (size_t i = 0; i < COUNT_OF(splittable); i++)
+        misses += try_broken_gpu(oversized_trial(splittable[i]), 12);
     assert_int_equal(misses, 0);
 }
 

@@ -86,14 +86,8 @@ static int try_marked_outputs(trial base, const place *where, generator *random)
 
 static int try_marked_inputs(trial base, const place *where, generator *random) {
     int misses = 0;
-    for (int input = base.routine->output_count; input < base.routine->operand_count; input++) {
-        trial t = reshuffled(base, random);
-        t.marks = 1U << input;
-        pose(&t);
-        run(&t, where);
-        expect_failure(&t, BERTH_ERR_NUMERIC, "cholesky");
-        misses += conclude(&t);
-    }
+    for (int input = base.routine->output_count; input < base.routine->operand_count; input++)
+        misses += misses_of_marked_input(reshuffled(base, random), where, input);
     return misses;
 }
 

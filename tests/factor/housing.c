@@ -120,14 +120,19 @@ berth_matrix *matrix_of(const place *where, berth_dtype dtype, precise values) {
     return house(where, values, dtype, BERTH_COL_MAJOR, PLAIN).matrix;
 }
 
-precise values_of(berth_matrix *matrix) {
+berth_status read_values(berth_matrix *matrix, precise *out) {
     frame f = frame_around(describe_matrix(matrix), 0);
-    precise values = zeros(f.rows, f.cols);
-    assert_ok(berth_matrix_acquire(matrix, BERTH_READ, &f.data, &f.ld));
+    berth_status status = berth_matrix_acquire(matrix, BERTH_READ, &f.data, &f.ld);
+    if (status != BERTH_OK) return status;
+    *out = zeros(f.rows, f.cols);
     for (int64_t col = 0; col < f.cols; col++) {
-        for (int64_t row = 0; row < f.rows; row++)
-            *precise_at(values, row, col) = load(&f, row, col);
+        for (int64_t row = 0; row < f.rows; row++) *precise_at(*out, row, col) = load(&f, row, col);
     }
-    assert_ok(berth_matrix_release(matrix));
+    return berth_matrix_release(matrix);
+}
+
+precise values_of(berth_matrix *matrix) {
+    precise values = {0};
+    assert_ok(read_values(matrix, &values));
     return values;
 }

@@ -26,6 +26,9 @@ bool demolish(housing self);
 
 /* Column-major and plain. */
 berth_matrix *matrix_of(const place *where, berth_dtype dtype, precise values);
+
+/* A failure leaves `*out` as it was. */
+berth_status read_values(berth_matrix *matrix, precise *out);
 precise values_of(berth_matrix *matrix);
 
 #endif

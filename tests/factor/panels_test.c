@@ -32,6 +32,18 @@ static void panels_may_leave_outputs_out(void **state) {
     assert_int_equal(misses, 0);
 }
 
+static void the_svd_of_a_wide_matrix_goes_by_panels(void **state) {
+    shape tall = oversized_tall(BERTH_F64);
+    generator random = {4};
+    int misses = 0;
+    for (int variant = 0; variant < (NO_U | NO_VT); variant++) {
+        trial t = random_trial(&svd, benign(BERTH_F64, (shape){tall.cols, tall.rows}), &random);
+        t.variant = variant;
+        misses += misses_of(t, *state);
+    }
+    assert_int_equal(misses, 0);
+}
+
 /* The ill-conditioned matrix must be read again after a first method has failed on it. */
 static void panels_may_overwrite_their_input(void **state) {
     generator random = {3};
@@ -45,10 +57,11 @@ static void panels_may_overwrite_their_input(void **state) {
     assert_int_equal(misses, 0);
 }
 
-static void panels_together_clear_the_marks_of_their_outputs(void **state) {
+static void panels_pass_on_the_mark_of_an_input_and_clear_those_of_the_outputs(void **state) {
     int misses = 0;
     for (const routine *const *of = by_panels; *of; of++) {
         trial t = plain_trial(*of, oversized(BERTH_F64));
+        misses += misses_of_marked_input(t, *state, (*of)->output_count);
         t.marks = (1U << (*of)->output_count) - 1;
         misses += misses_of(t, *state);
     }
@@ -85,8 +98,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_SMALL_GPU(any_tall_matrix_goes_by_panels),
         ON_SMALL_GPU(panels_may_leave_outputs_out),
+        ON_SMALL_GPU(the_svd_of_a_wide_matrix_goes_by_panels),
         ON_SMALL_GPU(panels_may_overwrite_their_input),
-        ON_SMALL_GPU(panels_together_clear_the_marks_of_their_outputs),
+        ON_SMALL_GPU(panels_pass_on_the_mark_of_an_input_and_clear_those_of_the_outputs),
         cmocka_unit_test(the_rest_fail_if_forced_and_otherwise_go_to_the_cpu),
     };
     return run_on_backend(tests);

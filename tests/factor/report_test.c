@@ -11,7 +11,7 @@ static berth_status call_solve(trial *t, berth_matrix *const *m, berth_flags fla
 }
 
 static berth_status call_solve_reduced(trial *t, berth_matrix *const *m, berth_flags flags) {
-    return berth_solve_reduced(m[0], m[2], m[3], 2 * t->specimen.rows, &t->report, flags);
+    return berth_solve_reduced(m[0], m[2], m[3], t->specimen.rows + 10, &t->report, flags);
 }
 
 static berth_status call_solve_rcond(trial *t, berth_matrix *const *m, berth_flags flags) {

@@ -75,11 +75,12 @@ static void a_tiled_output_may_lie_over_an_input(void **state) {
 }
 
 /* No one tile overwrites the whole output. */
-static void tiles_together_clear_the_mark_of_their_output(void **state) {
+static void tiles_pass_on_the_mark_of_an_input_and_clear_that_of_the_output(void **state) {
     const routine *routines[] = {&cholesky, &triangular_solve};
     int misses = 0;
     for (size_t i = 0; i < COUNT_OF(routines); i++) {
         trial t = plain_trial(routines[i], benign(BERTH_F64, oversized_square(BERTH_F64)));
+        misses += misses_of_marked_input(t, *state, 1);
         t.marks = 1;
         misses += misses_of(t, *state);
     }
@@ -93,7 +94,7 @@ int main(void) {
         ON_SMALL_GPU(right_hand_sides_may_be_what_does_not_fit),
         ON_SMALL_GPU(tiles_feed_later_calls_without_a_wait),
         ON_SMALL_GPU(a_tiled_output_may_lie_over_an_input),
-        ON_SMALL_GPU(tiles_together_clear_the_mark_of_their_output),
+        ON_SMALL_GPU(tiles_pass_on_the_mark_of_an_input_and_clear_that_of_the_output),
     };
     return run_on_backend(tests);
 }

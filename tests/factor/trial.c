@@ -102,26 +102,25 @@ void note_status(trial *t, berth_status status) {
     (void)snprintf(t->message, sizeof t->message, "%s", status ? berth_last_error() : "");
 }
 
+/* A GPU that is lost takes with it whatever only it held, and the outputs need not fare alike. */
 static void collect_outputs(trial *t, berth_matrix *const *m) {
-    bool first = true;
+    int count = 0, failed = 0;
     for (int i = 0; i < t->routine->output_count; i++) {
         if (!m[i]) continue;
-        berth_status status = berth_matrix_wait(m[i], -1);
-        if (first) note_status(t, status);
-        first = false;
-        expect(t, status == t->status, "output %d is %s, but the first is %s", i,
-               berth_status_name(status), berth_status_name(t->status));
-        if (status == BERTH_OK) t->values[i] = values_of(m[i]);
+        berth_status status = read_values(m[i], &t->values[i]);
+        if (status != BERTH_OK) note_status(t, status);
+        count++;
+        failed += status != BERTH_OK;
     }
+    expect(t, failed == 0 || failed == count || read_counter(t->where->runtime, "devices_lost") > 0,
+           "only %d of %d outputs are marked", failed, count);
 }
 
-/* Only a lost GPU may take an input with it. */
 static void check_inputs(trial *t, berth_matrix *const *m) {
-    if (read_counter(t->where->runtime, "devices_lost") > 0) return;
     for (int i = t->routine->output_count; i < t->routine->operand_count; i++) {
         if (t->marks >> i & 1 || (t->overlap != APART && i == t->overlapped_input)) continue;
-        expect(t,
-               berth_matrix_wait(m[i], -1) == BERTH_OK && are_equal(values_of(m[i]), t->values[i]),
+        precise after = {0};
+        expect(t, read_values(m[i], &after) == BERTH_OK && are_equal(after, t->values[i]),
                "input %d has changed", i);
     }
 }
@@ -154,6 +153,14 @@ void judge(trial *t) {
 int conclude(const trial *t) {
     free_temporaries();
     return t->misses;
+}
+
+int misses_of_marked_input(trial t, const place *where, int input) {
+    t.marks = 1U << input;
+    pose(&t);
+    run(&t, where);
+    expect_failure(&t, BERTH_ERR_NUMERIC, "pivot 0");
+    return conclude(&t);
 }
 
 int misses_of(trial t, const place *where) {

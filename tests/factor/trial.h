@@ -72,6 +72,9 @@ int conclude(const trial *t);
 /* All four steps. */
 int misses_of(trial t, const place *where);
 
+/* The same with a mark on one input, which every output must get. */
+int misses_of_marked_input(trial t, const place *where, int input);
+
 /* Keeps the status of a call, and its message. */
 void note_status(trial *t, berth_status status);
 

@@ -1,6 +1,17 @@
 find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
+# berth_oracle_sources(file...)
+#
+# Names test files that spend their time on expected values, in memory of their own. ThreadSanitizer
+# leaves them uninstrumented. So they must not synchronise by atomics, and must reach a matrix's
+# memory through load_element and store_element, which it does see.
+function(berth_oracle_sources)
+  if(BERTH_SANITIZE MATCHES thread)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
+  endif()
+endfunction()
+
 # berth_test(NAME SOURCES file... [LIBRARIES target...] [BACKENDS none|sim|cuda...])
 #
 # Builds bin/test-NAME. With BACKENDS it runs once for each, as NAME.BACKEND, with BERTH_BACKEND set.

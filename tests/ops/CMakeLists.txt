@@ -1,6 +1,7 @@
 # The operations, through the public API alone.
 add_library(berth-test-ops STATIC places.c problem.c reference.c)
 target_link_libraries(berth-test-ops PUBLIC berth-test-support berth)
+berth_oracle_sources(conditioning.c float32_rank.c problem.c reference.c solve.c solve_extremes.c)
 
 add_subdirectory(conformance)
 

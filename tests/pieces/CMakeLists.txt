@@ -1,5 +1,7 @@
 add_library(berth-test-pieces STATIC fixture.c)
 target_link_libraries(berth-test-pieces PUBLIC berth-test-harness)
+berth_oracle_sources(fixture.c folds_test.c property_test.c residency_test.c solve_test.c
+  stores_test.c views_test.c)
 
 function(pieces_test name)
   berth_test(pieces-${name} SOURCES ${name}_test.c

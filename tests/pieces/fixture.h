@@ -4,13 +4,6 @@
 
 #include "runtime/harness/harness.h"
 
-/* A sweep of faults takes every so many calls. ThreadSanitizer makes each run ten times as long. */
-#ifdef __SANITIZE_THREAD__
-enum { SWEEP_STEP = 5 };
-#else
-enum { SWEEP_STEP = 1 };
-#endif
-
 typedef struct rig {
     berth_runtime *runtime;
     int contexts;

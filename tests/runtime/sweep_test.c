@@ -145,8 +145,10 @@ static void sweep(int kind) {
     uint64_t heap_before = heap_bytes(), tried = 0;
     int64_t threads_before = process_figure("Threads");
     int runs_with_errors = 0;
+    uint64_t step = kind == FAULT_THREAD ? 1 : SWEEP_STEP;
     for (int onwards = 0; onwards <= 1; onwards++)
-        for (uint64_t call = 1; run_with_fault(kind, call, onwards, &runs_with_errors); call++)
+        for (uint64_t call = 1; run_with_fault(kind, call, onwards, &runs_with_errors);
+             call += step)
             tried++;
     print_message("%s: %" PRIu64 " faults tried, %d ended with a clear error\n", KIND_NAMES[kind],
                   tried, runs_with_errors);

@@ -4,3 +4,4 @@ target_include_directories(berth-test-support PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(berth-test-support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_link_libraries(berth-test-support PUBLIC ${CMOCKA_LIBRARY} m)
+berth_oracle_sources(asserts.c generator.c)

@@ -16,6 +16,13 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 
+/* A sweep of faults takes every so many calls. ThreadSanitizer makes each run ten times as long. */
+#ifdef __SANITIZE_THREAD__
+enum { SWEEP_STEP = 5 };
+#else
+enum { SWEEP_STEP = 1 };
+#endif
+
 /* objects.c */
 
 /* Each destroys the config, as in `pool_from(make_config("LANES=1"))`. */

@@ -68,12 +68,19 @@ _protocols.install()
 atexit.register(_berth.shut_down)
 
 
-class Solution(NamedTuple):
-    """What lstsq finds. It will always be these three items, so it is safe to unpack."""
-
+class _SolutionItems(NamedTuple):
     x: Matrix
     residual_norm: float
     rank: int
+
+
+class Solution(_SolutionItems):
+    """What lstsq finds. It will always be the three items x, residual_norm and rank, so it is
+    safe to unpack. Its other findings are only attributes.
+    """
+
+    condition: float = math.nan
+    steps: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +134,10 @@ def log(a: Array) -> Matrix:
 
 def lstsq(a: Array, b: Array) -> Solution:
     """The shortest x that minimises |ax - b|, for a of any shape and rank."""
-    return Solution(*_berth.solve(a, b))
+    x, residual_norm, rank, condition, steps = _berth.solve(a, b)
+    solution = Solution(x, residual_norm, rank)
+    solution.condition, solution.steps = condition, steps
+    return solution
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 /* Matrices on other libraries' arrays, which come by Python's buffer protocol or by DLPack. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,14 +110,26 @@ static bool describe_capsule(borrowed_array *self, PyObject *capsule, DLTensor *
     return self->source.plain;
 }
 
+/* The library also takes int64, but a Matrix holds only floats. */
+static bool check_floats(DLDataType type) {
+    if (type.code == kDLFloat && type.lanes == 1 && (type.bits == 32 || type.bits == 64))
+        return true;
+    char message[128];
+    snprintf(message, sizeof message,
+             "dlpack_import: the elements have type code %d and %d bits; they must be float32 or "
+             "float64",
+             type.code, type.bits * type.lanes);
+    return refuse_argument(message);
+}
+
 static bool import_capsule(borrowed_array *self, PyObject *array, int device_type, int device_id,
                            berth_matrix **out) {
     PyObject *capsule = PyObject_CallMethod(foreign, "ask_for_capsule", "Oiii", array, device_type,
                                             device_id, HAS_VERSIONS);
     if (!capsule) return false;
     DLTensor description = {0};
-    bool imported =
-        describe_capsule(self, capsule, &description) && hand_over(self, description, out);
+    bool imported = describe_capsule(self, capsule, &description) &&
+                    check_floats(description.dtype) && hand_over(self, description, out);
     if (imported)
         PyCapsule_SetName(capsule,
                           self->source.plain ? "used_" PLAIN_NAME : "used_" VERSIONED_NAME);

@@ -169,11 +169,14 @@ PyObject *apply_solve(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *a, *b;
     if (!PyArg_ParseTuple(arguments, "OO", &a, &b)) return NULL;
     /* A solve that is only planned leaves these as they are. */
-    berth_solve_report report = {.size = sizeof report, .rank = -1, .residual_norm = NAN};
+    berth_solve_report report = {
+        .size = sizeof report, .rank = -1, .residual_norm = NAN, .condition = NAN};
     call c = {0};
     PyObject *x = finish(
         &c, take_input(&c, a, &c.a) && take_input(&c, b, &c.b) &&
                 make_output(&c, c.b, c.a->cols, c.b->cols) &&
                 CALL(berth_solve(c.out->handle, c.a->handle, c.b->handle, &report, c.flags)));
-    return x ? Py_BuildValue("NdL", x, report.residual_norm, (long long)report.rank) : NULL;
+    return x ? Py_BuildValue("NdLdL", x, report.residual_norm, (long long)report.rank,
+                             report.condition, (long long)report.steps)
+             : NULL;
 }

@@ -54,20 +54,32 @@ static berth_status read_strides(const DLTensor *tensor, matrix_recipe *out) {
     return BERTH_OK;
 }
 
+static DLDataType type_of(berth_dtype dtype) {
+    return (DLDataType){dtype == BERTH_I64 ? kDLInt : kDLFloat, (uint8_t)(8 * dtype_bytes(dtype)),
+                        1};
+}
+
+static berth_status read_type(DLDataType type, berth_dtype *out) {
+    for (*out = BERTH_F64; *out <= BERTH_I64; ++*out) {
+        DLDataType known = type_of(*out);
+        if (type.code == known.code && type.bits == known.bits && type.lanes == 1) return BERTH_OK;
+    }
+    return fail(BERTH_ERR_ARGUMENT,
+                "dlpack_import: the elements have type code %d and %d bits; they must be "
+                "float32, float64 or int64",
+                type.code, type.bits * type.lanes);
+}
+
 static berth_status read_tensor(const DLTensor *tensor, matrix_recipe *out) {
-    DLDataType type = tensor->dtype;
-    if (type.code != kDLFloat || type.lanes != 1 || (type.bits != 32 && type.bits != 64))
-        return fail(BERTH_ERR_ARGUMENT,
-                    "dlpack_import: the elements have type code %d and %d bits; they must be "
-                    "float32 or float64",
-                    type.code, type.bits * type.lanes);
+    berth_dtype dtype;
+    TRY(read_type(tensor->dtype, &dtype));
     if (tensor->ndim < 0 || tensor->ndim > 2)
         return fail(BERTH_ERR_ARGUMENT, "dlpack_import: there are %d axes; a matrix has at most 2",
                     tensor->ndim);
     if (tensor->ndim && !tensor->shape)
         return fail(BERTH_ERR_ARGUMENT, "dlpack_import: the shape is NULL");
     *out =
-        (matrix_recipe){.dtype = type.bits == 64 ? BERTH_F64 : BERTH_F32,
+        (matrix_recipe){.dtype = dtype,
                         .rows = tensor->ndim > 0 ? tensor->shape[0] : 1,
                         .cols = tensor->ndim > 1 ? tensor->shape[1] : 1,
                         .wraps = true,
@@ -146,7 +158,7 @@ berth_status berth_dlpack_export(berth_matrix *matrix, berth_access access, bert
         .data = memory.data,
         .device = device_of(matrix->window.data->storage.store->pool, self->loan.place),
         .ndim = 2,
-        .dtype = {kDLFloat, (uint8_t)(8 * dtype_bytes(memory.dtype)), 1},
+        .dtype = type_of(memory.dtype),
         .shape = self->shape,
         .strides = self->strides};
     self->plain = (DLManagedTensor){tensor, self, delete_plain};

@@ -101,6 +101,26 @@ class Values(unittest.TestCase):
             self.assertAlmostEqual(solution.residual_norm**2, squares[0])
             self.assertEqual(berth.explain(solution.x).place, place)
 
+    def test_a_solution_tells_its_condition_and_is_still_three_items(self):
+        a = uniform(30, 3) * [1, 1e3, 1e-3]
+        solution = berth.lstsq(a, uniform(30))
+        self.assertLess(abs(math.log(solution.condition / np.linalg.cond(a))), math.log(3))
+        self.assertIn(solution.steps, range(5))
+        self.assertEqual(len(solution), 3)
+        self.assertEqual(berth.lstsq(np.ones((5, 2)), uniform(5)).condition, math.inf)
+
+    def test_integers_are_refused_as_buffers_and_as_tensors(self):
+        for dtype in [np.int64, np.int32]:
+            array = np.arange(3, dtype=dtype)
+
+            class Tensor:
+                __dlpack__ = array.__dlpack__
+                __dlpack_device__ = array.__dlpack_device__
+
+            for given, error in [(array, TypeError), (Tensor(), berth.ArgumentError)]:
+                for use in [berth.asmatrix, berth.sqrt]:
+                    self.assertRaisesRegex(error, "must be float32 or float64", use, given)
+
     def test_the_same_array_may_be_passed_twice(self):
         a = uniform(8, 8).astype(np.float32)
         a.flags.writeable = False

@@ -194,6 +194,28 @@ static void what_a_consumer_writes_is_seen_everywhere(void **state) {
     destroy_matrices(a);
 }
 
+static void int64_comes_and_goes_with_every_bit(void **state) {
+    producer *self = *state;
+    const int64_t first = (INT64_C(1) << 60) + 1; /* no double holds it */
+    int64_t *given = (int64_t *)self->data;
+    self->shape[0] = self->shape[1] = 2;
+    self->tensor.dl_tensor.dtype.code = kDLInt;
+    for (int i = 0; i < 4; i++) given[i / 2 * PITCH + i % 2] = first + i;
+    berth_matrix *a = import(self, BERTH_READ);
+    berth_matrix *next = make_matrix(self->runtime, BERTH_I64, BERTH_ROW_MAJOR, 2, 2, NULL);
+    assert_int_equal(describe_matrix(a).dtype, BERTH_I64);
+    assert_ok(berth_binary_scalar(next, a, BERTH_ADD, 1, BERTH_ON(1)));
+
+    DLManagedTensor *back = export(self, next, BERTH_FORCE_CPU);
+    const DLTensor *seen = &back->dl_tensor;
+    assert_memory_equal(&seen->dtype, (&(DLDataType){kDLInt, 64, 1}), sizeof seen->dtype);
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(((int64_t *)seen->data)[i / 2 * seen->strides[0] + i % 2], first + i + 1);
+    back->deleter(back);
+    destroy_matrices(a, next);
+    assert_ok(berth_runtime_wait(self->runtime));
+}
+
 static void a_refused_tensor_stays_its_owners(void **state) {
     producer *self = *state;
     DLManagedTensor *given = &self->tensor;
@@ -204,9 +226,12 @@ static void a_refused_tensor_stays_its_owners(void **state) {
     self->strides[1] = 2;
     assert_error(berth_dlpack_import(self->runtime, given, BERTH_READ, NULL, &a),
                  BERTH_ERR_ARGUMENT, "(203, 2)");
-    given->dl_tensor.dtype.code = kDLInt;
+    given->dl_tensor.dtype.code = kDLUInt;
     assert_error(berth_dlpack_import(self->runtime, given, BERTH_READ, NULL, &a),
-                 BERTH_ERR_ARGUMENT, "float32 or float64");
+                 BERTH_ERR_ARGUMENT, "float32, float64 or int64");
+    given->dl_tensor.dtype = (DLDataType){kDLInt, 32, 1};
+    assert_error(berth_dlpack_import(self->runtime, given, BERTH_READ, NULL, &a),
+                 BERTH_ERR_ARGUMENT, "32 bits");
     assert_int_equal(self->deletions, 0);
 }
 
@@ -236,6 +261,7 @@ int main(void) {
         with_producer(a_consumer_runs_after_the_result_and_before_the_next_write),
         with_producer(an_export_stays_in_place_while_memory_runs_short),
         with_producer(what_a_consumer_writes_is_seen_everywhere),
+        with_producer(int64_comes_and_goes_with_every_bit),
         with_producer(a_refused_tensor_stays_its_owners),
         with_producer(a_versioned_tensor_keeps_its_read_only_flag)};
     return cmocka_run_group_tests(tests, NULL, NULL);

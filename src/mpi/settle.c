@@ -91,6 +91,27 @@ static double unscale(table x, table r, table scales) {
     return norm;
 }
 
+static berth_status divide_singular_values(scratch *space, table r, int64_t count, double *out) {
+    berth_matrix *factor, *found;
+    table values;
+    REQUIRE(scratch_copy(space, r, &factor));
+    REQUIRE(scratch_matrix(space, r.cols, 1, &found));
+    REQUIRE(scratch_table(space, r.cols, 1, &values));
+    REQUIRE(berth_svd(NULL, found, NULL, factor, BERTH_FORCE_CPU));
+    REQUIRE(table_from_matrix(values, found));
+    *out = values.values[0] / values.values[count - 1];
+    return BERTH_OK;
+}
+
+/* A's columns share one scale, so R has A's condition number; where they cannot, both overflow. But
+ * the R of a wide A has more singular values than A, and the rest are no part of it. */
+static berth_status correct_condition(const call *self, table r, berth_solve_report *report) {
+    if (self->all_rows >= r.cols || report->rank != self->all_rows) return BERTH_OK;
+    scratch space = {.runtime = self->space.runtime, .dtype = BERTH_F64};
+    return scratch_close(&space,
+                         divide_singular_values(&space, r, self->all_rows, &report->condition));
+}
+
 berth_status settle(call *self, table x, berth_solve_report *report) {
     table scales = {0}, r = {0};
     scratch space = {.runtime = self->space.runtime, .dtype = self->space.dtype};
@@ -100,8 +121,9 @@ berth_status settle(call *self, table x, berth_solve_report *report) {
     REQUIRE(tsqr(self, scales, &r));
     if (self->job->rank == ROOT) {
         int64_t rows = self->space.dtype == BERTH_F64 ? self->all_rows : ROWS_FOR_FLOAT32_CUT;
-        status = solve_factor(self, table_columns(r, 0, x.rows), table_columns(r, x.rows, x.cols),
-                              rows, x, report);
+        table of_a = table_columns(r, 0, x.rows);
+        status = solve_factor(self, of_a, table_columns(r, x.rows, x.cols), rows, x, report);
+        if (status == BERTH_OK) status = correct_condition(self, of_a, report);
         if (status == BERTH_OK) report->residual_norm = unscale(x, r, scales);
     }
     return status;

@@ -3,6 +3,6 @@
 
 #include "mpi/call.h"
 
-/* Collective. Factors [A B] again, scaled and in float64. Fills `x` and the report's rank and
- * residual on the root only, and a failure of that last step is the root's alone. */
+/* Collective. Factors [A B] again, scaled and in float64. Fills `x` and the report's rank,
+ * residual and condition on the root only, and a failure of that last step is the root's alone. */
 berth_status settle(call *self, table x, berth_solve_report *report);

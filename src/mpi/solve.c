@@ -17,7 +17,7 @@
 typedef enum verdict { DOUBTFUL, FULL_RANK, REFINABLE } verdict;
 
 /* What the root tells the others. */
-enum { RANK, RESIDUAL_NORM, VERDICT, FINDINGS };
+enum { RANK, RESIDUAL_NORM, CONDITION, VERDICT, FINDINGS };
 
 typedef struct solution {
     table r;       /* of [A B] */
@@ -62,6 +62,7 @@ static verdict judge(const call *self, table r, table inverse) {
 static void note_report(solution *found, const berth_solve_report *report) {
     found->findings[RANK] = (double)report->rank;
     found->findings[RESIDUAL_NORM] = report->residual_norm;
+    found->findings[CONDITION] = report->condition;
 }
 
 static berth_status solve_on_root(call *self, solution *found) {
@@ -150,7 +151,9 @@ static berth_status solve(call *self) {
     REQUIRE(call_finish(self, found.x));
 
     berth_solve_report report = {.rank = (int64_t)found.findings[RANK],
-                                 .residual_norm = found.findings[RESIDUAL_NORM]};
+                                 .residual_norm = found.findings[RESIDUAL_NORM],
+                                 .condition = found.findings[CONDITION],
+                                 .steps = found.findings[VERDICT] == REFINABLE};
     report.method = report.rank < self->a_cols ? BERTH_METHOD_SVD : BERTH_METHOD_QR;
     if (self->report) fill_struct(self->report, &report, sizeof report);
     return BERTH_OK;

@@ -350,6 +350,56 @@ static void anything_not_finite_makes_the_residual_nan(void **state) {
     }
 }
 
+/* One entry in each row and column of the leading square, so these are its singular values. */
+static berth_solve_report solve_graded(berth_dtype dtype, int64_t rows, int64_t cols,
+                                       double largest, double smallest) {
+    berth_matrix *a = zeros(dtype, rows, cols), *b = random_matrix(dtype, rows, 1, 0);
+    double *values = read_matrix(a);
+    int64_t count = rows < cols ? rows : cols;
+    for (int64_t i = 0; i < count; i++)
+        values[(rows - 1 - i * (rows / count)) * cols + i] = i ? largest : smallest;
+    write_matrix(a, values);
+    free(values);
+    berth_matrix *own_a = own_rows(a), *own_b = own_rows(b), *x = zeros(dtype, cols, 1);
+    berth_solve_report report = {.size = sizeof report};
+    assert_ok(berth_mpi_solve(job, x, own_a, own_b, &report, BERTH_AUTO));
+    destroy_matrices(a, b, x, own_a, own_b);
+    return report;
+}
+
+static void the_condition_is_that_of_all_the_rows_unscaled(void **state) {
+    (void)state;
+    static const struct {
+        berth_dtype dtype;
+        int64_t rows, cols;
+        double largest, smallest;
+        int64_t steps;
+    } cases[] = {{BERTH_F64, 40, 4, 2, 1e-9, 1},      {BERTH_F32, 40, 4, 2, 1e-3, 1},
+                 {BERTH_F64, 40, 4, 1e200, 1e-50, 0}, {BERTH_F32, 40, 4, 1e30, 1e20, 0},
+                 {BERTH_F64, 4, 9, 2, 1e-6, 0},       {BERTH_F32, 4, 9, 2, 1e-2, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        berth_solve_report report = solve_graded(cases[i].dtype, cases[i].rows, cases[i].cols,
+                                                 cases[i].largest, cases[i].smallest);
+        assert_close(log(report.condition), log(cases[i].largest / cases[i].smallest), log(3));
+        assert_int_equal(report.steps, cases[i].steps);
+    }
+    assert_close(solve_graded(BERTH_F64, 40, 4, 1, 0).condition, INFINITY, 0);
+    assert_close(solve_graded(BERTH_F64, 4, 9, 1, 0).condition, INFINITY, 0);
+    assert_close(solve_graded(BERTH_F64, 40, 4, 1e300, 1e-300).condition, INFINITY, 0);
+}
+
+static void int64_on_any_rank_is_refused_by_all(void **state) {
+    (void)state;
+    berth_dtype dtype = own_rank() == rank_count() - 1 ? BERTH_I64 : BERTH_F64;
+    berth_matrix *a = zeros(dtype, 2, 2), *c = zeros(dtype, 2, 2), *sum = zeros(dtype, 1, 1);
+    assert_error(berth_mpi_reduce(job, sum, BERTH_SUM, BERTH_ALL, a, BERTH_AUTO),
+                 BERTH_ERR_ARGUMENT, "mpi_reduce: a matrix is int64");
+    assert_error(berth_mpi_gram(job, c, a, BERTH_AUTO), BERTH_ERR_ARGUMENT, "int64");
+    assert_error(berth_mpi_crossprod(job, c, a, a, BERTH_AUTO), BERTH_ERR_ARGUMENT, "int64");
+    assert_error(berth_mpi_solve(job, c, a, a, NULL, BERTH_AUTO), BERTH_ERR_ARGUMENT, "int64");
+    destroy_matrices(a, c, sum);
+}
+
 /* The last rank's calls go wrong. Each good call after a bad one shows that the job still works. */
 static void a_bad_argument_on_one_rank_is_the_same_error_on_all(void **state) {
     (void)state;
@@ -417,6 +467,9 @@ int main(void) {
                                         start_job, end_job),
         cmocka_unit_test_setup_teardown(anything_not_finite_makes_the_residual_nan, start_job,
                                         end_job),
+        cmocka_unit_test_setup_teardown(the_condition_is_that_of_all_the_rows_unscaled, start_job,
+                                        end_job),
+        cmocka_unit_test_setup_teardown(int64_on_any_rank_is_refused_by_all, start_job, end_job),
         cmocka_unit_test_setup_teardown(a_bad_argument_on_one_rank_is_the_same_error_on_all,
                                         start_job, end_job),
         cmocka_unit_test_teardown(a_failing_gpu_on_one_rank_is_the_same_error_on_all, end_job),

@@ -73,6 +73,7 @@ class Solve(unittest.TestCase):
         x = [round(float(word), 13) for word in result.stdout.split()]
         self.assertEqual(x, [1, 2])
         self.assertRegex(result.stderr, r"rank: +2 of 2\nresidual: +2\.449489742783")
+        self.assertRegex(result.stderr, r"\ncondition: \d")
 
     def test_bad_input_is_reported_once(self):
         a = self.save("a.npy", [[1], [2]])

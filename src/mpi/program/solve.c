@@ -87,6 +87,7 @@ static berth_status solve_and_report(const program *self, const problem *given) 
     fprintf(stderr, "processes: %d\n", self->rank_count);
     fprintf(stderr, "rank:      %" PRId64 " of %" PRId64 "\n", report.rank, given->host[A].cols);
     fprintf(stderr, "residual:  %.15g\n", report.residual_norm);
+    fprintf(stderr, "condition: %.2g\n", report.condition);
     fprintf(stderr, "sent:      %" PRIu64 " bytes\n", all_bytes);
     fprintf(stderr, "time:      %.6f s\n", seconds);
     fprintf(stderr, "merging:   %.6f s\n", after.merge_seconds - before.merge_seconds);

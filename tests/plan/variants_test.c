@@ -81,6 +81,15 @@ static void element_wise_work_keeps_its_numbers(void **state) {
     expect_saved_as("transpose", 2000, berth_transpose(out, a, BERTH_AUTO));
 }
 
+static void later_formulas_follow_the_earlier_ones(void **state) {
+    (void)state;
+    expect_saved_as("map", 2005, berth_unary(out, BERTH_NEG, a, BERTH_AUTO));
+    expect_saved_as("function", 2014, berth_unary(out, BERTH_TANH, a, BERTH_AUTO));
+    expect_saved_as("map", 2019, berth_unary(out, BERTH_NOT, a, BERTH_AUTO));
+    expect_saved_as("function", 3113, berth_binary(out, a, BERTH_MOD, a, BERTH_AUTO));
+    expect_saved_as("map", 3115, berth_binary(out, a, BERTH_OR, a, BERTH_AUTO));
+}
+
 static void reductions_keep_their_numbers(void **state) {
     (void)state;
     berth_matrix *results[] = {sized(1, 1), sized(SIDE, 1), sized(1, SIDE)};
@@ -135,6 +144,7 @@ static void copies_keep_their_names(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(element_wise_work_keeps_its_numbers, begin, end),
+        cmocka_unit_test_setup_teardown(later_formulas_follow_the_earlier_ones, begin, end),
         cmocka_unit_test_setup_teardown(reductions_keep_their_numbers, begin, end),
         cmocka_unit_test_setup_teardown(products_keep_their_numbers, begin, end),
         cmocka_unit_test_setup_teardown(factorisations_keep_their_numbers, begin, end),

@@ -20,7 +20,7 @@ static const struct flag_row {
     [FLAG_INTERCEPT] = {"--intercept", NULL, NULL, "fit a constant too, as the first coefficient"},
     [FLAG_COLUMNS] = {"--columns", NULL, "LIST", "use only these columns of the first file: age,3"},
     [FLAG_IGNORE] = {"--ignore", NULL, "LIST", "use all its columns but these, which may be text"},
-    [FLAG_BY] = {"--by", NULL, "row|col", "one value for each row, or for each column"},
+    [FLAG_BY] = {"--by", NULL, "row|col", "work on each row, or on each column"},
     [FLAG_F32] = {"--f32", NULL, NULL, "compute in float32"},
     [FLAG_OUTPUT] = {"--output", "-o", "FILE", "write here: .mtx, .csv, .tsv, .npy or plain text"},
     [FLAG_HELP] = {"--help", "-h", NULL, "show this"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/machine.h"
+#include "cli/operations.h"
 #include "cli/report.h"
 
 typedef struct checkup {
@@ -25,6 +26,12 @@ void check_pair(checkup *test, int from_context, int to_context);
 
 /* Every operation on one context, against the CPU. */
 void check_operations(checkup *test, int context);
+
+/* Whether the library takes this variant in this type. */
+bool check_accepts(checkup *test, request work);
+
+/* Makes up inputs, as large as lets the operation fit the context whole. */
+bool check_make_inputs(checkup *test, request *work, int context);
 
 /* Well-mixed bits that depend on `seed` alone. */
 static inline uint64_t check_scramble(uint64_t seed) {

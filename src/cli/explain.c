@@ -44,8 +44,8 @@ static exit_status parse_request(const invocation *call, request *work) {
         return fail(EXIT_USAGE,
                     "explain: unknown operation '%s'; 'berth explain --help' lists them",
                     call->words[0]);
-    if (call->flags[FLAG_BY] && chosen != find_operation("reduce"))
-        return fail_usage(call, "--by is for reduce, not %s", chosen->name);
+    if (call->flags[FLAG_BY] && !chosen->takes_axis)
+        return fail_usage(call, "%s has no axis for --by to name", chosen->name);
 
     exit_status status = parse_axis(call, &work->axis);
     int next_word = 1;
@@ -154,13 +154,14 @@ static exit_status run(const invocation *call) {
 
 static void print_operations(void) {
     puts("\nA shape is ROWSxCOLS. The first variant is the default. The operations:");
-    for (const operation *each = operations; each->name; each++) {
+    const operation *each;
+    for (int index = 0; (each = operation_at(index)); index++) {
         printf("  %s", each->name);
         for (const choice *variant = each->variants; variant && variant->name; variant++)
             printf("%s%s%s", variant == each->variants ? " [" : "|", variant->name,
                    variant[1].name ? "" : "]");
         for (int i = 0; i < each->shape_count; i++) fputs(" SHAPE", stdout);
-        putchar('\n');
+        puts(each->takes_axis ? " [--by row|col]" : "");
     }
 }
 

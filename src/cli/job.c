@@ -65,7 +65,7 @@ static exit_status wrap_input(job *self, int index, berth_runtime *runtime) {
 
 /* Acquires `result` and describes it as `file`, closing any gaps between its columns. */
 static berth_status acquire_packed(const request *work, berth_matrix *result, io_matrix *file) {
-    shape size = work->operation->result_shape(work);
+    shape size = work->operation->outputs[0].shape_of(work);
     *file = (io_matrix){work->dtype, BERTH_COL_MAJOR, size.rows, size.cols, NULL, NULL};
     int64_t ld = 0;
     berth_status status = berth_matrix_acquire(result, BERTH_READ_WRITE, &file->data, &ld);
@@ -94,25 +94,26 @@ static exit_status write_result(const char *path, const io_matrix *file) {
     return io_write(path, file, &error) ? EXIT_OK : fail_io(&error);
 }
 
-static exit_status compute_and_write(const request *work, const invocation *call) {
-    double start_seconds = now_seconds();
-    berth_matrix *result = NULL;
-    berth_decision decision = {.size = sizeof decision};
-    io_matrix file;
-    berth_status computed = request_submit(call->runtime, work, BERTH_AUTO, &result);
+static berth_status compute(job *self, berth_runtime *runtime) {
+    self->decision.size = sizeof self->decision;
+    berth_status status = request_submit(runtime, &self->work, BERTH_AUTO, self->results);
+    berth_matrix *result = self->results[0];
     /* A task that fails on a GPU moves, so its place is final only once it has finished. */
-    if (computed == BERTH_OK) computed = berth_matrix_wait(result, -1);
-    if (computed == BERTH_OK) computed = berth_matrix_decision(result, &decision);
-    if (computed == BERTH_OK) computed = acquire_packed(work, result, &file);
+    if (status == BERTH_OK) status = berth_matrix_wait(result, -1);
+    if (status == BERTH_OK) status = berth_matrix_decision(result, &self->decision);
+    return status == BERTH_OK ? acquire_packed(&self->work, result, &self->answer) : status;
+}
+
+static exit_status compute_and_write(job *self, const invocation *call) {
+    double start_seconds = now_seconds();
+    exit_status status = outcome_of(compute(self, call->runtime));
     double seconds = now_seconds() - start_seconds;
 
-    exit_status status = outcome_of(computed);
-    if (computed == BERTH_OK) {
-        status = write_result(call->flags[FLAG_OUTPUT], &file);
-        if (status == EXIT_OK)
-            print_decision(berth_runtime_pool(call->runtime), &decision, seconds);
-    }
-    berth_matrix_destroy(result);
+    const char *path = call->flags[FLAG_OUTPUT];
+    bool is_json = call->flags[FLAG_JSON] != NULL, to_file = path && strcmp(path, "-") != 0;
+    if (status == EXIT_OK && (to_file || !is_json)) status = write_result(path, &self->answer);
+    if (status == EXIT_OK && !is_json)
+        print_decision(berth_runtime_pool(call->runtime), &self->decision, seconds);
     return status;
 }
 
@@ -121,10 +122,11 @@ exit_status job_run(job *self, const invocation *call) {
     exit_status status = EXIT_OK;
     for (int i = 0; i < self->work.operation->shape_count && status == EXIT_OK; i++)
         status = wrap_input(self, i, call->runtime);
-    return status == EXIT_OK ? compute_and_write(&self->work, call) : status;
+    return status == EXIT_OK ? compute_and_write(self, call) : status;
 }
 
 void job_clear(job *self) {
+    results_clear(self->results);
     request_clear(&self->work);
     for (int i = 0; i < MAX_INPUTS; i++) io_matrix_free(&self->files[i]);
 }

@@ -12,12 +12,18 @@ typedef struct job {
     request work;
     io_matrix files[MAX_INPUTS];
     bool needs_finite; /* one NaN or infinity would spoil the whole result */
+
+    /* Filled in by job_run. */
+    berth_matrix *results[MAX_OUTPUTS];
+    io_matrix answer; /* on the memory of the first result */
+    berth_decision decision;
 } job;
 
 /* Reads the first `count` inputs. With --response, the first is a table that gives the second. */
 exit_status job_read(job *self, const invocation *call, char *const *paths, int count);
 
-/* Computes and writes the result, and says on standard error where it ran and why. */
+/* Computes and writes the result, and says on standard error where it ran and why. With
+ * --json it prints nothing, and writes only to a file. */
 exit_status job_run(job *self, const invocation *call);
 
 void job_clear(job *self);

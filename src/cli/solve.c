@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "cli/job.h"
+#include "cli/json.h"
+#include "cli/noise.h"
 #include "cli/report.h"
 
 static exit_status read_problem(job *problem, const invocation *call) {
@@ -16,26 +18,85 @@ static exit_status read_problem(job *problem, const invocation *call) {
     return job_read(problem, call, call->words, call->word_count);
 }
 
-static const char *method_name(berth_method method) {
+typedef struct method_names {
+    const char *text, *json;
+} method_names;
+
+static method_names names_of(berth_method method) {
     switch (method) {
     case BERTH_METHOD_CHOLESKY:
-        return "Cholesky, refined";
+        return (method_names){"Cholesky, refined", "cholesky"};
     case BERTH_METHOD_QR:
-        return "QR";
+        return (method_names){"QR", "qr"};
     case BERTH_METHOD_SVD:
-        return "SVD";
+        return (method_names){"SVD", "svd"};
     }
-    return "unknown";
+    return (method_names){"unknown", "unknown"};
 }
 
-static void print_report(const berth_solve_report *report, const io_matrix *a) {
-    fprintf(stderr, "method:    %s\n", method_name(report->method));
+static void print_text(const fit *found) {
+    const berth_solve_report *report = found->report;
+    const io_matrix *a = found->a;
+    fprintf(stderr, "method:    %s\n", names_of(report->method).text);
     fprintf(stderr, "rank:      %" PRId64 " of %" PRId64 "%s\n", report->rank, a->cols,
             report->rank < a->cols ? ", so this is the shortest of many solutions" : "");
+    fprintf(stderr, "condition: %.2g\n", report->condition);
     fprintf(stderr, "residual:  %.15g\n", report->residual_norm);
     for (int64_t col = 0; a->names && col < a->cols; col++)
         fprintf(stderr, "%s%s%s", col == 0 ? "terms:     " : "", a->names[col],
                 col + 1 < a->cols ? ", " : "\n");
+}
+
+static void write_rows(json_writer *json, const char *key, const io_matrix *matrix) {
+    json_begin_array(json, key);
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        json_begin_array(json, NULL);
+        for (int64_t col = 0; col < matrix->cols; col++)
+            json_double(json, NULL, io_matrix_get(matrix, row, col));
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+static void print_json(const fit *found, const berth_decision *decision) {
+    const berth_solve_report *report = found->report;
+    const io_matrix *a = found->a;
+    json_writer json = json_start(stdout);
+    json_begin_object(&json, NULL);
+    json_string(&json, "place", decision->place == BERTH_PLACE_GPU ? "gpu" : "cpu");
+    json_string(&json, "reason", decision->reason);
+    json_string(&json, "method", names_of(report->method).json);
+    json_int(&json, "rank", report->rank);
+    json_double(&json, "condition", report->condition);
+    json_int(&json, "steps", report->steps);
+    json_double(&json, "residual_norm", report->residual_norm);
+    json_begin_array(&json, "terms");
+    for (int64_t col = 0; a->names && col < a->cols; col++) json_string(&json, NULL, a->names[col]);
+    json_end_array(&json);
+    write_rows(&json, "x", found->x);
+    json_end_object(&json);
+}
+
+/* A coefficient's number is not its column's in the file, once columns have been chosen. */
+static void warn_of_noise(const io_matrix *a, int64_t col, double largest) {
+    fputs("berth: warning: ", stderr);
+    if (a->names)
+        fprintf(stderr, "column '%s'", a->names[col]);
+    else
+        fprintf(stderr, "the column of coefficient %" PRId64, col + 1);
+    fprintf(stderr,
+            " never exceeds %.2g, and looks like rounding noise; it was fitted all the same, so "
+            "leave it out with --ignore\n",
+            largest);
+}
+
+static exit_status tell_of(const job *problem, const invocation *call) {
+    fit found = {&problem->files[0], &problem->files[1], &problem->answer, problem->work.report};
+    if (call->flags[FLAG_JSON])
+        print_json(&found, &problem->decision);
+    else
+        print_text(&found);
+    return find_noise(&found, warn_of_noise) ? EXIT_OK : fail(EXIT_FAILED, "solve: out of memory");
 }
 
 static exit_status run(const invocation *call) {
@@ -44,17 +105,18 @@ static exit_status run(const invocation *call) {
                    .needs_finite = true};
     exit_status status = read_problem(&problem, call);
     if (status == EXIT_OK) status = job_run(&problem, call);
-    if (status == EXIT_OK) print_report(&report, &problem.files[0]);
+    if (status == EXIT_OK) status = tell_of(&problem, call);
     job_clear(&problem);
     return status;
 }
 
 const command solve_command = {
     .name = "solve",
-    .forms = {"A B [--columns|--ignore LIST] [--f32] [-o FILE]",
-              "TABLE --response COLUMN [--intercept] [--columns|--ignore LIST] [--f32] [-o FILE]"},
+    .forms = {"A B [--columns|--ignore LIST] [--f32] [-o FILE] [--json]",
+              "TABLE --response COLUMN [--intercept] [--columns|--ignore LIST] [--f32] [-o FILE] "
+              "[--json]"},
     .summary = "Find the shortest X that minimises |AX - B|",
-    .flags = JOB_FLAGS | FLAG_BIT(FLAG_RESPONSE) | FLAG_BIT(FLAG_INTERCEPT),
+    .flags = JOB_FLAGS | FLAG_BIT(FLAG_RESPONSE) | FLAG_BIT(FLAG_INTERCEPT) | FLAG_BIT(FLAG_JSON),
     .min_words = 1,
     .max_words = 2,
     .run = run,

@@ -2,14 +2,14 @@
 
 import unittest
 
-from program import BACKEND, ProgramTest, main
+from program import BACKEND, OPERATIONS, ProgramTest, main
 
 
 class Healthy(ProgramTest):
     def test_two_contexts_pass_and_only_real_ones_are_timed(self):
         pair = {"sim_devices": "1G,1G"} if BACKEND == "sim" else {"devices": "0,0"}
         text = self.succeeds("check", **pair).stdout
-        for subject in ["all ones", "copies of 4 KiB", r"copy to .*GPU \d", "solve"]:
+        for subject in ["all ones", "copies of 4 KiB", r"copy to .*GPU \d", *OPERATIONS]:
             self.assertRegex(text, f"(?s)(\n  {subject} +ok.*){{2}}")
         self.assertRegex(text, r"all \d+ checks passed")
         self.assertEqual("GB/s" in text, BACKEND == "cuda")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,12 @@ from pathlib import Path
 
 BACKEND = os.environ.get("BERTH_BACKEND", "sim")
 PLACES = ["cpu"] if BACKEND == "none" else ["cpu", "gpu"]
-NIST = Path(__file__).resolve().parents[2] / "data" / "nist"
+ROOT = Path(__file__).resolve().parents[2]
+NIST = ROOT / "data" / "nist"
+CALLS = re.findall(
+    r"BERTH_API berth_status berth_(\w+)", (ROOT / "include/berth/ops.h").read_text()
+)
+OPERATIONS = set(CALLS) - {"solve_reduced"}  # which is planned and run as solve is
 EXIT_SKIPPED = 77
 
 

@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 from unittest import mock
 
-from program import NIST, ProgramTest, fields_of, main
+from program import NIST, OPERATIONS, ProgramTest, fields_of, main
 
 GIB = 2**30
 THREE_CARDS = "80G,40G,60G"
 PRODUCT = ["explain", "matmul", "4096x4096", "4096x4096"]
+FAMILIES = ["map", "function", "transpose", "pick", "scan", "sort", "take", "put", "select"]
+FAMILIES += ["cholesky", "lu", "triangular", "qr", "qr-thin", "eigh", "svd"]
 
 
 class Info(ProgramTest):
@@ -173,14 +175,34 @@ class Explain(ProgramTest):
 
     def test_every_operation_can_be_explained_beyond_any_memory(self):
         usage = self.succeeds("explain", "--help").stdout
-        forms = re.findall(r"(?m)^  (\w+)(?: \[.*\|(\w+)\])?((?: SHAPE)+)$", usage)
-        self.assertGreaterEqual(len(forms), 14)
+        forms = re.findall(r"(?m)^  (\w+)(?: \[\S*\|(\w+)\])?((?: SHAPE)+)", usage)
+        self.assertEqual({name for name, _, _ in forms}, OPERATIONS)
         for name, variant, shapes in forms:
             words = f"{name} {variant} {shapes.replace('SHAPE', '1000000x1000000')}"
             with self.subTest(words):
                 plan = self.json_of("explain", *words.split(), policy="budget")
                 self.assertEqual(plan["place"], "cpu")
-                self.assertGreaterEqual(plan["estimate_bytes"], 8 * 10**12)
+                least = 10**6 if name == "diagonal" else 10**12
+                self.assertGreaterEqual(plan["estimate_bytes"], 8 * least)
+
+    def test_the_other_shapes_follow_from_those_given(self):
+        for words, elements in [
+            ("take 5000x1 100x300 --by row", 5000 * 300),
+            ("take 1x5000 300x100 --by col", 5000 * 300),
+            ("put accumulate 300x5000 7x1 1x1 --by col", 300 * 5000),
+            ("arg_reduce max 3000x500 --by row", 3000 * 500),
+            ("reshape row 3000x500 1500000x1", 2 * 3000 * 500),
+            ("diagonal 1x2000", 2000**2),
+            ("lu 500x3000", 3000 * 500),
+            ("lu_solve trans 1000x1000 1000x3", 1000**2),
+            ("qr_form_q 3000x500", 2 * 3000 * 500),
+            ("qr_thin 500x3000", 2 * 3000 * 500),
+            ("svd 500x3000", 2 * 3000 * 500),
+            ("solve_rcond 3000x500 3000x2", 3000 * 500),
+        ]:
+            with self.subTest(words):
+                plan = self.json_of("explain", *words.split())
+                self.assertGreaterEqual(plan["estimate_bytes"], 8 * elements)
 
 
 class Calibrate(ProgramTest):
@@ -190,6 +212,10 @@ class Calibrate(ProgramTest):
         model = Path(result.stdout.rstrip("\n"))
         self.assertEqual(list(self.folder.iterdir()), [model])
         self.assertRegex(result.stderr, r"\[1/\d+\] \w")
+        runs = re.findall(r"(?m)^run 0 (\d+)(?: \d+){8} (.+)$", model.read_text())
+        self.assertLessEqual(
+            {(bits, name) for bits in ["32", "64"] for name in FAMILIES}, set(runs)
+        )
 
         model.write_text("damaged")
         self.succeeds("reduce", "sum", NIST / "norris.mtx", **machine)

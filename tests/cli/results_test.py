@@ -1,5 +1,6 @@
 """solve, matmul and reduce, forced to each place that the back end has."""
 
+import itertools
 import math
 import random
 import statistics
@@ -32,6 +33,7 @@ class Solve(ProgramTest):
             self.assertLessEqual(abs(got / wanted - 1), 10 ** -CERTIFIED_DIGITS[name])
         full_rank = f"{len(certified)} of {len(certified)}"
         self.assertEqual(fields_of(result.stderr)["rank"], full_rank)
+        self.assertNotIn("warning", result.stderr)
 
     def test_nist_problems_get_their_certified_digits(self):
         for name in CERTIFIED_DIGITS:
@@ -57,6 +59,68 @@ class Solve(ProgramTest):
         shortest = [5 / 6, 1 / 3, -1 / 6]
         self.assertLess(math.dist(column_of(result.stdout), shortest), 1e-12)
         self.assertRegex(fields_of(result.stderr)["rank"], "^2 of 3.*shortest")
+        self.assertEqual(fields_of(result.stderr)["condition"], "inf")
+        self.assertIsNone(self.json_of("solve", a, b)["condition"])
+
+    def test_the_condition_is_given_in_text_and_in_json(self):
+        table = self.write("t.csv", "y,a,b\n8,4,0\n3,0,0.001\n1,0,0\n")
+        fit = ["solve", table, "--response", "y"]
+        text = fields_of(self.computes(LAST_PLACE, *fit).stderr)
+        report = self.json_of(*fit, "-o", self.folder / "x", force=LAST_PLACE)
+        for condition in [float(text["condition"]), report["condition"]]:
+            self.assertLess(abs(math.log(condition / 4000)), math.log(3))
+        self.assertEqual((report["rank"], report["terms"]), (2, ["a", "b"]))
+        self.assertEqual(report["place"], LAST_PLACE)
+        self.assertAlmostEqual(report["residual_norm"], 1)
+        self.assertLess(math.dist([value for (value,) in report["x"]], [2, 3000]), 1e-9)
+        self.assertEqual(rows_of((self.folder / "x").read_text()), report["x"])
+
+
+class Noise(ProgramTest):
+    ROWS = 30
+
+    def setUp(self):
+        super().setUp()
+        numbers = random.Random(1)
+        self.a, self.other, error = (
+            [numbers.gauss(0, 1) for _ in range(self.ROWS)] for _ in range(3)
+        )
+        self.y = [3 + 2 * a + 0.1 * e for a, e in zip(self.a, error)]
+
+    def warnings(self, column, *flags, y=None, header="y,a,doubtful\n"):
+        rows = zip(y or self.y, self.a, column)
+        table = header + "".join(",".join(map(repr, row)) + "\n" for row in rows)
+        result = self.succeeds("solve", "-", "--response=1", *flags, stdin=table)
+        return [line for line in result.stderr.splitlines() if "warning" in line]
+
+    def centred(self, constant):
+        *_, total = itertools.accumulate([constant] * self.ROWS)
+        self.assertNotEqual(constant, total / self.ROWS)
+        return [constant - total / self.ROWS] * self.ROWS
+
+    def test_a_centred_constant_is_named(self):
+        for constant, flags in [(0.1, []), (2020.3, []), (0.1, ["--f32"]), (0.1, ["--json"])]:
+            (warning,) = self.warnings(self.centred(constant), *flags)
+            self.assertRegex(warning, "column 'doubtful'.*rounding noise")
+        (warning,) = self.warnings(self.centred(0.1), header="")
+        self.assertIn("coefficient 2 ", warning)
+
+    def test_so_is_what_rounding_leaves_of_a_difference(self):
+        left = [(value + 3) - 3 - value for value in self.other]
+        self.assertEqual(len(self.warnings(left, "--intercept")), 1)
+
+    def test_a_column_that_the_solve_drops_is_not(self):
+        self.assertEqual(self.warnings(self.centred(0.1), "--intercept"), [])
+        self.assertEqual(self.warnings([0] * self.ROWS), [])
+
+    def test_badly_scaled_data_is_not_noise(self):
+        y = [y + other for y, other in zip(self.y, self.other)]
+        for scale, response in [(1e-9, None), (1e20, None), (1e-20, y)]:
+            column = [scale * value for value in self.other]
+            self.assertEqual(self.warnings(column, "--intercept", y=response), [])
+        for name in CERTIFIED_DIGITS:
+            result = self.succeeds("solve", NIST / f"{name}.mtx", NIST / f"{name}_b.mtx", "--f32")
+            self.assertNotIn("warning", result.stderr)
 
 
 class Columns(ProgramTest):

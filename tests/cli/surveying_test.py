@@ -22,6 +22,7 @@ class Surveying(ProgramTest):
                     self.assertLess(error, 1e-9 * math.hypot(*wanted))
                     residual = float(fields_of(result.stderr)["residual"])
                     self.assertAlmostEqual(residual, residual_norm, places=9)
+                    self.assertNotIn("warning", result.stderr)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ class Usage(ProgramTest):
             ("'invert'", ["explain", "invert", "4x4"]),
             ("takes 2 shapes, not 1", ["explain", "matmul", "4x4"]),
             ("takes 1 shape, not 2", ["explain", "reduce", "4x4", "4x4"]),
-            ("--by is for reduce", ["explain", "gram", "4x4", "--by", "row"]),
+            ("gram has no axis", ["explain", "gram", "4x4", "--by", "row"]),
             ("'cbrt'", ["explain", "unary", "cbrt", "4x4"]),
         ]
         for cause, arguments in cases:

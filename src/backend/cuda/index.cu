@@ -175,8 +175,8 @@ struct put_space {
             call.out.rows * (call.axis == BERTH_ALL ? call.out.cols : 1) > UINT32_MAX)
             return;
         carver space(call.workspace);
-        items = space.take_pair<uint32_t>(count);
-        numbers = space.take_pair<uint32_t>(count);
+        items = take_pair<uint32_t>(&space, count);
+        numbers = take_pair<uint32_t>(&space, count);
         long_runs = space.take<uint32_t>(1 + count / LONG_RUN);
         if (!succeeded(gpu, radix_sort(&scratch, &items, &numbers, int(count), 0, 32))) return;
         scratch.memory = space.take<char>(scratch.bytes);

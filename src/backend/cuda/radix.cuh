@@ -2,6 +2,7 @@
  * memory, each only says how much it needs. */
 #pragma once
 
+#include "backend/cuda/carver.cuh"
 #include "backend/cuda/launch.cuh"
 
 /* The data is in `current`, before and after. */
@@ -9,6 +10,11 @@ template <typename T>
 struct buffer_pair {
     T *current, *spare;
 };
+
+template <typename T>
+buffer_pair<T> take_pair(carver *space, int64_t count) {
+    return {space->take<T>(count), space->take<T>(count)};
+}
 
 struct radix_scratch {
     void *memory;
@@ -27,23 +33,3 @@ cudaError_t radix_sort(radix_scratch *scratch, buffer_pair<Real> *values, int co
 
 /* KERNEL_SELECT. `found` gets how many there are. */
 cudaError_t select_non_zeros(radix_scratch *scratch, const kernel_call &call, int *found);
-
-/* Cuts a workspace into arrays. With no memory behind it, it only adds up their sizes. */
-struct carver {
-    char *memory;
-    uint64_t used_bytes = 0;
-
-    explicit carver(void *memory) : memory(static_cast<char *>(memory)) {}
-
-    template <typename T>
-    T *take(int64_t count) {
-        T *taken = memory ? reinterpret_cast<T *>(memory + used_bytes) : nullptr;
-        used_bytes += (count * sizeof(T) + 255) / 256 * 256;
-        return taken;
-    }
-
-    template <typename T>
-    buffer_pair<T> take_pair(int64_t count) {
-        return {take<T>(count), take<T>(count)};
-    }
-};

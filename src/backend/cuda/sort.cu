@@ -209,8 +209,8 @@ struct radix_space {
         int64_t count = call.a.rows * call.a.cols;
         if (count > INT_MAX || ceil_log2(call.a.rows) + ceil_log2(call.a.cols) > 32) return;
         carver space(call.workspace);
-        keys = space.take_pair<Key>(count);
-        tags = space.take_pair<uint32_t>(count);
+        keys = take_pair<Key>(&space, count);
+        tags = take_pair<uint32_t>(&space, count);
         radix_scratch by_key = {}, by_tag = {};
         if (!succeeded(gpu, radix_sort(&by_key, &keys, &tags, int(count), 0, 8 * sizeof(Key))) ||
             !succeeded(gpu, radix_sort(&by_tag, &tags, &keys, int(count), 0, 32))) {

@@ -2,6 +2,7 @@
  * and disturbs a matrix that is near to singular. It says so, and the careful one is then gesvd. */
 #include <float.h>
 
+#include "backend/cuda/carver.cuh"
 #include "backend/cuda/solver.cuh"
 
 namespace {
@@ -12,12 +13,20 @@ cusolverEigMode_t eigen_mode(const kernel_call &call) {
 
 signed char svd_job(const kernel_call &call) { return call.wants_vectors ? 'S' : 'N'; }
 
-/* gesvdp gives V, not its transpose, at the start of the workspace. */
-size_t v_bytes(const kernel_call &call) {
-    return call.wants_vectors
-               ? (call.a.cols * call.a.cols * dtype_bytes(call.a.dtype) + 255) / 256 * 256
-               : 0;
-}
+/* gesvdp gives V, not its transpose, and writes U and V even if it is not asked for them. */
+struct polar_space {
+    block u, v;
+    carver rest;
+
+    explicit polar_space(const kernel_call &call) : u(as_stored(call.out)), rest(call.workspace) {
+        const block &a = call.a;
+        v = block_packed(rest.take<char>(a.cols * a.cols * dtype_bytes(a.dtype)), a.dtype, a.cols,
+                         a.cols);
+        if (call.wants_vectors) return;
+        u = block_packed(rest.take<char>(a.rows * a.cols * dtype_bytes(a.dtype)), a.dtype, a.rows,
+                         a.cols);
+    }
+};
 
 int64_t u_pitch(const kernel_call &call) {
     return call.wants_vectors ? as_stored(call.out).ld : call.a.rows;
@@ -50,18 +59,18 @@ berth_status run_gesvd(device_lane *lane, const kernel_call &call, const workspa
 }
 
 berth_status run_gesvdp(device_lane *lane, const kernel_call &call, const workspace_size &size) {
-    const block a = as_stored(call.a), v = block_packed(call.workspace, a.dtype, a.cols, a.cols);
+    const block a = as_stored(call.a);
+    polar_space space(call);
+    const block &u = space.u, &v = space.v;
     cudaDataType type = data_type(a);
     int *info = &lane->scratch->solver_info;
     double disturbance = 0;
-    TRY(check(
-        lane->gpu, "cuSOLVER gesvdp",
-        cusolverDnXgesvdp(lane->dense.handle, lane->dense.parameters, eigen_mode(call), 1, a.rows,
-                          a.cols, type, a.data, a.ld, type, call.c.data, type, call.out.data,
-                          u_pitch(call), type, call.wants_vectors ? v.data : nullptr, v.ld, type,
-                          static_cast<char *>(call.workspace) + v_bytes(call),
-                          call.workspace_bytes - v_bytes(call), size.host, size.host_bytes, info,
-                          &disturbance)));
+    TRY(check(lane->gpu, "cuSOLVER gesvdp",
+              cusolverDnXgesvdp(lane->dense.handle, lane->dense.parameters, eigen_mode(call), 1,
+                                a.rows, a.cols, type, a.data, a.ld, type, call.c.data, type, u.data,
+                                u.ld, type, v.data, v.ld, type, space.rest.take<char>(0),
+                                call.workspace_bytes - space.rest.used_bytes, size.host,
+                                size.host_bytes, info, &disturbance)));
     if (call.wants_vectors) TRY(launch_copy(lane, call.b, block_transposed(v)));
     return with_type(a.dtype, [&](auto zero) {
         using T = decltype(zero);
@@ -93,7 +102,8 @@ cusolverStatus_t query_spectrum(const solver &dense, const kernel_call &call,
         dense.handle, dense.parameters, svd_job(call), svd_job(call), a.rows, a.cols, type, a.data,
         a.ld, type, call.c.data, type, call.out.data, u_pitch(call), type, call.b.data, a.cols,
         type, &size->device_bytes, &size->host_bytes);
-    size->device_bytes = std::max(size->device_bytes, polar.device_bytes + v_bytes(call));
+    size->device_bytes =
+        std::max(size->device_bytes, polar.device_bytes + polar_space(call).rest.used_bytes);
     size->host_bytes = std::max(size->host_bytes, polar.host_bytes);
     return status;
 }

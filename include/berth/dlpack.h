@@ -11,9 +11,9 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-/* A matrix on the memory of a float32 or float64 tensor whose rows or columns are contiguous. A
- * vector is one column. With BERTH_READ, or a tensor flagged so, the matrix is read-only. berth's
- * work follows what `stream` holds now.
+/* A matrix on the memory of a float32, float64 or int64 tensor whose rows or columns are
+ * contiguous. A vector is one column. With BERTH_READ, or a tensor flagged so, the matrix is
+ * read-only. berth's work follows what `stream` holds now.
  *
  * The matrix is like a wrapped one: destroying it leaves the tensor current. Device memory is never
  * evicted and takes none of the budget. If the call succeeds berth owns the tensor, and calls its

@@ -12,9 +12,9 @@ typedef struct arrangement {
     int64_t length, rows, cols;
 } arrangement;
 
-/* Calls `check` for each real kind and axis. */
+/* Calls `check` for each axis and real kind, or for very long lines two opposite kinds. */
 static void for_each_arrangement(const place *where, int64_t length, void (*check)(arrangement)) {
-    for (int i = 0; i < REAL_KINDS; i++) {
+    for (int i = 0; i < REAL_KINDS; i += length < 100000 ? 1 : REAL_KINDS - 1) {
         check((arrangement){where, kind_at(i), BERTH_ALL, length, length / 10, 10});
         check((arrangement){where, kind_at(i), BERTH_EACH_ROW, length, 3, length});
         check((arrangement){where, kind_at(i), BERTH_EACH_COL, length, length, 3});

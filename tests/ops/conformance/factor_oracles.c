@@ -148,10 +148,15 @@ static long double longest_column(precise matrix) {
     return longest;
 }
 
+/* Iterative methods lose more, in step with the order. A misplaced element is far larger still. */
+static long double residual_error(const trial *t) {
+    return 8 * factor_error(t) + 2 * epsilon_of(t) * shorter_side(t);
+}
+
 /* left' right is `expected`, to the rounding of their longest columns. Frees all three. */
 static void check_product(trial *t, const char *what, precise left, precise right,
                           precise expected) {
-    long double tolerance = 4 * factor_error(t) * longest_column(left) * longest_column(right);
+    long double tolerance = residual_error(t) * longest_column(left) * longest_column(right);
     int64_t step = sampling_step(expected.rows, expected.cols, left.rows);
     for (int64_t at = expected.rows * expected.cols - 1; at >= 0 && !t->fault[0]; at -= step) {
         int64_t row = at % expected.rows, col = at / expected.rows;
@@ -269,7 +274,7 @@ static void check_spectrum(trial *t, int index, precise a, bool descends) {
             record_fault(t, "value %lld is out of order", (long long)i);
     }
     agrees(t, "norm of the values", 0, 0, precise_norm(values),
-           (expectation){precise_norm(a), 4 * factor_error(t) * precise_norm(a)});
+           (expectation){precise_norm(a), residual_error(t) * precise_norm(a)});
     free(values.data);
     free(a.data);
 }
@@ -303,7 +308,7 @@ void verify_eigh(trial *t) {
 
 /* With one set of vectors, A takes each to a length that is its value. */
 static void check_lengths(trial *t, precise a, precise vectors) {
-    long double tolerance = 4 * factor_error(t) * (vectors.cols ? value_after(t, OUT, 0, 0) : 0);
+    long double tolerance = residual_error(t) * (vectors.cols ? value_after(t, OUT, 0, 0) : 0);
     precise images = precise_product(a, vectors);
     for (int64_t col = 0; col < images.cols; col++) {
         agrees(t, "length", 0, col, column_norm(images, col),

@@ -50,8 +50,8 @@ static int choose_shapes(const operation *op, const mode *how, tier wanted, shap
     const family *kind = op->family;
     int count = 0;
     for (const shape *s = kind->shapes; s < kind->shapes + kind->shape_count; s++) {
-        bool splits = op->traits & SPLITS_IF_TALL ? s->m >= 8 * s->n : !(op->traits & NEVER_SPLITS);
-        if (s->tier != wanted || (how->split && wanted > TIER_EMPTY && !splits)) continue;
+        bool splits = wanted == TIER_EMPTY || !(op->traits & SPLITS_IF_TALL) || s->m >= 8 * s->n;
+        if (s->tier != wanted || (how->split && (!splits || op->traits & NEVER_SPLITS))) continue;
         assert_in_range(count, 0, MAX_SHAPES - 1);
         chosen[count++] = *s;
     }

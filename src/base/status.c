@@ -8,7 +8,7 @@ enum { MAX_STRUCT_BYTES = 4096 }; /* of one that is read; a larger size was neve
 
 static _Thread_local char last_message[MESSAGE_CAPACITY];
 
-berth_status fail(berth_status status, const char *format, ...) {
+berth_status(fail)(berth_status status, const char *format, ...) {
     char message[MESSAGE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);

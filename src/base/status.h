@@ -9,6 +9,10 @@ enum { MESSAGE_CAPACITY = 512 };
 berth_status fail(berth_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
 
+#ifdef __clang_analyzer__ /* which would otherwise follow failures that succeed */
+#define fail(status, ...) (fail(status, __VA_ARGS__), status)
+#endif
+
 void clear_message(void);
 
 /* A status with its message, to be given again later or on another thread. Zeros are a success. */

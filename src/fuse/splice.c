@@ -64,6 +64,7 @@ void fused_task(const fusion *self, const group *formed, task *out) {
         if (each->is_stored) pass_add_store(whole, as_seen(each, known->output.window));
         counted_steps |= (uint32_t)each->is_counted << (whole->formula.step_count - 1);
     }
+    if (whole->ending.has_out && root->alone.formula.step_count) splice_steps(&work, 0, root);
     task_of_pass(out, whole, "fused", self->batch.calls[formed->members[0].call].task->flags);
     out->counted_steps = counted_steps;
     out->call_count = __builtin_popcount(counted_steps) + whole->ending.has_out;

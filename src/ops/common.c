@@ -54,14 +54,15 @@ berth_status check_factors(const char *call, const argument *arguments, int coun
                            unsigned optional) {
     argument given[BERTH_MAX_OPERANDS] = {0};
     int kept = 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count - 1; i++)
         if (arguments[i].matrix || !(optional >> i & 1)) given[kept++] = arguments[i];
+    given[kept++] = arguments[count - 1];
     int outputs = output_count - (count - kept);
     TRY(check_handles(call, given, kept, outputs));
     TRY(check_types(call, given, kept));
-    for (int i = 1; i < outputs; i++)
+    for (int i = 1; i < outputs && i < kept; i++)
         for (int j = 0; j < i; j++) TRY(check_apart(call, given[j], given[i]));
-    return check_real(call, arguments[count - 1]);
+    return check_real(call, given[kept - 1]);
 }
 
 berth_status check_apart(const char *call, argument one, argument other) {

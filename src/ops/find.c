@@ -43,8 +43,11 @@ static void estimate_select(const task *self, estimate *out) {
     out->launches = 2;
 }
 
-static const operation selection = {
-    .name = call, .estimate = estimate_select, .workspace = size_select, .run = run_select};
+static const operation selection = {.name = call,
+                                    .waits = true,
+                                    .estimate = estimate_select,
+                                    .workspace = size_select,
+                                    .run = run_select};
 
 static void select_begin(task *self, window out, window in, int64_t first, berth_flags flags) {
     task_begin(self, &selection, flags, out.rows, 1, in.rows * in.cols);
@@ -127,13 +130,12 @@ static berth_status select_bands(const bands *cut, berth_matrix *counts, window 
 
 static berth_status find_in(window in, berth_flags flags, berth_matrix **counts,
                             berth_matrix **found) {
-    bands cut = {in, .count = 0};
+    bands cut = {in, in.rows, in.cols, 1, 1};
     int64_t total = 0;
     if (window_is_empty(in)) {
         TRY(submit_nothing(call, in, flags));
     } else {
-        cut =
-            flags & BERTH_EXPLAIN ? (bands){in, in.rows, in.cols, 1, 1} : cut_into_bands(in, flags);
+        if (!(flags & BERTH_EXPLAIN)) cut = cut_into_bands(in, flags);
         TRY(new_temporary(in, BERTH_F64, cut.count, 1, counts));
         TRY(count_bands(&cut, *counts, flags, &total));
     }

@@ -83,6 +83,7 @@ static const operation scan = {.name = "scan",
                                .workspace = size_lines,
                                .run = run_lines};
 static const operation sort = {.name = "sort",
+                               .waits = true,
                                .cut_axes = CUT_N,
                                .estimate = estimate_lines,
                                .workspace = size_lines,

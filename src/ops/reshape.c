@@ -55,8 +55,8 @@ static window rows_of(window all, int64_t first, int64_t count, int64_t units) {
 static berth_status reshape_in_parts(parts *all, task *whole, window out, window in) {
     enum { COPIES_IN_ROOM = 4 };
     int64_t units = common_divisor(out.rows, in.rows);
-    int64_t at_once =
-        (int64_t)(all->room_bytes / COPIES_IN_ROOM / (window_bytes(in) / (uint64_t)units));
+    int64_t at_once = (int64_t)((double)units * (double)all->room_bytes /
+                                (COPIES_IN_ROOM * (double)window_bytes(in)));
     if (!at_once) return submit_operation(whole, NULL);
     in = parts_protect_input(all, in, out);
     parts_open_output(all, out);

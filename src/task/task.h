@@ -36,7 +36,7 @@ typedef struct operation {
     unsigned cut_axes;   /* likewise */
     bool in_place;       /* an input may be the very same window as the output */
     bool all_or_nothing; /* if `run` fails, the output is as it was */
-    bool waits;          /* on a GPU, `run` waits for its own kernels */
+    bool waits;          /* on a GPU, `run` waits for its kernels, or else needs a worker */
     bool foreign;        /* `run` calls the engine's code: never inline, and never after the end */
     bool is_product;     /* its operands are C, A and B, of C = alpha A B + beta C */
     bool is_lopsided;    /* a step along one axis may take far more memory than along another */

@@ -195,6 +195,18 @@ static void found_positions_are_a_column_that_take_and_put_accept(void **state) 
     }
 }
 
+static void find_counts_a_result_that_is_fused_into_it(void **state) {
+    const place *where = *state;
+    berth_matrix *a, *found;
+    berth_matrix_info info = {.size = sizeof info};
+    assert_ok(berth_matrix_create(where->runtime, BERTH_F64, BERTH_COL_MAJOR, 300, 30, &a));
+    assert_ok(berth_sequence(a, -7, 1, where->flags));
+    assert_ok(berth_find(a, where->flags, &found));
+    assert_ok(berth_matrix_describe(found, &info));
+    assert_int_equal(info.rows, 300 * 30 - 1);
+    destroy_matrices(a, found);
+}
+
 static void find_makes_nothing_if_it_is_explained_or_its_input_is_marked(void **state) {
     const place *where = *state;
     berth_matrix *a = exact_matrix(where->runtime, kind_at(0), 1, 1, &(long double){1}), *found = a;
@@ -215,6 +227,7 @@ int main(void) {
         cmocka_unit_test(a_put_out_of_range_writes_nothing_around_its_output),
         cmocka_unit_test(any_index_is_out_of_range_of_an_empty_matrix),
         cmocka_unit_test(found_positions_are_a_column_that_take_and_put_accept),
+        cmocka_unit_test(find_counts_a_result_that_is_fused_into_it),
         cmocka_unit_test(find_makes_nothing_if_it_is_explained_or_its_input_is_marked),
     };
     return run_in_every_place(tests, COUNT_OF(tests), LIMIT_BYTES);

@@ -3,6 +3,7 @@ add_library(berth-test-factor STATIC
   algebra.c housing.c ratios.c routines.c routines_qr.c routines_spectral.c routines_triangular.c
   specimen.c sweep.c trial.c venue.c)
 target_link_libraries(berth-test-factor PUBLIC berth-test-ops)
+berth_oracle_sources(algebra.c ratios.c specimen.c)
 
 foreach(name accuracy forms tiles panels failures signs rank report)
   berth_test(factor-${name} SOURCES ${name}_test.c LIBRARIES berth-test-factor BACKENDS sim cuda)

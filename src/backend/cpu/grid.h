@@ -21,5 +21,5 @@ void grid_run(const cpu_lane *lane, grid cut, region_body body, void *shared);
 
 /* The columns of a region that has whole ones, as a multiple of `unit`. */
 static inline int64_t cols_worth_a_thread(int64_t rows, int64_t unit) {
-    return divide_up(REGION_ELEMENTS, rows * unit) * unit;
+    return divide_up(REGION_ELEMENTS, max_i64(rows * unit, 1)) * unit;
 }

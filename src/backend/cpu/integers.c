@@ -2,21 +2,21 @@
 #include "backend/cpu/loops.h"
 #include "backend/elements.h"
 
-ALWAYS_INLINE void map_all(map_kind map, int64_t count, int64_t *out, const int64_t *a,
-                           int64_t a_step, const int64_t *b, int64_t b_step) {
-    for (int64_t i = 0; i < count; i++) out[i] = integer_formula(map, a[i * a_step], b[i * b_step]);
+/* One that repeats is copied to `value`, since it may lie in the output. */
+static const int64_t *elements_of(const operand *given, int64_t *value) {
+    if (!given->data) return value;
+    *value = *(const int64_t *)given->data;
+    return given->repeats ? value : given->data;
 }
 
-static void step(const expression_step *step, int64_t count, void *out, const operand *first,
+static void step(const expression_step *step, int64_t count, void *result, const operand *first,
                  const operand *second, const void *ahead) {
     (void)ahead;
-    /* An operand that repeats may lie in the output. */
-    int64_t scalar = (int64_t)step->scalar;
-    int64_t left = first->data ? *(const int64_t *)first->data : scalar;
-    int64_t right = second->data ? *(const int64_t *)second->data : scalar;
-    const int64_t *a = first->repeats ? &left : first->data;
-    const int64_t *b = second->repeats ? &right : second->data;
-    map_all(step->map, count, out, a, !first->repeats, b, !second->repeats);
+    int64_t left = (int64_t)step->scalar, right = left, *out = result;
+    const int64_t *a = elements_of(first, &left), *b = elements_of(second, &right);
+    const int64_t a_step = a != &left, b_step = b != &right;
+    const int map = step->map;
+    for (int64_t i = 0; i < count; i++) out[i] = integer_formula(map, a[i * a_step], b[i * b_step]);
 }
 
 static void spread(void *out, const strided *row, int64_t rows, int64_t cols) {

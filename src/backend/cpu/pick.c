@@ -27,13 +27,14 @@ ALWAYS_INLINE pick_state take_in(pick_kind kind, pick_state best, uint64_t key, 
 }
 
 ALWAYS_INLINE void search(pick_kind kind, berth_dtype dtype, block a, pick_state *found) {
-    for (int64_t col = 0; col < a.cols; col++) found[col] = (pick_state){pick_nothing(kind).key, 0};
+    const pick_state nothing = {pick_nothing(kind).key, 0};
+    for (int64_t col = 0; a.transposed && col < a.cols; col++) found[col] = nothing;
     for (int64_t row = 0; a.transposed && row < a.rows; row++)
         for (int64_t col = 0; col < a.cols; col++)
             found[col] =
                 take_in(kind, found[col], key_at(kind, dtype, a.data, col + row * a.ld), row);
     for (int64_t col = 0; !a.transposed && col < a.cols; col++) {
-        pick_state best = found[col];
+        pick_state best = nothing;
         for (int64_t row = 0; row < a.rows; row++)
             best = take_in(kind, best, key_at(kind, dtype, a.data, row + col * a.ld), row);
         found[col] = best;
@@ -47,8 +48,9 @@ static void search_strip(const kernel_call *call, const region *strip, pick_stat
     if (a.dtype == BERTH_I64) search(call->pick, BERTH_I64, a, found);
     for (int64_t col = 0; col < a.cols; col++) {
         int64_t row = (int64_t)found[col].tag;
-        bool is_negative = call->pick == PICK_SIGN &&
-                           element_get(block_part(a, row, col, 1, 1).data, a.dtype, 0) < 0;
+        bool is_negative =
+            call->pick == PICK_SIGN &&
+            element_get(a.data, a.dtype, row * row_step(&a) + col * col_step(&a)) < 0;
         found[col].tag =
             2 * numbering_from(call->positions, strip->row + row, strip->col + col).first +
             is_negative;
@@ -68,7 +70,7 @@ static void search_region(void *shared, const region *part) {
     const picking *self = shared;
     const kernel_call *call = self->call;
     int64_t band = part->row / self->cut.region_rows, end = part->col + part->cols;
-    pick_state found[STRIP_COLS], all = pick_nothing(call->pick);
+    pick_state found[STRIP_COLS] = {0}, all = pick_nothing(call->pick);
     for (int64_t col = part->col; col < end; col += STRIP_COLS) {
         region strip = {part->row, col, part->rows, min_i64(STRIP_COLS, end - col)};
         search_strip(call, &strip, found);

@@ -1,19 +1,13 @@
+/* CUB would take an error that the host has left on this thread for its own, and clear it. That
+ * leaves only the look that it takes after a launch, so those calls are kept to berth's workers. */
+#define CubDebug(error) static_cast<cudaError_t>(error)
+
 #include <thrust/iterator/counting_iterator.h>
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
 
 #include "backend/cuda/radix.cuh"
-
-namespace {
-
-template <typename T>
-struct is_not_zero {
-    const T *data;
-    int64_t step;
-
-    __device__ bool operator()(int row) const { return data[row * step] != 0; }
-};
 
 /* An output that takes rows, and keeps their positions while it has room. */
 struct position_writer {
@@ -28,13 +22,21 @@ struct position_writer {
     __host__ __device__ position_writer operator+(int64_t count) const {
         return {next + count * step, step, room - count, first};
     }
-    [[maybe_unused]] __host__ __device__ position_writer operator[](int64_t index) const {
-        return *this + index;
-    }
+    __host__ __device__ position_writer operator[](int64_t index) const { return *this + index; }
     __host__ __device__ position_writer operator*() const { return *this; }
     __device__ void operator=(int row) const {
         if (room > 0) *next = first + row;
     }
+};
+
+namespace {
+
+template <typename T>
+struct is_not_zero {
+    const T *data;
+    int64_t step;
+
+    __device__ bool operator()(int row) const { return data[row * step] != 0; }
 };
 
 template <typename T>

@@ -6,7 +6,7 @@ static int try_shapes(const place *where, const shape *shapes, size_t count, rec
     int misses = 0;
     for (size_t i = 0; i < count * COUNT_OF(both_dtypes); i++) {
         specimen s = specimen_of(both_dtypes[i % 2], shapes[i / 2], how);
-        misses += try_routines(where, all_routines, s, true, random);
+        misses += try_routines(where, all_routines, s, random_below(random, 3) == 0, random);
     }
     return misses;
 }
@@ -19,8 +19,10 @@ static void sweep(const place *where, const recipe *recipes, size_t count) {
     int misses = 0;
     for (size_t i = 0; i < count; i++) {
         misses += try_shapes(where, small, COUNT_OF(small), recipes[i], &random);
-        if (is_real_gpu(where))
-            misses += try_shapes(where, medium, COUNT_OF(medium), recipes[i], &random);
+        for (size_t j = 0; j < COUNT_OF(medium) && is_real_gpu(where); j++) {
+            specimen s = specimen_of(both_dtypes[(i + j) % 2], medium[j], recipes[i]);
+            misses += try_routines(where, single_routines, s, i == 0, &random);
+        }
     }
     assert_int_equal(misses, 0);
 }

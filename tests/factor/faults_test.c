@@ -26,7 +26,7 @@ static bool meets_fault(trial *t, place where, const char *fault) {
 /* Fails the 1st call of the kind, then a later one, and so on until the work ends before it. */
 static int try_fault(trial posed, place where, const char *kind, const char *onwards) {
     int misses = 0;
-    for (int nth = 1;; nth += 1 + nth / 2) {
+    for (int nth = 1;; nth += 1 + nth / 12) {
         char fault[32];
         (void)snprintf(fault, sizeof fault, "%s:%d%s", kind, nth, onwards);
         trial t = posed;

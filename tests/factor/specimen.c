@@ -63,12 +63,14 @@ precise eigenvalues_of(specimen s) {
     return values;
 }
 
-/* Turns each pair of columns that are `stride` apart by 35 to 55 degrees, either way. */
-static void rotate_pairs(precise a, int64_t stride, generator *random) {
-    for (int64_t j = 0; j + stride < a.cols; j++) {
+/* Turns each pair of columns that are `stride` apart by 35 to 55 degrees, either way. Those from
+ * `filled` on are zeros, and need no turning. */
+static void rotate_pairs(precise a, int64_t stride, int64_t filled, uint64_t seed) {
+    generator random = {seed};
+    for (int64_t j = 0; j < filled && j + stride < a.cols; j++) {
         if (j & stride) continue;
-        long double half_tangent = random_between(random, 0.32, 0.52);
-        if (random_below(random, 2)) half_tangent = -half_tangent;
+        long double half_tangent = random_between(&random, 0.32, 0.52);
+        if (random_below(&random, 2)) half_tangent = -half_tangent;
         long double cosine = 2 / (1 + half_tangent * half_tangent) - 1;
         long double sine = half_tangent * (1 + cosine);
         long double *left = precise_at(a, 0, j), *right = precise_at(a, 0, j + stride);
@@ -80,25 +82,28 @@ static void rotate_pairs(precise a, int64_t stride, generator *random) {
     }
 }
 
-/* (QA)' for a dense orthogonal Q that follows from the seed, in log(rows) passes. */
-static precise mixed_transpose(precise a, uint64_t seed) {
+/* (QA)' for a dense orthogonal Q that follows from the seed. A's rows from `filled` on are zeros.
+ */
+static precise mixed_transpose(precise a, int64_t filled, uint64_t seed) {
     generator random = {seed};
     precise made = transposed(a);
     int64_t stride = 1;
-    for (; stride < made.cols; stride *= 2) rotate_pairs(made, stride, &random);
-    for (stride = smaller(stride / 4, 4); stride > 0; stride /= 2)
-        rotate_pairs(made, stride, &random);
+    for (; stride < a.rows; stride *= 2)
+        rotate_pairs(made, stride, filled + 2 * stride, random_bits(&random));
+    for (stride = smaller(stride / 4, 2); stride > 0; stride /= 2)
+        rotate_pairs(made, stride, a.rows, random_bits(&random));
     return made;
 }
 
-precise times_u(precise a) { return transposed(mixed_transpose(a, SEED_OF_U)); }
-precise times_v(precise a) { return transposed(mixed_transpose(a, SEED_OF_V)); }
+precise times_u(precise a) { return transposed(mixed_transpose(a, a.rows, SEED_OF_U)); }
+precise times_v(precise a) { return transposed(mixed_transpose(a, a.rows, SEED_OF_V)); }
 
 static precise with_spectrum(specimen s, precise values, uint64_t right_seed) {
     if (s.recipe.pattern == ONES) return constant(s.rows, s.cols, scale_of(s));
     precise diagonal = diagonal_matrix(s.rows, s.cols, values);
     if (s.recipe.pattern == IDENTITY || s.recipe.pattern == ZEROS) return diagonal;
-    return mixed_transpose(mixed_transpose(diagonal, SEED_OF_U), right_seed);
+    return mixed_transpose(mixed_transpose(diagonal, values.rows, SEED_OF_U), values.rows,
+                           right_seed);
 }
 
 /* Scales run from epsilon to its inverse, in no order. */

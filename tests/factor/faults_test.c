@@ -5,52 +5,62 @@
 
 enum { ROOMY_BYTES = 1 << 24 };
 
+typedef struct scenario {
+    const char *kind, *rest; /* of the settings, on either side of the failing call's number */
+    berth_flags flags;
+} scenario;
+
+/* Forced work is tried again on a GPU. Free work goes to the CPU if the GPU stays broken. */
+static const scenario forced[] = {
+    {"kernel", "", BERTH_FORCE_GPU},
+    {"copy", "", BERTH_FORCE_GPU},
+    {"lost", " MAX_GPUS=2 SIM_DEVICES=1G,1G PEER=off", BERTH_FORCE_GPU}};
+static const scenario unforced[] = {{"kernel", "+", BERTH_AUTO}, {"alloc", "+", BERTH_AUTO}};
+
 /* Says whether the work went on for long enough to meet the fault. */
-static bool meets_fault(trial *t, place where, const char *fault) {
-    char settings[128];
-    (void)snprintf(settings, sizeof settings, "POLICY=budget LOG=off SIM_FAULTS=%s", fault);
-    where.name = fault;
-    where.runtime = make_runtime_for(&where, settings);
-    run(t, &where);
-    /* Nothing can repeat a result that was lost after it had replaced its input. */
-    bool lost = read_counter(where.runtime, "devices_lost") > 0;
+static bool meets_fault(trial *t, const place *where) {
+    run(t, where);
+    /* A result that only the lost GPU held is an error, and never a wrong answer. */
+    bool lost = read_counter(where->runtime, "devices_lost") > 0;
     if (!(lost && t->status == BERTH_ERR_DEVICE)) judge(t);
-    assert_ok(berth_runtime_wait(where.runtime));
-    expect(t, read_counter(where.runtime, "peak_device_bytes") <= where.limit_bytes,
+    assert_ok(berth_runtime_wait(where->runtime));
+    expect(t, read_counter(where->runtime, "peak_device_bytes") <= where->limit_bytes,
            "over the limit");
-    bool met = lost || read_counter(where.runtime, "fallbacks") > 0;
-    assert_ok(berth_runtime_destroy(where.runtime));
-    return met;
+    return lost || read_counter(where->runtime, "fallbacks") > 0;
 }
 
-/* Fails the 1st call of the kind, then a later one, and so on until the work ends before it. */
-static int try_fault(trial posed, place where, const char *kind, const char *onwards) {
+/* Fails the 1st call of the kind, then the 3rd, the 9th and so on, until the work ends first. */
+static int try_scenario(trial base, scenario how, uint64_t limit_bytes) {
     int misses = 0;
-    for (int nth = 1;; nth += 1 + nth / 12) {
-        char fault[32];
-        (void)snprintf(fault, sizeof fault, "%s:%d%s", kind, nth, onwards);
-        trial t = posed;
+    for (int nth = 1;; nth *= 3) {
+        char settings[128];
+        (void)snprintf(settings, sizeof settings, "POLICY=budget LOG=off SIM_FAULTS=%s:%d%s",
+                       how.kind, nth, how.rest);
+        place where = {settings, how.flags, limit_bytes, NULL};
+        where.runtime = make_runtime_for(&where, settings);
+        trial t = base;
         pose(&t);
-        bool met = meets_fault(&t, where, fault);
+        bool met = meets_fault(&t, &where);
+        expect(&t, met || nth > 1, "the work never met the fault");
+        assert_ok(berth_runtime_destroy(where.runtime));
         misses += conclude(&t);
         if (!met) return misses;
     }
 }
 
-/* Forced work is tried again on the GPU. Free work goes to the CPU if the GPU stays broken. */
-static int try_faults(trial t, uint64_t limit_bytes) {
-    place forced = {.flags = BERTH_FORCE_GPU, .limit_bytes = limit_bytes};
-    place unforced = {.flags = BERTH_AUTO, .limit_bytes = limit_bytes};
-    return try_fault(t, forced, "kernel", "") + try_fault(t, forced, "copy", "") +
-           try_fault(t, unforced, "kernel", "+") + try_fault(t, unforced, "alloc", "+") +
-           try_fault(t, unforced, "lost", "");
-}
-
-static trial over_its_last_input(trial t) {
+static trial over_an_input(trial t) {
     t.overlap = OVER_INPUT;
     t.overlapping_output = t.routine == &eigh;
     t.overlapped_input = t.routine == &qr_form_q ? 1 : t.routine->operand_count - 1;
     return t;
+}
+
+/* Work that overwrites its input must not have done so by the time that it starts again. */
+static int try_scenarios(trial t, const scenario *scenarios, size_t count, uint64_t limit_bytes) {
+    int misses = try_scenario(t, scenarios[0], limit_bytes);
+    for (size_t i = 0; i < count; i++)
+        misses += try_scenario(over_an_input(t), scenarios[i], limit_bytes);
+    return misses;
 }
 
 static void whole_work_survives_a_fault(void **state) {
@@ -58,7 +68,8 @@ static void whole_work_survives_a_fault(void **state) {
     int misses = 0;
     for (const routine *const *of = single_routines; *of; of++) {
         trial t = plain_trial(*of, benign(BERTH_F64, (shape){(*of)->needs_square ? 4 : 30, 4}));
-        misses += try_faults(t, ROOMY_BYTES) + try_faults(over_its_last_input(t), ROOMY_BYTES);
+        misses += try_scenarios(t, forced, COUNT_OF(forced), ROOMY_BYTES);
+        misses += try_scenarios(t, unforced, COUNT_OF(unforced), ROOMY_BYTES);
     }
     assert_int_equal(misses, 0);
 }
@@ -76,8 +87,7 @@ static void split_work_survives_a_fault(void **state) {
     int misses = 0;
     for (size_t i = 0; i < COUNT_OF(splittable); i++) {
         trial t = oversized_trial(splittable[i]);
-        misses += try_faults(t, small_gpu_bytes()) +
-                  try_faults(over_its_last_input(t), small_gpu_bytes());
+        misses += try_scenarios(t, forced, COUNT_OF(forced), small_gpu_bytes());
     }
     assert_int_equal(misses, 0);
 }

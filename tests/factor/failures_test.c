@@ -188,8 +188,10 @@ int main(void) {
         ON_CPU_AND_GPU(a_singular_matrix_fails_in_the_solve_after_its_lu),
         ON_CPU_AND_GPU(an_exchange_with_a_row_that_is_not_there_marks_the_solution),
         ON_CPU_AND_GPU(eigh_refuses_nan_and_infinity),
-        EVERYWHERE(svd_refuses_nan_and_infinity),
-        EVERYWHERE(solve_rcond_refuses_nan_and_infinity),
+        ON_CPU_AND_GPU(svd_refuses_nan_and_infinity),
+        BY_PANELS(svd_refuses_nan_and_infinity),
+        ON_CPU_AND_GPU(solve_rcond_refuses_nan_and_infinity),
+        BY_PANELS(solve_rcond_refuses_nan_and_infinity),
         ON_CPU_AND_GPU(lu_and_qr_neither_hang_on_nan_and_infinity_nor_hide_them),
     };
     return run_on_backend(tests);

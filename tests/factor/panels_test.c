@@ -96,11 +96,11 @@ static void the_rest_fail_if_forced_and_otherwise_go_to_the_cpu(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_SMALL_GPU(any_tall_matrix_goes_by_panels),
-        ON_SMALL_GPU(panels_may_leave_outputs_out),
-        ON_SMALL_GPU(the_svd_of_a_wide_matrix_goes_by_panels),
-        ON_SMALL_GPU(panels_may_overwrite_their_input),
-        ON_SMALL_GPU(panels_pass_on_the_mark_of_an_input_and_clear_those_of_the_outputs),
+        BY_PANELS(any_tall_matrix_goes_by_panels),
+        BY_PANELS(panels_may_leave_outputs_out),
+        BY_PANELS(the_svd_of_a_wide_matrix_goes_by_panels),
+        BY_PANELS(panels_may_overwrite_their_input),
+        BY_PANELS(panels_pass_on_the_mark_of_an_input_and_clear_those_of_the_outputs),
         cmocka_unit_test(the_rest_fail_if_forced_and_otherwise_go_to_the_cpu),
     };
     return run_on_backend(tests);

@@ -49,7 +49,7 @@ static void the_solution_is_the_shortest_for_the_values_that_are_kept(void **sta
     assert_int_equal(misses, 0);
 }
 
-/* A is diagonal, so its singular values are found exactly. B is all ones. */
+/* A is diagonal, so LAPACK finds its singular values exactly. B is all ones. */
 static int try_diagonal(const place *where, berth_dtype dtype, double rcond, int64_t rank) {
     long double epsilon = dtype_epsilon(dtype);
     precise values = {5, 1, (long double[]){4, 1, 8 * epsilon, 2 * epsilon, 0}}, x = zeros(5, 1);
@@ -65,15 +65,19 @@ static int try_diagonal(const place *where, berth_dtype dtype, double rcond, int
     return conclude(&t);
 }
 
+/* A real GPU's SVD rounds even a diagonal matrix, so it gets only cuts that leave room for that. */
 static void values_up_to_the_cut_count_as_zero(void **state) {
     static const struct {
         double rcond;
         int64_t rank;
-    } cuts[] = {{0, 4},    {-1, 3},   {-1e-300, 3}, {0.24, 2},
-                {0.25, 1}, {0.99, 1}, {1, 0},       {INFINITY, 0}};
+        bool is_close;
+    } cuts[] = {{0, 4, true},    {-1, 3, true},    {-1e-300, 3, true}, {0.24, 2, false},
+                {0.25, 1, true}, {0.99, 1, false}, {1, 0, false},      {INFINITY, 0, false}};
     int misses = 0;
-    for (size_t i = 0; i < COUNT_OF(cuts) * COUNT_OF(both_dtypes); i++)
+    for (size_t i = 0; i < COUNT_OF(cuts) * COUNT_OF(both_dtypes); i++) {
+        if (cuts[i / 2].is_close && is_real_gpu(*state)) continue;
         misses += try_diagonal(*state, both_dtypes[i % 2], cuts[i / 2].rcond, cuts[i / 2].rank);
+    }
     assert_int_equal(misses, 0);
 }
 
@@ -129,7 +133,8 @@ static void a_right_hand_side_that_is_not_finite_spoils_only_its_own_column(void
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        EVERYWHERE(the_solution_is_the_shortest_for_the_values_that_are_kept),
+        ON_CPU_AND_GPU(the_solution_is_the_shortest_for_the_values_that_are_kept),
+        BY_PANELS(the_solution_is_the_shortest_for_the_values_that_are_kept),
         ON_CPU_AND_GPU(values_up_to_the_cut_count_as_zero),
         ON_CPU_AND_GPU(a_centred_constant_column_is_dropped_only_by_solve_rcond),
         ON_CPU_AND_GPU(a_right_hand_side_that_is_not_finite_spoils_only_its_own_column),

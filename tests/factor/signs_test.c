@@ -111,9 +111,10 @@ static void a_gpu_gives_the_factors_that_the_cpu_does(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_CPU_AND_GPU(the_first_of_a_tie_is_positive_in_an_eigenvector),
-        EVERYWHERE(the_first_of_a_tie_is_positive_in_a_singular_vector),
+        ON_CPU_AND_GPU(the_first_of_a_tie_is_positive_in_a_singular_vector),
+        BY_PANELS(the_first_of_a_tie_is_positive_in_a_singular_vector),
         ON_GPU(a_gpu_gives_the_factors_that_the_cpu_does),
-        ON_SMALL_GPU(a_gpu_gives_the_factors_that_the_cpu_does),
+        BY_PANELS(a_gpu_gives_the_factors_that_the_cpu_does),
     };
     return run_on_backend(tests);
 }

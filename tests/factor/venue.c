@@ -41,6 +41,13 @@ int open_small_gpu(void **state) {
     return open_place(state, (place){"split", BERTH_FORCE_GPU, small_gpu_bytes(), NULL});
 }
 
+/* A real GPU must hold the workspaces of a QR and of an SVD at once. An oversized matrix still does
+ * not fit beside its working copy. */
+int open_gpu_for_panels(void **state) {
+    uint64_t limit_bytes = small_gpu_bytes() * (backend_is("cuda") ? 2 : 1);
+    return open_place(state, (place){"split", BERTH_FORCE_GPU, limit_bytes, NULL});
+}
+
 int close_place(void **state) {
     const place *where = *state;
     free_temporaries();

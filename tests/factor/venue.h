@@ -12,12 +12,15 @@
     { #test " (whole)", test, open_gpu, close_place, NULL }
 #define ON_SMALL_GPU(test) \
     { #test " (split)", test, open_small_gpu, close_place, NULL }
+#define BY_PANELS(test) \
+    { #test " (split)", test, open_gpu_for_panels, close_place, NULL }
 #define ON_CPU_AND_GPU(test) ON_CPU(test), ON_GPU(test)
 #define EVERYWHERE(test) ON_CPU(test), ON_GPU(test), ON_SMALL_GPU(test)
 
 int open_cpu(void **state);
 int open_gpu(void **state);
 int open_small_gpu(void **state);
+int open_gpu_for_panels(void **state);
 int close_place(void **state);
 
 uint64_t small_gpu_bytes(void);

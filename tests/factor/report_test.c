@@ -121,7 +121,7 @@ static berth_solve_report report_of(const place *where, const routine *of, doubl
 
 static void a_worse_condition_takes_more_steps_of_refinement(void **state) {
     berth_solve_report easy = report_of(*state, &solves[0], 0),
-                       hard = report_of(*state, &solves[0], 0.35);
+                       hard = report_of(*state, &solves[0], 0.27);
     assert_int_equal(easy.method, BERTH_METHOD_CHOLESKY);
     assert_int_equal(hard.method, BERTH_METHOD_CHOLESKY);
     assert_in_range(hard.steps, easy.steps + 1, MAX_STEPS);
@@ -129,7 +129,7 @@ static void a_worse_condition_takes_more_steps_of_refinement(void **state) {
 
 static void a_solve_that_is_not_refined_reports_no_steps(void **state) {
     assert_int_equal(report_of(*state, &solves[0], 0.7).steps, 0);
-    assert_int_equal(report_of(*state, &solves[2], 0.35).steps, 0);
+    assert_int_equal(report_of(*state, &solves[2], 0.27).steps, 0);
 }
 
 /* That is the report of release 0.1. */

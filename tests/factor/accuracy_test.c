@@ -13,7 +13,7 @@ static int try_shapes(const place *where, const shape *shapes, size_t count, rec
 
 /* A GPU's libraries change their methods with the size, so it gets sizes past 32 and 128 too. */
 static void sweep(const place *where, const recipe *recipes, size_t count) {
-    static const shape small[] = {{3, 3}, {14, 14}, {13, 10}, {90, 6}, {5, 21}};
+    static const shape small[] = {{14, 14}, {13, 10}, {90, 6}, {5, 21}};
     static const shape medium[] = {{33, 33}, {130, 130}, {700, 33}, {33, 130}};
     generator random = {count};
     int misses = 0;

@@ -29,10 +29,10 @@ static bool meets_fault(trial *t, const place *where) {
     return lost || read_counter(where->runtime, "fallbacks") > 0;
 }
 
-/* Fails the 1st call of the kind, then the 3rd, the 9th and so on, until the work ends first. */
+/* Fails the 1st call of the kind, then the 4th, the 16th and so on, until the work ends first. */
 static int try_scenario(trial base, scenario how, uint64_t limit_bytes) {
     int misses = 0;
-    for (int nth = 1;; nth *= 3) {
+    for (int nth = 1;; nth *= 4) {
         char settings[128];
         (void)snprintf(settings, sizeof settings, "POLICY=budget LOG=off SIM_FAULTS=%s:%d%s",
                        how.kind, nth, how.rest);

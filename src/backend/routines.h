@@ -1,5 +1,6 @@
 /* The families of routines that a GPU's libraries load when they are first called, which takes tens
- * of milliseconds. berth's own kernels are loaded as the GPU is opened. */
+ * of milliseconds. berth's own kernels are loaded as the GPU is opened, but for those of the data
+ * operations, which take a few milliseconds at their first use. */
 #pragma once
 
 #include "backend/kernels.h"

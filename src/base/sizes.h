@@ -38,3 +38,8 @@ static inline uint64_t buffer_footprint(uint64_t bytes) { return size_aligned(si
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+
+/* Where one of `count` nearly equal shares of `all` starts. The longer ones come first. */
+static inline int64_t share_start(int64_t all, int64_t count, int64_t index) {
+    return all / count * index + min_i64(index, all % count);
+}

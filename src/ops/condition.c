@@ -45,15 +45,16 @@ berth_status measure_lightest_pivot(const job *work, block tau, int64_t rows, bl
     return BERTH_OK;
 }
 
-berth_status find_safe_scale(const job *work, block a, block scalar, double *out) {
-    double largest, safe = least_safe_length(a.dtype);
+berth_status measure_finite(const job *work, block a, block scalar, double *largest) {
     TRY(launch_largest(work, scalar, BERTH_ALL, a));
-    TRY(job_read(work, block_packed(&largest, BERTH_F64, 1, 1), scalar));
-    if (!isfinite(largest))
-        return fail(BERTH_ERR_NUMERIC,
-                    "the matrix has a NaN or an infinity, or its norm overflows");
-    int most = (a.dtype == BERTH_F64 ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
-    bool is_safe = largest == 0 || (largest >= sqrt(safe) && largest <= 1 / sqrt(safe));
-    *out = is_safe ? 1 : ldexp(1, (int)min_i64(max_i64(-ilogb(largest), -most), most));
-    return BERTH_OK;
+    TRY(job_read(work, block_packed(largest, BERTH_F64, 1, 1), scalar));
+    if (isfinite(*largest)) return BERTH_OK;
+    return fail(BERTH_ERR_NUMERIC, "the matrix has a NaN or an infinity, or its norm overflows");
+}
+
+double safe_scale(berth_dtype dtype, double largest) {
+    double least = sqrt(least_safe_length(dtype));
+    int most = (dtype == BERTH_F64 ? DBL_MAX_EXP : FLT_MAX_EXP) - 2;
+    if (largest == 0 || (largest >= least && largest <= 1 / least)) return 1;
+    return ldexp(1, (int)min_i64(max_i64(-ilogb(largest), -most), most));
 }

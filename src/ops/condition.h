@@ -47,9 +47,11 @@ typedef struct condition {
 berth_status measure_condition(const job *work, const condition_space *space, block r, block z,
                                condition *out);
 
-/* A power of two that keeps the squares of a's largest elements well in range; mostly 1. Fails
- * if they are not finite. `scalar` is a float64. */
-berth_status find_safe_scale(const job *work, block a, block scalar, double *out);
+/* Gives a's largest magnitude, and fails if that is not finite. `scalar` is a float64. */
+berth_status measure_finite(const job *work, block a, block scalar, double *largest);
+
+/* A power of two that keeps the squares of such a matrix well in range; mostly 1. */
+double safe_scale(berth_dtype dtype, double largest);
 
 enum { CONDITION_PROBES = 3 };
 

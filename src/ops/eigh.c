@@ -34,11 +34,12 @@ static berth_status run_eigh(const job *work) {
     eigh_space space = carve(&(arena){work->workspace, 0}, work->task, work->sizer);
     if (!space.call.out.data) space.call.out = work->blocks[1];
     block vectors = space.call.out;
-    double scale;
+    double largest;
     int64_t doubt;
     TRY(launch_copy(work, vectors, work->blocks[work->task->operand_count - 1]));
     TRY(launch_clear_below(work, block_transposed(vectors)));
-    TRY(find_safe_scale(work, vectors, space.scalar, &scale));
+    TRY(measure_finite(work, vectors, space.scalar, &largest));
+    double scale = safe_scale(vectors.dtype, largest);
     TRY(launch_scaled(work, vectors, vectors, scale));
     TRY(launch_for_verdict(work, &space.call, &doubt));
     if (doubt != NO_VERDICT) return fail(BERTH_ERR_NUMERIC, "the eigenvalues did not converge");

@@ -57,9 +57,8 @@ static int64_t count_panels(const parts *all, window a) {
 bool qr_panels_fit(const parts *all, window a) { return count_panels(all, a) > 0; }
 
 static window panel_of(window all, int64_t index, int64_t count) {
-    int64_t least = all.rows / count, longer = all.rows % count;
-    return window_part(all, index * least + min_i64(index, longer), 0, least + (index < longer),
-                       all.cols);
+    int64_t first = share_start(all.rows, count, index);
+    return window_part(all, first, 0, share_start(all.rows, count, index + 1) - first, all.cols);
 }
 
 void reduce_by_panels(parts *all, window q, window a, stack_finisher finish, const void *user) {
@@ -133,11 +132,10 @@ static berth_status run_forming(const job *work) {
     if (!work->task->extent[AXIS_K]) return launch_identity(work, work->blocks[0]);
     kernel_call call = carve_forming(&(arena){work->workspace, 0}, work->task, work->sizer);
     if (!call.out.data) call.out = work->blocks[0];
-    block reflectors = work->blocks[1], q = call.out;
-    TRY(launch_copy(work, block_part(q, 0, 0, q.rows, reflectors.cols), reflectors));
-    if (q.cols > reflectors.cols)
-        TRY(launch_fill(work, block_part(q, 0, reflectors.cols, q.rows, q.cols - reflectors.cols),
-                        0));
+    block factors = work->blocks[1], q = call.out;
+    TRY(launch_copy(work, block_part(q, 0, 0, q.rows, factors.cols), factors));
+    if (q.cols > factors.cols)
+        TRY(launch_fill(work, block_part(q, 0, factors.cols, q.rows, q.cols - factors.cols), 0));
     TRY(launch_copy(work, call.a, work->blocks[2]));
     TRY(job_launch(work, &call));
     return launch_hand_over(work, work->blocks[0], q);

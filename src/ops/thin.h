@@ -1,6 +1,7 @@
 /* The thin QR and SVD of a block, as steps of a job. */
 #pragma once
 
+#include "ops/reflectors.h"
 #include "ops/stack.h"
 
 /* A = Q R, where Q = basis mixer, or the basis alone if the mixer has no data. */
@@ -10,10 +11,10 @@ typedef struct thin_qr {
 
     /* What it works in. Householder's method takes over the memory of the other. */
     bool wants_q, tries_cholesky;
-    stack reflectors;
+    reflectors reflectors;
     condition_space condition;
     block first, second; /* n x n: the two Cholesky factors */
-    kernel_call factoring, forming;
+    kernel_call factoring;
 } thin_qr;
 
 /* Nearer to square, a QR first saves nothing, and Gram matrices are no quicker than reflectors. */

@@ -24,16 +24,9 @@ thin_qr thin_qr_carve(arena *space, sizer place, berth_dtype dtype, int64_t rows
         carved.factoring = (kernel_call){KERNEL_CHOLESKY, .out = carved.first};
         arena_lend(space, place, &carved.factoring);
     }
-    stack *reflectors = &carved.reflectors;
-    *reflectors = stack_carve(space, place, dtype, rows, rows, cols, 0);
-    carved.condition.figures = reflectors->figures;
-    carved.basis = block_part(reflectors->rows, 0, 0, rows, order);
-    if (!wants_q) return carved;
-    /* Forming Q comes after the QR, whose workspace is the last thing in the arena. */
-    carved.forming = (kernel_call){KERNEL_FORM_Q, carved.basis, reflectors->tau,
-                                   .workspace = reflectors->library_space};
-    carved.forming.workspace_bytes = place.workspace(place.device, &carved.forming);
-    arena_take(space, size_sub(carved.forming.workspace_bytes, reflectors->library_bytes));
+    carved.condition.figures = arena_block(space, BERTH_F64, CONDITION_FIGURES, 1);
+    carved.reflectors = reflectors_carve(space, place, dtype, rows, cols, wants_q);
+    carved.basis = block_part(carved.reflectors.rows, 0, 0, rows, order);
     return carved;
 }
 
@@ -99,18 +92,17 @@ static berth_status make_diagonal_positive(const job *work, const thin_qr *self)
 
 /* Each column is divided by its largest magnitude, so that no square of it leaves the range. */
 static berth_status use_reflectors(const job *work, thin_qr *self, block a) {
-    stack *factors = &self->reflectors;
+    reflectors *factors = &self->reflectors;
     block scales = self->condition.lengths;
     double largest;
     TRY(launch_largest(work, scales, BERTH_EACH_COL, a));
     TRY(launch_with_scalar(work, MAP_MAXIMUM, scales, scales,
                            a.dtype == BERTH_F64 ? DBL_MIN : FLT_MIN));
     TRY(launch_map(work, MAP_DIV, factors->rows, a, scales, 0));
-    TRY(measure(work, BERTH_MAX, scales, factors->figures, &largest));
+    TRY(measure(work, BERTH_MAX, scales, self->condition.figures, &largest));
     factors->is_finite = isfinite(largest);
-    TRY(stack_factor(work, factors, a.rows));
-    TRY(launch_map(work, MAP_MUL, self->r, panel_at(factors->rows, 0, self->r.rows), scales, 0));
-    if (self->wants_q) TRY(job_launch(work, &self->forming));
+    TRY(reflectors_factor(work, factors, self->r));
+    TRY(launch_map(work, MAP_MUL, self->r, self->r, scales, 0));
     return make_diagonal_positive(work, self);
 }
 

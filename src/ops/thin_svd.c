@@ -28,10 +28,12 @@ berth_status thin_svd_factor(const job *work, thin_svd *self, block a) {
         TRY(thin_qr_factor(work, &self->qr, a));
         a = self->qr.r;
     }
-    double scale;
+    double largest;
     int64_t doubt = 0;
-    TRY(find_safe_scale(work, a, self->scalar, &scale));
-    for (int tries = 0; tries < 2 && doubt != NO_VERDICT; tries++) {
+    TRY(measure_finite(work, a, self->scalar, &largest));
+    double scale = safe_scale(a.dtype, largest);
+    /* gesvdp makes NaN of a matrix of zeros. */
+    for (int tries = largest == 0; tries < 2 && doubt != NO_VERDICT; tries++) {
         self->call.is_careful = tries > 0;
         TRY(launch_scaled(work, self->call.a, a, scale));
         TRY(launch_for_verdict(work, &self->call, &doubt));

@@ -94,12 +94,18 @@ static void a_solve_may_have_no_right_hand_sides(void **state) {
     assert_int_equal(misses, 0);
 }
 
+static void reflectors_go_by_panels_in_a_very_tall_matrix(void **state) {
+    specimen twins = specimen_of(BERTH_F64, (shape){270001, 2}, (recipe){TWIN_COLUMNS, 0.1, 0});
+    assert_int_equal(misses_of(plain_trial(&qr_thin, twins), *state), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_CPU_AND_GPU(any_condition_number_is_factored),
         ON_CPU_AND_GPU(repeated_values_get_orthogonal_vectors),
         ON_CPU_AND_GPU(singular_matrices_are_factored),
         ON_CPU_AND_GPU(any_scale_is_factored),
+        ON_GPU(reflectors_go_by_panels_in_a_very_tall_matrix),
         ON_CPU_AND_GPU(single_rows_and_columns_are_factored),
         ON_CPU_AND_GPU(empty_matrices_are_factored),
         ON_CPU_AND_GPU(a_solve_may_have_no_right_hand_sides),

@@ -36,12 +36,14 @@ __global__ void judge_convergence(int64_t *verdict, const int *info) {
     *verdict = *info ? *info : NO_VERDICT;
 }
 
-/* The disturbance is harmless if it is within the rounding of the largest singular value. */
+/* The disturbance is harmless if it is within the rounding of the largest singular value. cuSOLVER
+ * does not say whether it gives that as a share of the matrix, so it has to be small either way. */
 template <typename T>
 __global__ void judge_polar(int64_t *verdict, const int *info, const T *values, int64_t count,
                             double disturbance) {
     double epsilon = sizeof(T) == sizeof(double) ? DBL_EPSILON : FLT_EPSILON;
-    bool is_sound = !*info && values[count - 1] >= 0 && disturbance <= epsilon * values[0];
+    bool is_sound =
+        !*info && values[count - 1] > 0 && disturbance <= epsilon * fmin(1.0, double(values[0]));
     *verdict = is_sound ? NO_VERDICT : 0;
 }
 

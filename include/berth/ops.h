@@ -253,8 +253,8 @@ BERTH_API berth_status berth_qr_thin(berth_matrix *q, berth_matrix *r, berth_mat
 
 /* The eigenvalues of a symmetric matrix, from A's lower triangle, as a column from the least up.
  * Unless NULL, `vectors` gets an eigenvector in each column, whose first entry of the largest
- * magnitude is positive. In this and the next, a NaN or an infinity marks the outputs with
- * BERTH_ERR_NUMERIC. */
+ * magnitude is positive. In this and the next, a NaN, an infinity or a value that overflows marks
+ * the outputs with BERTH_ERR_NUMERIC. */
 BERTH_API berth_status berth_eigh(berth_matrix *values, berth_matrix *vectors, berth_matrix *a,
                                   berth_flags flags);
 
@@ -280,7 +280,8 @@ BERTH_API berth_status berth_solve_reduced(berth_matrix *x, berth_matrix *a, ber
 
 /* The same by LAPACK's rule: with no scaling, singular values up to `rcond` times the largest count
  * as zero. A negative `rcond` stands for the type's epsilon. Unless NULL, `values` is a column that
- * gets all min(m, n) of them. An A that is not finite is an error, as in berth_svd. */
+ * gets all min(m, n) of them. An A that berth_svd fails on is an error, and a column of B whose
+ * length overflows gives NaN. */
 BERTH_API berth_status berth_solve_rcond(berth_matrix *x, berth_matrix *values, berth_matrix *a,
                                          berth_matrix *b, double rcond, berth_solve_report *report,
                                          berth_flags flags);

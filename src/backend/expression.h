@@ -4,15 +4,12 @@
 
 #include <stdint.h>
 
-/* ANYWHERE is for a function that the CPU and the GPU share. UNROLLED is for a loop of constant
- * length over values that should stay in registers. */
+/* For a function that the CPU and the GPU share. */
 #ifdef __CUDACC__
 #define ANYWHERE __host__ __device__ __forceinline__
-#define UNROLLED
 #else
 #include <stdbool.h>
 #define ANYWHERE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
 /* The first two groups follow berth_function and berth_operator, in order. Calibration files store

@@ -12,24 +12,37 @@ typedef struct philox_block {
     uint32_t a, b, c, d;
 } philox_block;
 
-ANYWHERE philox_block philox(uint64_t key, uint64_t counter, uint32_t stream) {
-    philox_block x = {(uint32_t)counter, (uint32_t)(counter >> 32), stream, 0};
-    uint32_t low_key = (uint32_t)key, high_key = (uint32_t)(key >> 32);
-    UNROLLED for (int round = 0; round < 10; round++) {
-        uint64_t left = (uint64_t)x.a * 0xD2511F53U, right = (uint64_t)x.c * 0xCD9E8D57U;
-        philox_block next = {(uint32_t)(right >> 32) ^ x.b ^ low_key, (uint32_t)right,
-                             (uint32_t)(left >> 32) ^ x.d ^ high_key, (uint32_t)left};
-        x = next;
-        low_key += 0x9E3779B9U;
-        high_key += 0xBB67AE85U;
-    }
-    return x;
+enum { PHILOX_ROUNDS = 10 };
+#define PHILOX_LEFT_FACTOR 0xD2511F53U
+#define PHILOX_RIGHT_FACTOR 0xCD9E8D57U
+
+ANYWHERE uint32_t philox_low_key(uint64_t seed, uint32_t round) {
+    return (uint32_t)seed + round * 0x9E3779B9U;
+}
+ANYWHERE uint32_t philox_high_key(uint64_t seed, uint32_t round) {
+    return (uint32_t)(seed >> 32) + round * 0xBB67AE85U;
+}
+
+/* A counter's first two words are the position, shifted by this. Its third names the stream. */
+ANYWHERE int philox_shift(bool is_float) { return is_float ? 2 : 1; }
+ANYWHERE uint32_t philox_stream(int map, bool is_float) {
+    return (uint32_t)(2 * (map - MAP_UNIFORM) + is_float);
 }
 
 /* The block that has the number at `position`, for MAP_UNIFORM or MAP_NORMAL. */
 ANYWHERE philox_block philox_at(int map, bool is_float, uint64_t seed, uint64_t position) {
-    return philox(seed, position >> (is_float ? 2 : 1),
-                  (uint32_t)(2 * (map - MAP_UNIFORM) + is_float));
+    uint64_t counter = position >> philox_shift(is_float);
+    philox_block x = {(uint32_t)counter, (uint32_t)(counter >> 32), philox_stream(map, is_float),
+                      0};
+    for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+        uint64_t left = (uint64_t)x.a * PHILOX_LEFT_FACTOR,
+                 right = (uint64_t)x.c * PHILOX_RIGHT_FACTOR;
+        philox_block next = {
+            (uint32_t)(right >> 32) ^ x.b ^ philox_low_key(seed, round), (uint32_t)right,
+            (uint32_t)(left >> 32) ^ x.d ^ philox_high_key(seed, round), (uint32_t)left};
+        x = next;
+    }
+    return x;
 }
 
 /* These two lie in [0, 1). */

@@ -58,3 +58,8 @@ double safe_scale(berth_dtype dtype, double largest) {
     if (largest == 0 || (largest >= least && largest <= 1 / least)) return 1;
     return ldexp(1, (int)min_i64(max_i64(-ilogb(largest), -most), most));
 }
+
+berth_status undo_scale(const job *work, block out, block values, double scale, block scalar) {
+    TRY(launch_scaled(work, out, values, 1 / scale));
+    return scale < 1 ? measure_finite(work, out, scalar, &(double){0}) : BERTH_OK;
+}

@@ -53,6 +53,9 @@ berth_status measure_finite(const job *work, block a, block scalar, double *larg
 /* A power of two that keeps the squares of such a matrix well in range; mostly 1. */
 double safe_scale(berth_dtype dtype, double largest);
 
+/* out = values / scale. Fails if that overflows. */
+berth_status undo_scale(const job *work, block out, block values, double scale, block scalar);
+
 enum { CONDITION_PROBES = 3 };
 
 /* The condition number of R itself, by the power method. `inverse` and the column `lengths` are as

@@ -43,7 +43,7 @@ static berth_status run_eigh(const job *work) {
     TRY(launch_scaled(work, vectors, vectors, scale));
     TRY(launch_for_verdict(work, &space.call, &doubt));
     if (doubt != NO_VERDICT) return fail(BERTH_ERR_NUMERIC, "the eigenvalues did not converge");
-    TRY(launch_scaled(work, work->blocks[0], space.call.a, 1 / scale));
+    TRY(undo_scale(work, work->blocks[0], space.call.a, scale, space.scalar));
     if (!has_vectors(work->task)) return BERTH_OK;
     TRY(launch_sign_rule(work, vectors, space.signs));
     return launch_hand_over(work, work->blocks[1], vectors);

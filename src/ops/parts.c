@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "backend/workspace.h"
-#include "base/interrupt.h"
 #include "ops/map.h"
 
 /* Work this large takes longer on the CPU than starting the GPUs does. */
@@ -35,14 +34,19 @@ bool parts_begin(parts *self, const task *whole) {
     if (flags & BERTH_EXPLAIN ||
         bytes > size_min(pool->config.memory_limit_bytes, WORTH_STARTING_BYTES))
         pool_start(pool);
-    place_set contexts = pool->started ? pool->alive : 0;
-    if (!contexts || bytes <= pool->initial_budget / 2) return false;
+    place_set contexts = ALL_CONTEXTS;
+    check_flags(whole->name, flags, ~0U, &contexts);
+    contexts &= pool->started ? pool->alive : 0;
+    self->room_bytes = UINT64_MAX;
+    FOR_EACH_PLACE(index, contexts) {
+        self->room_bytes = size_min(self->room_bytes, pool->contexts[index]->info.available_bytes);
+    }
+    if (!contexts || bytes <= self->room_bytes / 2) return false;
     self->name = whole->name;
     self->flags = flags;
-    self->room_bytes = pool->initial_budget;
     self->sizer = context_sizer(pool->contexts[first_place(contexts)]);
     self->status = BERTH_OK;
-    self->has_held = false;
+    self->has_held = self->has_begun = false;
     self->temporary_count = 0;
     return !parts_have_room(self, whole, 1);
 }
@@ -61,16 +65,15 @@ static bool submits(const parts *self) {
     return self->status == BERTH_OK && !(self->flags & BERTH_EXPLAIN);
 }
 
-/* An interrupt would leave the output half written, with no mark. */
 static void submit_held(parts *self, bool is_last) {
     if (!self->has_held || !submits(self)) return;
     self->has_held = false;
     self->held.name = self->name;
     self->held.is_part = true;
     self->held.call_count = is_last;
-    thread_ignores_interrupts++;
+    self->held.follows_part = self->has_begun;
+    self->has_begun = true;
     self->status = submit_operation(&self->held, NULL);
-    thread_ignores_interrupts--;
 }
 
 static void hold(parts *self, const task *part, berth_flags flags) {

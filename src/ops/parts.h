@@ -10,10 +10,10 @@ enum { MOST_TEMPORARIES = 96 };
 typedef struct parts {
     const char *name;
     berth_flags flags;
-    uint64_t room_bytes; /* of a context */
+    uint64_t room_bytes; /* of the smallest context that it may use */
     sizer sizer;
     berth_status status;
-    bool has_held;
+    bool has_held, has_begun;
     task held; /* the latest, which may turn out to be the last */
     int temporary_count;
     berth_matrix *temporaries[MOST_TEMPORARIES];

@@ -39,7 +39,7 @@ berth_status thin_svd_factor(const job *work, thin_svd *self, block a) {
         TRY(launch_for_verdict(work, &self->call, &doubt));
     }
     if (doubt != NO_VERDICT) return fail(BERTH_ERR_NUMERIC, "the SVD did not converge");
-    return launch_scaled(work, self->values, self->values, 1 / scale);
+    return undo_scale(work, self->values, self->values, scale, self->scalar);
 }
 
 berth_status thin_svd_write_u(const job *work, const thin_svd *self, block out) {

@@ -41,7 +41,7 @@ static bool can_run_alone(const scheduler *self, const task *given) {
 static berth_status accept_unlocks(scheduler *self, const task *given, const placement *placed,
                                    reply *awaiting) {
     if (batch_is_at_seam(self)) batch_close_unlocks(self);
-    if (!backlog_has_room(self)) {
+    if (!backlog_has_room(self) && !given->follows_part) {
         batch_close_unlocks(self);
         TRY(backlog_wait_for_room_unlocks(self));
     }

@@ -118,11 +118,12 @@ struct task {
     berth_flags flags;
     place_set allowed; /* where it has a function */
     unsigned cut_axes;
-    unsigned band_axes;     /* others, along which it can be cut into bands but not into boxes */
-    bool is_band;           /* of a task that is spread */
-    bool is_part;           /* of a call that is submitted as several tasks */
-    bool is_partial;        /* its output is one band's partial result */
-    int call_count;         /* of the user's calls that it stands for; a fused task has several */
+    unsigned band_axes; /* others, along which it can be cut into bands but not into boxes */
+    bool is_band;       /* of a task that is spread */
+    bool is_part;       /* of a call that is submitted as several tasks */
+    bool follows_part;  /* so it waits for no room: an interrupt would leave the call half done */
+    bool is_partial;    /* its output is one band's partial result */
+    int call_count;     /* of the user's calls that it stands for; a fused task has several */
     uint32_t counted_steps; /* if it is fused, a bit for each step that ends one of those */
     int64_t extent[AXIS_COUNT];
     int64_t origin[AXIS_COUNT]; /* of this part, in the task that it was cut from */

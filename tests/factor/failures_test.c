@@ -164,6 +164,21 @@ static void solve_rcond_refuses_nan_and_infinity(void **state) {
 
 static bool is_finite(precise a) { return isfinite(largest_magnitude(a)); }
 
+static void a_value_that_overflows_is_an_error(void **state) {
+    const place *where = *state;
+    const double huge[] = {1e308, 1e308, 1e308, 1e308};
+    berth_matrix *a = make_matrix(where->runtime, BERTH_F64, BERTH_COL_MAJOR, 2, 2, huge);
+    berth_matrix *b = make_matrix(where->runtime, BERTH_F64, BERTH_COL_MAJOR, 2, 1, huge);
+    berth_matrix *out = make_matrix(where->runtime, BERTH_F64, BERTH_COL_MAJOR, 2, 1, NULL);
+    assert_ok(berth_eigh(out, NULL, a, where->flags));
+    assert_error(berth_matrix_wait(out, -1), BERTH_ERR_NUMERIC, "overflows");
+    assert_ok(berth_svd(NULL, out, NULL, a, where->flags));
+    assert_error(berth_matrix_wait(out, -1), BERTH_ERR_NUMERIC, "overflows");
+    assert_ok(berth_solve_rcond(out, NULL, a, b, -1, NULL, where->flags));
+    assert_error(berth_matrix_wait(out, -1), BERTH_ERR_NUMERIC, "overflows");
+    destroy_matrices(a, b, out);
+}
+
 static void lu_and_qr_neither_hang_on_nan_and_infinity_nor_hide_them(void **state) {
     generator random = {9};
     int misses = 0;
@@ -193,6 +208,7 @@ int main(void) {
         ON_CPU_AND_GPU(solve_rcond_refuses_nan_and_infinity),
         BY_PANELS(solve_rcond_refuses_nan_and_infinity),
         ON_CPU_AND_GPU(lu_and_qr_neither_hang_on_nan_and_infinity_nor_hide_them),
+        ON_CPU_AND_GPU(a_value_that_overflows_is_an_error),
     };
     return run_on_backend(tests);
 }

@@ -17,6 +17,9 @@ enum {
     DRAW_BATCH = 256
 };
 
+/* For a loop of constant length over values that should stay in registers. */
+#define UNROLLED _Pragma("GCC unroll 16")
+
 /* Asks for memory to be brought to the second-level cache. It need not exist. */
 ALWAYS_INLINE void prefetch(const void *data, int64_t bytes) {
     for (int64_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
@@ -91,7 +94,7 @@ typedef struct step_loops {
                  const operand *b, const void *ahead);
     /* Repeats a row, to make `rows` of them with no gaps. It may overrun by a cache line. */
     void (*spread)(void *out, const strided *row, int64_t rows, int64_t cols);
-    /* The random numbers at up to DRAW_BATCH positions. */
+    /* The random numbers at up to DRAW_BATCH positions, in an array of that length. */
     void (*draw)(map_kind map, uint64_t seed, const uint64_t *positions, int count, void *out);
 } step_loops;
 

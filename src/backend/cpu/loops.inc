@@ -62,6 +62,7 @@ ALWAYS_INLINE vector multiply_add(vector a, vector b, vector sum) {
 #include "backend/cpu/loops_tally.inc"
 /* This uses the helpers of the last. */
 #include "backend/cpu/loops_merge.inc"
+#include "backend/cpu/loops_philox.inc"
 
 #define REAL double
 #define TYPED(name) name##_f64

@@ -10,6 +10,7 @@
 typedef double vector __attribute__((vector_size(CACHE_LINE_BYTES)));
 
 #define STEPS_ONLY
+#include "backend/cpu/loops_philox.inc"
 #define REAL double
 #define TYPED(name) name##_f64
 #define LIBRARY_NAME(arguments, name) _ZGVeN8##arguments##_##name

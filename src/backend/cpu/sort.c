@@ -1,5 +1,5 @@
-/* KERNEL_SORT, by the bytes of each element's key, from the least significant up. Threads share
- * out the columns or, if there are few, each pass over one. */
+/* KERNEL_SORT. A short column is merged, and a long one sorted by the bytes of its keys, from the
+ * least significant up. Threads share out the columns or, if there are few, each pass over one. */
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "base/status.h"
 
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, MOST_INSERTED = 80 };
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, INSERTED_RUN = 8, MOST_MERGED = 1024 };
 
 typedef struct entry {
     uint64_t key;
@@ -87,6 +87,12 @@ static void for_each_share(sorter *self, parallel_body body) {
         parallel_for(self->shares, self->shares, body, self);
 }
 
+static void take_spare(sorter *self) {
+    entry *moved = self->spare;
+    self->spare = self->entries;
+    self->entries = moved;
+}
+
 static void sort_by_digit(sorter *self) {
     for_each_share(self, count_share);
     for (int64_t digit = 0, start = 0; digit < DIGITS; digit++) {
@@ -99,9 +105,7 @@ static void sort_by_digit(sorter *self) {
         if (start - first == self->call->a.rows) return; /* all have this digit */
     }
     for_each_share(self, move_share);
-    entry *moved = self->spare;
-    self->spare = self->entries;
-    self->entries = moved;
+    take_spare(self);
 }
 
 static void sort_by_insertion(entry *entries, int64_t count) {
@@ -110,6 +114,30 @@ static void sort_by_insertion(entry *entries, int64_t count) {
         int64_t at = i;
         for (; at && entries[at - 1].key > next.key; at--) entries[at] = entries[at - 1];
         entries[at] = next;
+    }
+}
+
+static void merge_runs(entry *out, const entry *left, const entry *middle, const entry *end) {
+    const entry *right = middle;
+    while (left < middle && right < end) {
+        bool takes_right = right->key < left->key;
+        *out++ = *(takes_right ? right : left);
+        right += takes_right;
+        left += !takes_right;
+    }
+    while (left < middle) *out++ = *left++;
+    while (right < end) *out++ = *right++;
+}
+
+static void sort_by_merging(sorter *self, int64_t count) {
+    for (int64_t first = 0; first < count; first += INSERTED_RUN)
+        sort_by_insertion(self->entries + first, min_i64(INSERTED_RUN, count - first));
+    for (int64_t run = INSERTED_RUN; run < count; run *= 2) {
+        const entry *from = self->entries;
+        for (int64_t first = 0; first < count; first += 2 * run)
+            merge_runs(self->spare + first, from + first, from + min_i64(first + run, count),
+                       from + min_i64(first + 2 * run, count));
+        take_spare(self);
     }
 }
 
@@ -126,8 +154,8 @@ static bool sort_columns(const kernel_call *call, int shares, int64_t first, int
                    .starts = (void *)(memory + 2 * rows)};
     for (self.col = first; self.col < first + count; self.col++) {
         for_each_share(&self, read_share);
-        if (rows <= MOST_INSERTED)
-            sort_by_insertion(self.entries, rows);
+        if (rows <= MOST_MERGED)
+            sort_by_merging(&self, rows);
         else
             for (self.shift = 0; self.shift < 8 * dtype_bytes(call->a.dtype);
                  self.shift += DIGIT_BITS)

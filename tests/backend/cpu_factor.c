@@ -121,10 +121,12 @@ static void the_triangular_solve_reads_the_upper_triangle_alone(void **unused) {
 
 static void sizes_beyond_the_integers_of_lapack_are_a_clear_error(void **unused) {
     (void)unused;
-    for (kernel_kind kind = KERNEL_QR; kind <= KERNEL_TRSM; kind++) {
+    const kernel_kind kinds[] = {KERNEL_QR,   KERNEL_FORM_Q, KERNEL_CHOLESKY, KERNEL_LU,
+                                 KERNEL_TRSM, KERNEL_EIGEN,  KERNEL_SVD};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         block far_apart = dominant(BERTH_F64, 2);
         far_apart.ld = INT64_C(1) << 31;
-        kernel_call call = {kind, far_apart, .a = far_apart};
+        kernel_call call = {kinds[i], far_apart, .a = far_apart};
         assert_int_equal(cpu_kernels.launch(&one_thread, &call), BERTH_ERR_ARGUMENT);
         assert_non_null(strstr(berth_last_error(), "2147483648"));
     }

@@ -37,8 +37,9 @@ typedef enum kernel_kind {
     KERNEL_FORM_Q,
 
     /* Overwrites the `triangle` of the symmetric out with its factor: R, where R'R = out, or R'.
-     * If out is not positive definite or not finite, element (0, 0) becomes NaN, and the verdict,
-     * which may be NULL, is the first pivot to show it. Takes workspace. */
+     * The other may be spoilt. If out is not positive definite or not finite, element (0, 0)
+     * becomes NaN, and the verdict, which may be NULL, is the first pivot to show it. Takes
+     * workspace. */
     KERNEL_CHOLESKY,
 
     /* Factors out in place as getrf does. b is a column with no gaps, which gets the pivots,
@@ -84,7 +85,8 @@ typedef enum kernel_kind {
     KERNEL_CHECK_INDICES,
 
     /* Item i of out = item b(i) of a list, of which a is the part from `positions.first` on. Items
-     * are as in elements.h. Where b(i) is outside that part, out is not written. */
+     * are as in elements.h. Where b(i) is outside that part, out is not written. The verdict is as
+     * for KERNEL_CHECK_INDICES. */
     KERNEL_TAKE,
 
     /* The reverse, with out as the part, and a broadcast. It is as if done in order, and adds if

@@ -46,6 +46,7 @@ static berth_status run_index(const job *work) {
     call.b = work->blocks[INDICES];
     int64_t in_row = call.axis == BERTH_ALL ? (takes(owner) ? call.a : call.out).cols : 1;
     call.positions.first = (uint64_t)(work->box.offset[takes(owner) ? AXIS_K : AXIS_M] * in_row);
+    if (takes(owner)) return launch_checking(work, &call, "index");
     TRY(check_range(work, "index", call.b, call.limit, call.verdict));
     return job_launch(work, &call);
 }

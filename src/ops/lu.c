@@ -82,7 +82,8 @@ static uint64_t size_solve(const task *self, const int64_t size[AXIS_COUNT], siz
 
 static berth_status reorder(const job *work, const solve_space *space, block out, block in) {
     return job_launch(work,
-                      &(kernel_call){KERNEL_TAKE, out, in, space->order, .axis = BERTH_EACH_ROW});
+                      &(kernel_call){KERNEL_TAKE, out, in, space->order, .axis = BERTH_EACH_ROW,
+                                     .limit = in.rows, .verdict = space->verdict});
 }
 
 /* The transposed factors are a lower triangle too, and then an upper one. */

@@ -89,17 +89,18 @@ berth_status launch_for_verdict(const job *work, const kernel_call *call, int64_
     return read_verdict(work, call->verdict, out);
 }
 
+berth_status launch_checking(const job *work, const kernel_call *call, const char *what) {
+    int64_t position, index;
+    TRY(launch_for_verdict(work, call, &position));
+    if (position == NO_VERDICT) return BERTH_OK;
+    block culprit = block_part(call->b, position / call->b.cols, position % call->b.cols, 1, 1);
+    TRY(read_verdict(work, culprit.data, &index));
+    return fail(BERTH_ERR_ARGUMENT, "%s %" PRId64 " is out of range: it must be from 0 to %" PRId64,
+                what, index, call->limit - 1);
+}
+
 berth_status check_range(const job *work, const char *what, block indices, int64_t limit,
                          int64_t *verdict) {
-    int64_t position, index;
-    TRY(launch_for_verdict(
-        work,
-        &(kernel_call){KERNEL_CHECK_INDICES, .b = indices, .limit = limit, .verdict = verdict},
-        &position));
-    if (position == NO_VERDICT) return BERTH_OK;
-    TRY(read_verdict(
-        work, block_part(indices, position / indices.cols, position % indices.cols, 1, 1).data,
-        &index));
-    return fail(BERTH_ERR_ARGUMENT, "%s %" PRId64 " is out of range: it must be from 0 to %" PRId64,
-                what, index, limit - 1);
+    kernel_call call = {KERNEL_CHECK_INDICES, .b = indices, .limit = limit, .verdict = verdict};
+    return launch_checking(work, &call, what);
 }

@@ -37,6 +37,8 @@ berth_status launch_clear_below(const job *work, block out);
 berth_status read_verdict(const job *work, const int64_t *verdict, int64_t *out);
 berth_status launch_for_verdict(const job *work, const kernel_call *call, int64_t *out);
 
-/* Fails, naming the first index that is not from 0 to below `limit`. `verdict` is room for one. */
+/* Each fails, naming the first index that is not from 0 to below the limit. The call is a take, or
+ * the check alone. `verdict` is room for one. */
+berth_status launch_checking(const job *work, const kernel_call *call, const char *what);
 berth_status check_range(const job *work, const char *what, block indices, int64_t limit,
                          int64_t *verdict);

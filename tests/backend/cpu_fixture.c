@@ -138,6 +138,11 @@ long double product_element(block a, block b, int64_t row, int64_t col) {
     return sum;
 }
 
+static long double plain_modulo(long double a, long double b) {
+    long double rest = fmodl(a, b);
+    return rest == 0 ? copysignl(0, b) : (rest < 0) == (b < 0) ? rest : rest + b;
+}
+
 long double plain_step(map_kind map, long double a, long double b, long double scalar) {
     /* clang-format off */
     switch (map) {
@@ -146,6 +151,21 @@ long double plain_step(map_kind map, long double a, long double b, long double s
     case MAP_SQRT:    return sqrtl(a);
     case MAP_EXP:     return expl(a);
     case MAP_LOG:     return logl(a);
+    case MAP_NEG:     return -a;
+    case MAP_SIGN:    return isnan(a) ? a : (long double)((a > 0) - (a < 0));
+    case MAP_FLOOR:   return floorl(a);
+    case MAP_CEIL:    return ceill(a);
+    case MAP_ROUND:   return nearbyintl(a);
+    case MAP_LOG1P:   return log1pl(a);
+    case MAP_EXPM1:   return expm1l(a);
+    case MAP_SIN:     return sinl(a);
+    case MAP_COS:     return cosl(a);
+    case MAP_TANH:    return tanhl(a);
+    case MAP_ERF:     return erfl(a);
+    case MAP_LGAMMA:  return lgammal(a);
+    case MAP_IS_NAN:  return isnan(a) != 0;
+    case MAP_IS_FINITE: return isfinite(a) != 0;
+    case MAP_NOT:     return a == 0;
     case MAP_ADD:     return a + b;
     case MAP_SUB:     return a - b;
     case MAP_MUL:     return a * b;
@@ -159,6 +179,9 @@ long double plain_step(map_kind map, long double a, long double b, long double s
     case MAP_GE:      return a >= b;
     case MAP_EQ:      return a == b;
     case MAP_NE:      return a != b;
+    case MAP_MOD:     return plain_modulo(a, b);
+    case MAP_AND:     return a != 0 && b != 0;
+    case MAP_OR:      return a != 0 || b != 0;
     default:          return a + scalar * b;
     }
     /* clang-format on */

@@ -173,7 +173,7 @@ static void pass_wrong_enum(const good_call *good, arguments a) {
     } kinds[] = {
         {BERTH_NO_TRANS, BERTH_TRANS, "trans"}, {BERTH_UPPER, BERTH_LOWER, "triangle"},
         {BERTH_SUM, BERTH_PROD, "reduction"},   {BERTH_ALL, BERTH_EACH_COL, "axis"},
-        {BERTH_COPY, BERTH_LOG, "function"},    {BERTH_ADD, BERTH_NE, "operator"},
+        {BERTH_COPY, BERTH_NOT, "function"},    {BERTH_ADD, BERTH_OR, "operator"},
     };
     for (int i = 0; i < MAX_ENUMS && a.e[i]; i++) {
         size_t kind = 0;

@@ -97,7 +97,7 @@ berth_status cpu_take(const cpu_lane *lane, const kernel_call *call) {
     int64_t cols = self.by_items ? min_i64(length, REGION_ELEMENTS) : cols_worth_a_thread(count, 1);
     grid_run(lane, (grid){count, length, divide_up(REGION_ELEMENTS, cols), cols}, take_region,
              &self);
-    return BERTH_OK;
+    return cpu_check_indices(lane, call);
 }
 
 /* The regions are of the output, and each goes through all the indices, in order. */

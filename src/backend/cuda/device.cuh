@@ -10,6 +10,7 @@
 struct solver {
     cusolverDnHandle_t handle;
     cusolverDnParams_t parameters;
+    gesvdjInfo_t jacobi;
 };
 
 struct device {

@@ -15,10 +15,6 @@ struct reflector_plan {
     uint64_t bytes = UINT64_MAX;
 };
 
-cublasFillMode_t fill_mode(const kernel_call &call) {
-    return call.triangle == TRIANGLE_UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
-}
-
 cusolverStatus_t query_orgqr(const solver &dense, const block &q, const block &tau,
                              workspace_size *size) {
     if (q.ld > INT_MAX || q.rows + q.cols > INT_MAX / (q.cols + ORMQR_SPARE_COLUMNS))
@@ -46,8 +42,8 @@ cusolverStatus_t query_factor(const solver &dense, const kernel_call &call, work
     case KERNEL_FORM_Q:
         return query_orgqr(dense, a, call.a, size);
     case KERNEL_CHOLESKY:
-        return cusolverDnXpotrf_bufferSize(dense.handle, dense.parameters, fill_mode(call), a.rows,
-                                           type, a.data, a.ld, type, &size->device_bytes,
+        return cusolverDnXpotrf_bufferSize(dense.handle, dense.parameters, CUBLAS_FILL_MODE_LOWER,
+                                           a.rows, type, a.data, a.ld, type, &size->device_bytes,
                                            &size->host_bytes);
     case KERNEL_LU:
         return cusolverDnXgetrf_bufferSize(dense.handle, dense.parameters, a.rows, a.cols, type,
@@ -147,16 +143,20 @@ berth_status launch_qr(device_lane *lane, const kernel_call &call) {
     return call.is_finite ? BERTH_OK : restore_non_finite(lane, a, call.a.data, as_stored(call.b));
 }
 
+/* cuSOLVER is twice as quick on the lower triangle. */
 berth_status launch_cholesky(device_lane *lane, const kernel_call &call) {
     const solver &dense = lane->dense;
     block a = as_stored(call.out);
     workspace_size size;
     TRY(prepare_solver(lane, call, &size));
     int *info = &lane->scratch->solver_info;
+    bool is_upper = call.triangle == TRIANGLE_UPPER;
+    if (is_upper) TRY(mirror_triangle(lane, a, TRIANGLE_UPPER));
     TRY(check(lane->gpu, "cuSOLVER potrf",
-              cusolverDnXpotrf(dense.handle, dense.parameters, fill_mode(call), a.rows,
+              cusolverDnXpotrf(dense.handle, dense.parameters, CUBLAS_FILL_MODE_LOWER, a.rows,
                                data_type(a), a.data, a.ld, data_type(a), call.workspace,
                                call.workspace_bytes, size.host, size.host_bytes, info)));
+    if (is_upper) TRY(mirror_triangle(lane, a, TRIANGLE_LOWER));
     return judge_pivots(lane, a, info, call.verdict);
 }
 
@@ -179,11 +179,13 @@ berth_status launch_lu(device_lane *lane, const kernel_call &call) {
     const block a = as_stored(call.out);
     workspace_size size;
     TRY(prepare_solver(lane, call, &size));
+    TRY(remove_non_finite(lane, a));
     TRY(check(lane->gpu, "cuSOLVER getrf",
               cusolverDnXgetrf(lane->dense.handle, lane->dense.parameters, a.rows, a.cols,
                                data_type(a), a.data, a.ld, static_cast<int64_t *>(call.b.data),
                                data_type(a), call.workspace, call.workspace_bytes, size.host,
                                size.host_bytes, &lane->scratch->solver_info)));
+    TRY(restore_non_finite(lane, a, nullptr, {}));
     return count_pivots_from_zero(lane, call.b);
 }
 

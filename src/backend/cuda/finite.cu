@@ -1,5 +1,6 @@
-/* Keeps NaN and infinity away from cuSOLVER's QR, and puts their effect back afterwards. On an H100
- * with CUDA 13.0, a QR of some thousands of rows that has such an element may never end. */
+/* Keeps NaN and infinity away from cuSOLVER's QR and LU, and puts their effect back afterwards. On
+ * an H100 with CUDA 13.0, a QR of some thousands of rows that has such an element may never end,
+ * and an LU turns a NaN into finite factors. */
 #include <math.h>
 
 #include "backend/cuda/launch.cuh"
@@ -37,13 +38,13 @@ __device__ void fill_with_nan(const block &part, int64_t first) {
     }
 }
 
-/* The reflectors before the first such column are as they would have been. */
+/* The factors before the first such column are as they would have been. */
 template <typename T>
 __global__ void spread_nan(block a, block tau_row, block b, const unsigned long long *column) {
     if (*column == NO_COLUMN) return;
     int64_t first = int64_t(*column);
     fill_with_nan<T>(a, first);
-    fill_with_nan<T>(tau_row, first);
+    if (tau_row.data) fill_with_nan<T>(tau_row, first);
     if (b.data && first < tau_row.cols) fill_with_nan<T>(b, 0);
 }
 

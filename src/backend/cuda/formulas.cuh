@@ -77,6 +77,10 @@ __device__ __forceinline__ int64_t formula(int64_t a, int64_t b, int64_t) {
 
 template <int MAP, typename T>
 __device__ __forceinline__ T formula(T a, T b, T scalar) {
+#ifdef __CUDACC_RTC__ /* a compiled kernel has only the maps that it needs, and so has room */
+    if constexpr (MAP == MAP_LOG1P) return log1p(a);
+    if constexpr (MAP == MAP_EXPM1) return expm1(a);
+#endif
     if constexpr (MAP >= MAP_LOG1P && MAP <= MAP_LGAMMA) return long_function<MAP>(a);
     /* clang-format off */
     switch (MAP) {

@@ -63,10 +63,13 @@ berth_status solver_take(device *gpu, solver *out) {
     out->handle = made.handle;
     TRY(check(gpu, "cusolverDnCreateParams", cusolverDnCreateParams(&made.parameters)));
     out->parameters = made.parameters;
+    TRY(check(gpu, "cusolverDnCreateGesvdjInfo", cusolverDnCreateGesvdjInfo(&made.jacobi)));
+    out->jacobi = made.jacobi;
     return solver_set_modes(gpu, out->handle);
 }
 
 void solver_give(device *gpu, const solver &dense) {
+    if (dense.jacobi) succeeded(gpu, cusolverDnDestroyGesvdjInfo(dense.jacobi));
     if (dense.parameters) succeeded(gpu, cusolverDnDestroyParams(dense.parameters));
     if (dense.handle && succeeded(gpu, cusolverDnSetStream(dense.handle, nullptr))) {
         spare_solvers.give(gpu, dense.handle);

@@ -68,14 +68,14 @@ berth_status launch_weighted_sum(device_lane *lane, const matrix_vector &product
 berth_status update_triangle(device_lane *lane, const block &out, kernel_triangle triangle,
                              double beta, const void *addend);
 
-/* Copies the upper triangle of a square onto the lower. */
-berth_status mirror_upper(device_lane *lane, const block &out);
+/* Copies one triangle of a square onto the other. */
+berth_status mirror_triangle(device_lane *lane, const block &out, kernel_triangle from);
 
-/* Before a QR of `a`: sets its elements that are not finite to 0. */
+/* Before a QR or an LU of `a`: sets its elements that are not finite to 0. */
 berth_status remove_non_finite(device_lane *lane, const block &a);
 
-/* After it: makes NaN of all that the first column with one would have reached. `b` may have no
- * data. */
+/* After it: makes NaN of all that the first column with one would have reached. `tau` may be
+ * NULL, and `b` may have no data. */
 berth_status restore_non_finite(device_lane *lane, const block &a, void *tau, const block &b);
 
 /* Our kernels run in groups (CUDA's thread blocks) of this many threads; a sweep's are near it. */

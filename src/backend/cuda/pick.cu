@@ -138,18 +138,27 @@ void shape_groups(const block &a, int64_t wanted_groups, pick_job *job) {
     job->depth = GROUP_THREADS / job->width;
 }
 
+/* A matrix whose positions follow its memory, with no gaps, is searched as one column. */
+block joined(const block &a, numbering *positions) {
+    const block stored = as_stored(a);
+    numbering order = a.transposed ? numbering_flipped(*positions) : *positions;
+    if (stored.ld != stored.rows || order.col_step != order.row_step * stored.rows) return a;
+    *positions = order;
+    return block_packed(a.data, a.dtype, a.rows * a.cols, 1);
+}
+
 } // namespace
 
 berth_status launch_pick(device_lane *lane, const kernel_call &call) {
     constexpr int64_t MOST_PARTIALS = PARTIALS_BYTES / sizeof(pick_state), MOST_PART_ROWS = 1 << 30;
-    const block &a = call.a;
     int64_t wanted_groups = int64_t(PICK_GROUPS) * lane->gpu->multiprocessors;
     pick_job job = {};
+    job.of_all = call.axis == BERTH_ALL;
+    job.positions = call.positions;
+    const block a = job.of_all ? joined(call.a, &job.positions) : call.a;
     job.rows = a.rows;
     job.cols = a.cols;
-    job.of_all = call.axis == BERTH_ALL;
     job.kind = call.pick;
-    job.positions = call.positions;
     job.out = call.out;
     job.fold = call.fold;
     shape_groups(a, wanted_groups, &job);

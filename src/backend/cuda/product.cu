@@ -72,10 +72,25 @@ berth_status launch_syrk(device_lane *lane, const kernel_call &call) {
                      syrk(lane->blas, fill, operation(a), out.rows, a.cols, &alpha, elements<T>(a),
                           leading(a), &beta, elements<T>(out), out.ld));
     }));
-    return call.triangle == TRIANGLE_BOTH ? mirror_upper(lane, out) : BERTH_OK;
+    return call.triangle == TRIANGLE_BOTH ? mirror_triangle(lane, out, TRIANGLE_UPPER) : BERTH_OK;
+}
+
+/* trsm is several times slower on one column. */
+static berth_status launch_trsv(device_lane *lane, const kernel_call &call) {
+    const block &a = call.a, &out = call.out;
+    bool is_upper = (call.triangle == TRIANGLE_UPPER) != a.transposed;
+    return with_type(out.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        auto trsv = routine<T>(cublasStrsv_64, cublasDtrsv_64);
+        return check(lane->gpu, "cuBLAS trsv",
+                     trsv(lane->blas, is_upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+                          operation(a), call.is_unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
+                          out.rows, elements<T>(a), leading(a), elements<T>(out), row_step(out)));
+    });
 }
 
 berth_status launch_trsm(device_lane *lane, const kernel_call &call) {
+    if (call.out.cols == 1) return launch_trsv(lane, call);
     const stored_trsm form = trsm_as_stored(&call);
     const block &out = form.out;
     return with_type(out.dtype, [&](auto zero) {

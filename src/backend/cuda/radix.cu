@@ -39,6 +39,12 @@ struct is_not_zero {
     __device__ bool operator()(int row) const { return data[row * step] != 0; }
 };
 
+struct begins_run {
+    const uint32_t *items;
+
+    __device__ bool operator()(uint32_t at) const { return !at || items[at] != items[at - 1]; }
+};
+
 template <typename T>
 void follow(buffer_pair<T> *pair, cub::DoubleBuffer<T> &moved) {
     *pair = {moved.Current(), moved.Alternate()};
@@ -76,6 +82,13 @@ template cudaError_t radix_sort(radix_scratch *, buffer_pair<uint32_t> *, buffer
                                 int, int, int);
 template cudaError_t radix_sort(radix_scratch *, buffer_pair<float> *, int);
 template cudaError_t radix_sort(radix_scratch *, buffer_pair<double> *, int);
+
+cudaError_t find_runs(radix_scratch *scratch, const uint32_t *items, int count, uint32_t *starts,
+                      uint32_t *found) {
+    return cub::DeviceSelect::If(scratch->memory, scratch->bytes,
+                                 thrust::counting_iterator<uint32_t>(0), starts, found, count,
+                                 begins_run{items}, scratch->stream);
+}
 
 cudaError_t select_non_zeros(radix_scratch *scratch, const kernel_call &call, int *found) {
     position_writer out = {static_cast<int64_t *>(call.out.data), row_step(call.out), call.out.rows,

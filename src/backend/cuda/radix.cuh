@@ -31,5 +31,9 @@ cudaError_t radix_sort(radix_scratch *scratch, buffer_pair<Key> *keys, buffer_pa
 template <typename Real>
 cudaError_t radix_sort(radix_scratch *scratch, buffer_pair<Real> *values, int count);
 
+/* `starts` gets where each run of equal items begins, and `found` how many there are. */
+cudaError_t find_runs(radix_scratch *scratch, const uint32_t *items, int count, uint32_t *starts,
+                      uint32_t *found);
+
 /* KERNEL_SELECT. `found` gets how many there are. */
 cudaError_t select_non_zeros(radix_scratch *scratch, const kernel_call &call, int *found);

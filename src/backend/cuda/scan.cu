@@ -14,26 +14,30 @@ constexpr int RUN = 16, STRETCH_RUNS = 16, TILE_ELEMENTS = RUN * GROUP_THREADS;
 
 /* With this many columns side by side, a thread for each fills the GPU. */
 constexpr int64_t MANY_COLUMNS = 1 << 16;
+constexpr int NEWS_OFFSET = 256;    /* in the workspace */
 constexpr int MOST_TILE_WIDTH = 32; /* where they lie side by side */
 
-/* A sum, a minimum or a maximum. */
 template <typename Number>
-struct plain_scan {
+struct sum_scan {
     using state = Number;
-    int map;
-    Number nothing;
 
+    __device__ state empty() const { return -Number(0); }
     __device__ state of(Number value) const { return value; }
     __device__ Number result(state total) const { return total; }
+    __device__ state merge(state a, state b) const { return a + b; }
+};
+
+template <typename Number>
+struct extreme_scan {
+    using state = Number;
+    bool is_least;
+    Number nothing;
+
     __device__ state empty() const { return nothing; }
+    __device__ state of(Number value) const { return value; }
+    __device__ Number result(state total) const { return total; }
     __device__ state merge(state a, state b) const {
-        if (map == MAP_ADD) {
-            if constexpr (std::is_integral_v<Number>)
-                return integer_formula(MAP_ADD, a, b);
-            else
-                return a + b;
-        }
-        return (map == MAP_MINIMUM ? a < b : a > b) || a != a ? a : b;
+        return (is_least ? a < b : a > b) || a != a ? a : b;
     }
 };
 
@@ -64,7 +68,43 @@ __global__ void __launch_bounds__(GROUP_THREADS)
     }
 }
 
-enum : unsigned { UNKNOWN, HAS_TOTAL, HAS_END };
+/* A state that one group leaves for others. Each word goes with its complement, so a reader sees
+ * whether it has been written, with no flag and no fence. It starts as zeros. */
+template <typename State>
+struct mailbox {
+    static constexpr int WORDS = sizeof(State) / sizeof(uint64_t);
+    ulonglong2 pairs[WORDS];
+
+    __device__ void post(State state) {
+        uint64_t words[WORDS];
+        memcpy(words, &state, sizeof state);
+#pragma unroll
+        for (int i = 0; i < WORDS; i++) {
+            asm volatile("st.relaxed.gpu.v2.u64 [%0], {%1, %2};" ::"l"(pairs + i), "l"(words[i]),
+                         "l"(~words[i]));
+        }
+    }
+
+    __device__ bool peek(State *state) const {
+        uint64_t words[WORDS], complement;
+        bool is_there = true;
+#pragma unroll
+        for (int i = 0; i < WORDS; i++) {
+            asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(words[i]), "=l"(complement)
+                         : "l"(pairs + i));
+            is_there &= words[i] == ~complement;
+        }
+        memcpy(state, words, sizeof *state);
+        return is_there;
+    }
+};
+
+/* Of a tile's column: its own total, and the result at its end. */
+template <typename State>
+struct tile_news {
+    mailbox<State> total, end;
+};
 
 /* A tile is `width` columns of `runs` runs. Tiles are numbered across the matrix first. */
 struct scan_tiling {
@@ -72,12 +112,15 @@ struct scan_tiling {
     int width, runs;
     unsigned across, down;
     bool reads_across, writes_across;
-    unsigned *next_tile, *progress; /* zeros at first */
-    char *totals, *ends;            /* of each tile's columns */
+    unsigned *next_tile; /* zeros at first, as is the news */
+    void *news;
 
     int64_t count() const { return int64_t(across) * down; }
-    uint64_t flag_bytes() const { return (sizeof(unsigned) * (count() + 1) + 255) / 256 * 256; }
-    uint64_t state_bytes(size_t each) const { return count() * width * each; }
+
+    template <typename State>
+    __device__ tile_news<State> &news_of(int64_t tile, int col) const {
+        return static_cast<tile_news<State> *>(news)[tile * width + col];
+    }
 };
 
 /* Calls visit(k, row, col) for the thread's elements of a tile, in the order of memory. */
@@ -95,52 +138,30 @@ __device__ __forceinline__ void each_in_tile(int rows, int cols, bool goes_acros
     }
 }
 
+/* How far back the latest tile lies whose end is known, once all since then have their totals.
+ * Thread i gets what the first column of the tile i + 1 back has to add. */
 template <typename State>
-__device__ State load_fresh(const State *from) {
-    State value;
-#pragma unroll
-    for (size_t i = 0; i < sizeof value / sizeof(long long); i++) {
-        long long word = __ldcg(reinterpret_cast<const long long *>(from) + i);
-        memcpy(reinterpret_cast<char *>(&value) + i * sizeof word, &word, sizeof word);
-    }
-    return value;
-}
-
-/* Threads below `width` have something to publish. */
-template <typename State>
-__device__ void publish(const scan_tiling &cut, unsigned tile, unsigned progress, State value) {
-    State *states = reinterpret_cast<State *>(progress == HAS_END ? cut.ends : cut.totals);
-    if (threadIdx.x < cut.width) {
-        states[int64_t(tile) * cut.width + threadIdx.x] = value;
-        __threadfence();
-    }
-    if (cut.width > WARP_THREADS)
-        __syncthreads();
-    else
-        __syncwarp();
-    if (threadIdx.x == 0) *const_cast<volatile unsigned *>(cut.progress + tile) = progress;
-}
-
-/* How far back the latest tile lies whose end is known, once all since then have their totals. */
-__device__ int look_back(const scan_tiling &cut, unsigned tile) {
-    __shared__ int nearest_end, nearest_unknown;
+__device__ int look_back(const scan_tiling &cut, unsigned tile, State *seen) {
+    __shared__ int of_warps[GROUP_WARPS]; /* twice a distance, plus 1 if it has no news yet */
     const int64_t earlier = int64_t(tile) - int64_t(threadIdx.x + 1) * cut.across;
     while (true) {
-        if (threadIdx.x == 0) nearest_end = nearest_unknown = GROUP_THREADS;
-        __syncthreads();
-        unsigned progress =
-            earlier >= 0 ? *const_cast<volatile unsigned *>(cut.progress + earlier) : HAS_TOTAL;
-        __threadfence();
-        unsigned ends = __ballot_sync(~0U, progress == HAS_END),
-                 unknown = __ballot_sync(~0U, progress == UNKNOWN);
-        if (threadIdx.x % WARP_THREADS == 0) {
-            if (ends) atomicMin(&nearest_end, int(threadIdx.x) + __ffs(ends) - 1);
-            if (unknown) atomicMin(&nearest_unknown, int(threadIdx.x) + __ffs(unknown) - 1);
+        State total;
+        bool has_total = true, has_end = false;
+        if (earlier >= 0) {
+            has_total = cut.news_of<State>(earlier, 0).total.peek(&total);
+            has_end = cut.news_of<State>(earlier, 0).end.peek(seen);
+            if (!has_end) *seen = total;
         }
+        unsigned stoppers = __ballot_sync(~0U, has_end || !has_total);
+        if (threadIdx.x % WARP_THREADS == (stoppers ? __ffs(stoppers) - 1 : 0))
+            of_warps[threadIdx.x / WARP_THREADS] =
+                stoppers ? 2 * (threadIdx.x + 1) + !has_end : INT_MAX;
         __syncthreads();
-        int found = nearest_end < nearest_unknown ? nearest_end + 1 : 0;
+        int nearest = INT_MAX;
+#pragma unroll
+        for (int warp = 0; warp < GROUP_WARPS; warp++) nearest = min(nearest, of_warps[warp]);
+        if (nearest % 2 == 0) return nearest / 2;
         __syncthreads();
-        if (found) return found;
     }
 }
 
@@ -148,20 +169,21 @@ __device__ int look_back(const scan_tiling &cut, unsigned tile) {
 template <typename Scan, typename State>
 __device__ State find_start(const Scan &scan, const scan_tiling &cut, unsigned tile,
                             State *staged) {
-    const int distance = look_back(cut, tile), at_once = GROUP_THREADS / cut.width;
+    State seen, start = scan.empty();
+    const int distance = look_back(cut, tile, &seen), at_once = GROUP_THREADS / cut.width;
     const int own = threadIdx.x / cut.width, col = threadIdx.x - own * cut.width;
-    State start = scan.empty();
-    for (int back = distance; back > 0; back -= at_once) {
-        if (own < at_once && back > own) {
-            const State *states =
-                reinterpret_cast<State *>(back - own == distance ? cut.ends : cut.totals);
-            staged[threadIdx.x] =
-                load_fresh(states + int64_t(tile - (back - own) * cut.across) * cut.width + col);
+    for (int nearest = (distance - 1) / at_once * at_once; nearest >= 0; nearest -= at_once) {
+        const int back = nearest + own + 1;
+        if (cut.width > 1 && own < at_once && back <= distance) {
+            const tile_news<State> &news = cut.news_of<State>(tile - back * cut.across, col);
+            while (!(back == distance ? news.end : news.total).peek(&seen)) {
+            }
         }
+        staged[threadIdx.x] = seen;
         __syncthreads();
         if (threadIdx.x < cut.width) {
 #pragma unroll 8
-            for (int i = 0; i < min(back, at_once); i++)
+            for (int i = min(distance - nearest, at_once) - 1; i >= 0; i--)
                 start = scan.merge(start, staged[i * cut.width + col]);
         }
         __syncthreads();
@@ -234,12 +256,12 @@ __global__ void __launch_bounds__(GROUP_THREADS, 4)
         total = chain_up(scan, of_stretches + threadIdx.x * stretches, stretches);
 
     State start = scan.empty();
-    const bool has_next = tile / cut.across + 1 < cut.down;
+    const bool posts = threadIdx.x < cut.width && tile / cut.across + 1 < cut.down;
     if (top) {
-        if (has_next) publish(cut, tile, HAS_TOTAL, total);
+        if (posts) cut.news_of<State>(tile, threadIdx.x).total.post(total);
         start = find_start(scan, cut, tile, of_tile);
     }
-    if (has_next) publish(cut, tile, HAS_END, scan.merge(start, total));
+    if (posts) cut.news_of<State>(tile, threadIdx.x).end.post(scan.merge(start, total));
     of_tile[threadIdx.x] = start;
     __syncthreads();
 
@@ -289,11 +311,10 @@ berth_status run_scan(device_lane *lane, const kernel_call &call, Scan scan) {
     cut.writes_across = writes_across;
     if (cut.down > 1) {
         cut.next_tile = static_cast<unsigned *>(call.workspace);
-        cut.progress = cut.next_tile + 1;
-        cut.totals = static_cast<char *>(call.workspace) + cut.flag_bytes();
-        cut.ends = cut.totals + cut.state_bytes(sizeof(typename Scan::state));
-        TRY(check(lane->gpu, "clearing a scan's flags",
-                  cudaMemsetAsync(cut.next_tile, 0, cut.flag_bytes(), lane->stream)));
+        cut.news = static_cast<char *>(call.workspace) + NEWS_OFFSET;
+        size_t news_bytes = cut.count() * cut.width * sizeof(tile_news<typename Scan::state>);
+        TRY(check(lane->gpu, "clearing a scan's workspace",
+                  cudaMemsetAsync(call.workspace, 0, NEWS_OFFSET + news_bytes, lane->stream)));
     }
     return launch(lane, "the scan kernel", scan_tiles<T, Scan>, {cut.count()}, scan,
                   elements_of<T>(out), elements_of<T>(a), cut);
@@ -308,22 +329,23 @@ uint64_t scan_workspace(const kernel_call &call) {
     if (call.a.rows <= LEAST_TILE_ROWS) return 0;
     int64_t width = std::min<int64_t>(call.a.cols, MOST_TILE_WIDTH);
     int64_t down = ceil_div(call.a.rows, GROUP_THREADS / width * RUN) + 1;
-    size_t state_bytes = call.reduction == BERTH_PROD ? sizeof(running_product) : sizeof(double);
-    return 512 + down * (call.a.cols + 2 * width) * (2 * state_bytes + sizeof(unsigned));
+    size_t news_bytes = call.reduction == BERTH_PROD ? sizeof(tile_news<running_product>)
+                                                     : sizeof(tile_news<double>);
+    return NEWS_OFFSET + down * (call.a.cols + 2 * width) * news_bytes;
 }
 
 berth_status launch_scan(device_lane *lane, const kernel_call &call) {
-    int map = call.reduction == BERTH_SUM   ? MAP_ADD
-              : call.reduction == BERTH_MIN ? MAP_MINIMUM
-                                            : MAP_MAXIMUM;
+    bool is_sum = call.reduction == BERTH_SUM, is_least = call.reduction == BERTH_MIN;
     if (call.a.dtype == BERTH_I64) {
-        int64_t nothing = map == MAP_ADD ? 0 : map == MAP_MINIMUM ? INT64_MAX : INT64_MIN;
-        return run_scan<int64_t>(lane, call, plain_scan<int64_t>{map, nothing});
+        if (is_sum) return run_scan<uint64_t>(lane, call, sum_scan<uint64_t>{});
+        return run_scan<int64_t>(lane, call,
+                                 extreme_scan<int64_t>{is_least, is_least ? INT64_MAX : INT64_MIN});
     }
     return with_type(call.a.dtype, [&](auto zero) {
         using T = decltype(zero);
+        if (is_sum) return run_scan<T>(lane, call, sum_scan<double>{});
         if (call.reduction == BERTH_PROD) return run_scan<T>(lane, call, product_scan{});
-        double nothing = map == MAP_ADD ? -0.0 : map == MAP_MINIMUM ? INFINITY : -INFINITY;
-        return run_scan<T>(lane, call, plain_scan<double>{map, nothing});
+        return run_scan<T>(lane, call,
+                           extreme_scan<double>{is_least, is_least ? INFINITY : -INFINITY});
     });
 }

@@ -161,12 +161,13 @@ berth_status sort_short(device_lane *lane, const kernel_call &call) {
 template <typename T>
 __global__ void __launch_bounds__(GROUP_THREADS)
     make_keys(tour all, elements_of<T> a, key_for<T> *keys, uint32_t *tags, int row_bits) {
-    const int64_t first = int64_t(blockIdx.x) * TOUR_ELEMENTS + threadIdx.x;
+    const stops own = all.own();
     T values[TOUR_STOPS];
-    all.each([&](int stop, int64_t row, int64_t col) { values[stop] = a(row, col); });
-    all.each([&](int stop, int64_t row, int64_t col) {
-        keys[first + stop * GROUP_THREADS] = key_of(values[stop]);
-        tags[first + stop * GROUP_THREADS] = uint32_t(col << row_bits | row);
+    own.each([&](int stop, int64_t row, int64_t col) { values[stop] = a(row, col); });
+    own.each([&](int stop, int64_t row, int64_t col) {
+        int64_t at = all.turn_of(row, col);
+        keys[at] = key_of(values[stop]);
+        tags[at] = uint32_t(col << row_bits | row);
     });
 }
 
@@ -174,13 +175,14 @@ template <typename T>
 __global__ void __launch_bounds__(GROUP_THREADS)
     write_sorted(tour all, sort_blocks<T> blocks, const key_for<T> *keys, const uint32_t *tags,
                  int row_bits) {
+    const stops own = all.own();
     key_for<T> held[TOUR_STOPS];
     uint32_t from[TOUR_STOPS];
-    all.each([&](int stop, int64_t row, int64_t col) {
-        held[stop] = keys[col * all.rows + row];
-        from[stop] = tags[col * all.rows + row];
+    own.each([&](int stop, int64_t row, int64_t col) {
+        held[stop] = keys[col * all.rows() + row];
+        from[stop] = tags[col * all.rows() + row];
     });
-    all.each([&](int stop, int64_t row, int64_t col) {
+    own.each([&](int stop, int64_t row, int64_t col) {
         blocks.write(row, col, held[stop], from[stop] & ((uint64_t(1) << row_bits) - 1));
     });
 }
@@ -189,10 +191,11 @@ __global__ void __launch_bounds__(GROUP_THREADS)
 template <typename T>
 __global__ void __launch_bounds__(GROUP_THREADS)
     pack_values(tour all, elements_of<T> a, T *packed) {
+    const stops own = all.own();
     T values[TOUR_STOPS];
-    all.each([&](int stop, int64_t row, int64_t col) { values[stop] = a(row, col); });
-    all.each([&](int stop, int64_t row, int64_t col) {
-        packed[col * all.rows + row] = values[stop] != values[stop] ? T(NAN) : values[stop];
+    own.each([&](int stop, int64_t row, int64_t col) { values[stop] = a(row, col); });
+    own.each([&](int stop, int64_t row, int64_t col) {
+        packed[col * all.rows() + row] = values[stop] != values[stop] ? T(NAN) : values[stop];
     });
 }
 
@@ -231,7 +234,7 @@ berth_status sort_untagged(device_lane *lane, const kernel_call &call, radix_spa
     const block &a = call.a;
     T *packed = reinterpret_cast<T *>(space.keys.current),
       *spare = reinterpret_cast<T *>(space.keys.spare), *sorted = packed;
-    tour all = {a.rows, a.cols, is_turned(a)};
+    tour all(a.rows, a.cols, is_turned(a));
     TRY(launch(lane, "the packing of a sort", pack_values<T>, all.groups(), all, elements_of<T>(a),
                packed));
     radix_scratch scratch = {space.tags.current, 0, lane->stream};
@@ -260,7 +263,7 @@ berth_status sort_long(device_lane *lane, const kernel_call &call) {
     }
     space.scratch.stream = lane->stream;
     int count = int(a.rows * a.cols), row_bits = ceil_log2(a.rows);
-    tour all = {a.rows, a.cols, is_turned(a)};
+    tour all(a.rows, a.cols, is_turned(a));
     TRY(launch(lane, "the keys of a sort", make_keys<T>, all.groups(), all, elements_of<T>(a),
                space.keys.current, space.tags.current, row_bits));
     TRY(check(lane->gpu, "CUB's radix sort",
@@ -270,7 +273,7 @@ berth_status sort_long(device_lane *lane, const kernel_call &call) {
                   radix_sort(&space.scratch, &space.tags, &space.keys, count, row_bits,
                              row_bits + ceil_log2(a.cols))));
     }
-    all.by_rows = writes_across(call);
+    all = tour(a.rows, a.cols, writes_across(call));
     return launch(lane, "the end of a sort", write_sorted<T>, all.groups(), all,
                   sort_blocks<T>(call), space.keys.current, space.tags.current, row_bits);
 }

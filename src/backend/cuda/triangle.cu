@@ -35,11 +35,14 @@ __global__ void update_tile(block out, unsigned row_tiles, kernel_triangle trian
 
 /* The group's tile is the one that it reads. */
 template <typename T>
-__global__ void mirror_tile(block out, unsigned row_tiles) {
+__global__ void mirror_tile(block out, unsigned row_tiles, bool reads_upper) {
     __shared__ T staged[TILE_SIDE][TILE_SIDE + 1];
+    auto is_read = [&](int64_t row, int64_t col) {
+        return max(row, col) < out.rows && (reads_upper ? row < col : row > col);
+    };
     int64_t first_row = int64_t(blockIdx.x % row_tiles) * TILE_SIDE;
     int64_t first_col = int64_t(blockIdx.x / row_tiles) * TILE_SIDE;
-    if (first_row > first_col) return;
+    if (first_row != first_col && !is_read(first_row, first_col)) return;
 
     T *data = static_cast<T *>(out.data);
     int place = threadIdx.x % TILE_SIDE, first_line = threadIdx.x / TILE_SIDE;
@@ -47,12 +50,12 @@ __global__ void mirror_tile(block out, unsigned row_tiles) {
     for (int i = 0; i < TILE_SIDE / GROUP_WARPS; i++) {
         int line = first_line + i * GROUP_WARPS;
         int64_t row = first_row + place, col = first_col + line;
-        staged[line][place] = row < col && col < out.cols ? data[row + col * out.ld] : T(0);
+        staged[line][place] = is_read(row, col) ? data[row + col * out.ld] : T(0);
     }
     __syncthreads();
     for (int line = first_line; line < TILE_SIDE; line += GROUP_WARPS) {
         int64_t row = first_col + place, col = first_row + line;
-        if (row > col && row < out.rows) data[row + col * out.ld] = staged[place][line];
+        if (is_read(col, row)) data[row + col * out.ld] = staged[place][line];
     }
 }
 
@@ -68,10 +71,10 @@ berth_status update_triangle(device_lane *lane, const block &out, kernel_triangl
     });
 }
 
-berth_status mirror_upper(device_lane *lane, const block &out) {
+berth_status mirror_triangle(device_lane *lane, const block &out, kernel_triangle from) {
     int64_t tiles = ceil_div(out.rows, TILE_SIDE);
     return with_type(out.dtype, [&](auto zero) {
         return launch(lane, "the mirror kernel", mirror_tile<decltype(zero)>, {tiles * tiles}, out,
-                      unsigned(tiles));
+                      unsigned(tiles), from == TRIANGLE_UPPER);
     });
 }

@@ -43,15 +43,21 @@ static void thin_begin(task *self, window q, window r, window a, berth_flags fla
     task_add(self, a, BERTH_READ, AXIS_NONE, AXIS_NONE);
 }
 
-/* How many equal panels A is cut into, each of which is tall; 0 if none fit. */
-static int64_t count_panels(const parts *all, window a) {
+static int64_t count_within(const parts *all, window a, double share) {
     for (int64_t count = 1; is_tall_enough(a.rows / count, a.cols); count += count / 4 + 1) {
         window panel = window_part(a, 0, 0, divide_up(a.rows, count), a.cols);
         task part;
         thin_begin(&part, panel, window_part(a, 0, 0, a.cols, a.cols), panel, 0);
-        if (parts_have_room(all, &part, PANEL_SHARE)) return count;
+        if (parts_have_room(all, &part, share)) return count;
     }
     return 0;
+}
+
+/* How many equal panels A is cut into, each of which is tall; 0 if none fit. cuSOLVER takes some
+ * MiB for the smallest, so in a small context they need all of it. */
+static int64_t count_panels(const parts *all, window a) {
+    int64_t count = count_within(all, a, PANEL_SHARE);
+    return count ? count : count_within(all, a, 1);
 }
 
 bool qr_panels_fit(const parts *all, window a) { return count_panels(all, a) > 0; }

@@ -118,7 +118,7 @@ static berth_status choose_pivot(const job *work, const careful *self, int64_t r
 
 /* With a heavy row as its pivot, a reflector leaves the light rows their digits. */
 static berth_status factor_with_pivoting(const job *work, const careful *self, int64_t rows) {
-    double *column = malloc((size_t)rows * sizeof *column);
+    double *column = malloc((size_t)max_i64(rows, 1) * sizeof *column);
     if (!column) return fail_host_memory("the pivots of a QR factorization");
     berth_status status = BERTH_OK;
     for (int64_t step = 0; step < min_i64(rows - 1, self->cols) && status == BERTH_OK; step++) {

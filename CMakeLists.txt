@@ -8,6 +8,11 @@ option(BERTH_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+set(BERTH_IN_WHEEL 0)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(BERTH_IN_WHEEL 1)
+  include(cmake/Wheel.cmake)
+endif()
 include(cmake/Cuda.cmake)
 
 add_subdirectory(src)

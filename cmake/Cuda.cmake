@@ -1,4 +1,4 @@
-# Sets BERTH_HAVE_CUDA, and enables the language if it is true.
+# Sets BERTH_HAVE_CUDA. If that is true, it sets BERTH_CUDA_RPATH and enables the language.
 set(BERTH_HAVE_CUDA FALSE)
 if(NOT BERTH_CUDA MATCHES "^(AUTO|ON|OFF)$")
   message(FATAL_ERROR "BERTH_CUDA is '${BERTH_CUDA}'; it accepts AUTO, ON or OFF")
@@ -14,6 +14,16 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
   endif()
   message(STATUS "No CUDA toolkit: building berth for the CPU and simulated GPUs")
   return()
+endif()
+
+# Where the plugin and berth-nvrtc look for CUDA's libraries. pip deletes a toolkit that it has
+# installed for a build, and anyone could then put files in its place.
+set(BERTH_CUDA_RPATH $ORIGIN)
+if(BERTH_IN_WHEEL)
+  list(APPEND BERTH_CUDA_RPATH $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
+endif()
+if(NOT BERTH_TOOLKIT_IS_PACKAGED)
+  list(APPEND BERTH_CUDA_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)

@@ -14,9 +14,8 @@ install(TARGETS berth EXPORT berth)
 install(TARGETS berth-blas)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/berth)
 
-# libberth opens the plugin from its own folder. The toolkit's folder is seldom on the loader's path.
+# libberth opens the plugin from its own folder.
 if(TARGET berth-cuda)
-  set_target_properties(berth-cuda PROPERTIES INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
   install(TARGETS berth-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 if(TARGET berth-nvrtc)

@@ -19,6 +19,7 @@ berth_objects(berth-base base)
 add_subdirectory(backend/cpu)
 berth_objects(berth-core backend backend/sim pool storage plan data task place exec fuse sched
   matrix ops runtime)
+set_property(SOURCE backend/plugin.c PROPERTY COMPILE_DEFINITIONS BERTH_IN_WHEEL=${BERTH_IN_WHEEL})
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 if(DLPACK_INCLUDE_DIR)
   set_source_files_properties(runtime/dlpack.c PROPERTIES

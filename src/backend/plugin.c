@@ -22,10 +22,19 @@ __attribute__((constructor)) static void locate_plugin(void) {
     memcpy(slash ? slash + 1 : plugin_path, CUDA_PLUGIN_FILE, sizeof CUDA_PLUGIN_FILE);
 }
 
+/* A wheel leaves CUDA's libraries to an extra, which a machine with no driver has no use for. */
+static berth_status explain_missing_extra(const char *error) {
+    fail(BERTH_ERR_DEVICE,
+         "the CUDA back end did not load: %s; install berth with its extra, as berth[cuda]", error);
+    if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) return BERTH_ERR_DEVICE;
+    return fail(BERTH_ERR_NO_DEVICE, "there is no NVIDIA driver");
+}
+
 /* If the loader had to search for the plugin, it gives the bare name only when it found none. */
 static berth_status explain_failure(const char *error) {
     bool absent = plugin_path[0] == '/' ? access(plugin_path, F_OK) != 0
                                         : strstr(error, CUDA_PLUGIN_FILE) == error;
+    if (!absent && BERTH_IN_WHEEL) return explain_missing_extra(error);
     if (!absent) return fail(BERTH_ERR_DEVICE, "the CUDA back end did not load: %s", error);
     return fail(BERTH_ERR_NO_DEVICE, "this build has no CUDA back end (%s is not beside it)",
                 CUDA_PLUGIN_FILE);

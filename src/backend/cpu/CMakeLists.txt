@@ -1,4 +1,5 @@
 berth_objects(berth-cpu .)
+set_property(SOURCE blas.c PROPERTY COMPILE_DEFINITIONS BERTH_IN_WHEEL=${BERTH_IN_WHEEL})
 
 set(loops generate.c loops_portable.c loops_avx2.c loops_avx512.c)
 

@@ -8,11 +8,15 @@
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/sizes.h"
 #include "base/status.h"
+
+/* The Python package brings its own, which lies beside libberth. */
+#define OPENBLAS (BERTH_IN_WHEEL ? "$ORIGIN/libscipy_openblas.so" : "libopenblas.so.0")
 
 typedef struct routine {
     const char *symbol;
@@ -51,11 +55,18 @@ static const part blas_part = {
 static const part lapack_part = {
     lapack_routines, COUNT_OF(lapack_routines), {"liblapack.so.3", "liblapack64.so.3"}};
 
+/* SciPy's builds of OpenBLAS put a prefix on every routine's name. */
+static void *look_up(void *library, const char *symbol) {
+    char name[32];
+    snprintf(name, sizeof name, "%s%s", dlsym(library, "ddot_") ? "" : "scipy_", symbol);
+    return dlsym(library, name);
+}
+
 /* Asks for a dot product whose length is 1 in its first 32 bits, and negative in all 64. */
 static bool has_wide_integers(void *library) {
     double (*dot)(const void *n, const double *x, const void *incx, const double *y,
                   const void *incy);
-    void *address = dlsym(library, "ddot_");
+    void *address = look_up(library, "ddot_");
     memcpy((void *)&dot, (const void *)&address, sizeof dot);
     const int64_t length = INT64_MIN + 1, step = 1;
     const double one = 1;
@@ -71,7 +82,7 @@ static bool host_has_wide_integers(void) {
 
 static berth_status find(blas_table *blas, void *library, const char *name, const part *wanted) {
     for (const routine *each = wanted->routines; each < wanted->routines + wanted->count; each++) {
-        void *address = dlsym(library, each->symbol);
+        void *address = look_up(library, each->symbol);
         if (!address) return fail(BERTH_ERR_SYSTEM, "%s has no %s", name, each->symbol);
         memcpy((char *)blas + each->offset, &address, sizeof address);
     }
@@ -89,7 +100,7 @@ static berth_status load(blas_table *blas, const char *name, const part *wanted,
 }
 
 static berth_status load_default(blas_table *blas, const part *wanted, bool wide) {
-    const char *openblas = wide ? "libopenblas64.so.0" : "libopenblas.so.0";
+    const char *openblas = wide ? "libopenblas64.so.0" : OPENBLAS;
     if (wide && find(blas, RTLD_DEFAULT, "the program", wanted) == BERTH_OK) return BERTH_OK;
     if (load(blas, openblas, wanted, wide) == BERTH_OK) return BERTH_OK;
     if (load(blas, wanted->fallbacks[wide], wanted, wide) == BERTH_OK) return BERTH_OK;

@@ -20,7 +20,8 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(berth-cuda PRIVATE
   LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--no-undefined)
 set_target_properties(berth-cuda PROPERTIES
-  CUDA_RUNTIME_LIBRARY None LINK_DEPENDS ${exports} BUILD_WITH_INSTALL_RPATH ON)
+  CUDA_RUNTIME_LIBRARY None LINK_DEPENDS ${exports} BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "${BERTH_CUDA_RPATH}")
 
 # Without NVRTC, expressions stay interpreted.
 if(CUDA_nvrtc_LIBRARY)

@@ -15,4 +15,8 @@ target_include_directories(berth-nvrtc SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 target_link_libraries(berth-nvrtc PRIVATE berth-internal ${CUDA_nvrtc_LIBRARY})
 set_target_properties(berth-nvrtc PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} BUILD_WITH_INSTALL_RPATH ON
-  INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
+  INSTALL_RPATH "${BERTH_CUDA_RPATH}")
+# NVRTC opens its library of built-ins by name. An RPATH serves that search too, unlike a RUNPATH.
+if(BERTH_IN_WHEEL)
+  target_link_options(berth-nvrtc PRIVATE LINKER:--disable-new-dtags)
+endif()

@@ -11,7 +11,7 @@ import subprocess
 from typing import TypeAlias
 
 from scikit_build_core import build
-from scikit_build_core.build import *  # noqa: F403
+from scikit_build_core.build import *
 
 Settings: TypeAlias = dict[str, str | list[str]] | None
 
@@ -45,11 +45,11 @@ def toolkit_requirements(settings: Settings) -> list[str]:
     return [TOOLKIT] if wanted and not has_toolkit() else []
 
 
-def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:  # type: ignore[no-redef]
+def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
     usual = build.get_requires_for_build_wheel(config_settings)
     return usual + toolkit_requirements(config_settings)
 
 
-def get_requires_for_build_editable(config_settings: Settings = None) -> list[str]:  # type: ignore[no-redef]
+def get_requires_for_build_editable(config_settings: Settings = None) -> list[str]:
     usual = build.get_requires_for_build_editable(config_settings)
     return usual + toolkit_requirements(config_settings)

@@ -25,7 +25,9 @@ __attribute__((constructor)) static void locate_plugin(void) {
 /* A wheel leaves CUDA's libraries to an extra, which a machine with no driver has no use for. */
 static berth_status explain_missing_extra(const char *error) {
     fail(BERTH_ERR_DEVICE,
-         "the CUDA back end did not load: %s; install berth with its extra, as berth[cuda]", error);
+         "the CUDA back end did not load: %s; install berth[cuda], or put CUDA's libraries on "
+         "LD_LIBRARY_PATH",
+         error);
     if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) return BERTH_ERR_DEVICE;
     return fail(BERTH_ERR_NO_DEVICE, "there is no NVIDIA driver");
 }

@@ -1,11 +1,12 @@
 """Makes the steps' data in one library, and times the steps there."""
 
 import contextlib
+import functools
 import itertools
 import operator
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,21 @@ class Outcome:
     timing: Timing
     values: Array  # a sample of the last step's result
     note: str = ""
+
+
+def run_until_compiled(
+    calls: Sequence[Callable[[], object]],
+    counters: Callable[[], Mapping[str, int]],
+    limit_seconds: float = COMPILER_LIMIT_SECONDS,
+) -> None:
+    """Makes the calls in turns until berth has compiled no kernel for a while."""
+    start = quiet_since = time.perf_counter()
+    compiled = counters()["kernels_compiled"]
+    while time.perf_counter() < min(quiet_since + COMPILER_QUIET_SECONDS, start + limit_seconds):
+        for call in calls:
+            call()
+        if (latest := counters()["kernels_compiled"]) != compiled:
+            compiled, quiet_since = latest, time.perf_counter()
 
 
 class Runner:
@@ -123,18 +139,9 @@ class BerthRunner(Runner):
         return self.berth.counters()[counter]
 
     def wait_for_compiler(self) -> None:
-        """Runs the steps in turns until no kernel has been compiled for a while."""
-        if self.quick or self.place == "cpu":
-            return
-        start = quiet_since = time.perf_counter()
-        compiled = self.count("kernels_compiled")
-        while time.perf_counter() < min(
-            quiet_since + COMPILER_QUIET_SECONDS, start + COMPILER_LIMIT_SECONDS
-        ):
-            for name in self.functions:
-                self.run(name, BATCH)
-            if (latest := self.count("kernels_compiled")) != compiled:
-                compiled, quiet_since = latest, time.perf_counter()
+        if not self.quick and self.place != "cpu":
+            steps = [functools.partial(self.run, name, BATCH) for name in self.functions]
+            run_until_compiled(steps, self.berth.counters)
 
     @contextlib.contextmanager
     def watch(self) -> Iterator[list[str]]:

@@ -150,12 +150,14 @@ def on(place: Place) -> Iterator[None]:
         _berth.place.reset(token)
 
 
-def explain(subject: Matrix | Callable[[], object]) -> Decision:
+def explain(subject: Array | Callable[[], object]) -> Decision:
     """Where a matrix was computed, and why.
 
     Given a function, it plans the function's operations without running them, and
     tells of the last. Their results have shapes but no elements.
     """
+    if isinstance(subject, _berth.arrays.ndarray):
+        subject = subject._lend(False)
     fields = _berth.decision(subject)
     bits = fields.pop("contexts")
     contexts = tuple(i for i in range(bits.bit_length()) if bits >> i & 1)

@@ -65,7 +65,8 @@ bool read_flags(berth_flags *out);
 extern _Thread_local bool planning;
 extern _Thread_local uint64_t plan_count;
 
-/* Its elements never change, so exports are shared reads and cannot hold other work back. */
+/* Its elements never change while anything but one array can see them. So exports are shared reads,
+ * and cannot hold other work back. */
 typedef struct matrix_object {
     PyObject base;
     berth_matrix *handle;
@@ -73,14 +74,23 @@ typedef struct matrix_object {
     berth_layout layout;
     int64_t rows, cols;
     berth_flags export_flags;
-    bool from_vector; /* it is on an array with one axis */
-    bool planned;     /* its operation never ran, so it has a shape but no elements */
+    int source_ndim, export_ndim; /* the axes of the array that it is on, and of its exports */
+    bool planned;                 /* its operation never ran, so it has a shape but no elements */
+
+    /* For berth.numpy's arrays. */
+    bool is_private;              /* an array made it, and may write it if it is the only sharer */
+    int64_t sharers;              /* the arrays that own it, and the matrices that it is lent to */
+    int writers;                  /* the calls that are submitting a write */
+    struct matrix_object *lender; /* of which this is a sharer */
 } matrix_object;
 
-extern PyTypeObject *matrix_type, *lease_type;
+extern PyTypeObject *matrix_type, *lease_type, *array_type;
 extern PyType_Spec matrix_spec, lease_spec;
 
 static inline bool is_matrix(PyObject *object) { return Py_TYPE(object) == matrix_type; }
+static inline bool is_ndarray(PyObject *object) { return Py_TYPE(object) == array_type; }
+
+PyTypeObject *add_type(PyObject *module, PyType_Spec *spec);
 
 /* False, with an exception, if the matrix was only planned. */
 bool check_computed(const matrix_object *matrix);
@@ -89,6 +99,9 @@ bool check_computed(const matrix_object *matrix);
 static inline bool check_usable(const matrix_object *matrix) {
     return !matrix->planned || planning || check_computed(matrix);
 }
+
+void discard_handle(berth_matrix *handle);
+berth_operator operator_of_comparison(int comparison);
 
 /* Takes over the handle, even if it fails. */
 matrix_object *matrix_adopt(berth_matrix *handle);
@@ -100,7 +113,9 @@ matrix_object *matrix_copy(const matrix_object *original, berth_flags flags);
 /* import.c */
 bool import_init(void);
 bool is_array(PyObject *object);
-matrix_object *as_matrix(PyObject *object);
+matrix_object *import_matrix(PyObject *object, bool takes_integers);
+
+static inline matrix_object *as_matrix(PyObject *object) { return import_matrix(object, false); }
 
 /* Calls the function of that name in berth._foreign. False if it raised. */
 bool passes_check(const char *check, PyObject *object);
@@ -113,6 +128,17 @@ PyObject *matrix_dlpack_device(PyObject *self, PyObject *unused);
 int matrix_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void matrix_release_buffer(PyObject *self, Py_buffer *view);
 PyObject *matrix_to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords);
+
+/* array/ */
+struct array_object;
+bool add_arrays(PyObject *parent);
+
+/* A matrix that keeps an array's present elements. Unless `is_for_good`, no view or tensor may
+ * outlast it, since the array may write them again once it has gone. */
+matrix_object *array_lend(struct array_object *array, bool is_for_good);
+
+/* The same, as berth.asmatrix gives it. */
+matrix_object *array_as_matrix(PyObject *array);
 
 /* lease.c */
 PyObject *lease_acquire(PyObject *module, PyObject *arguments);

@@ -52,8 +52,10 @@ static bool lend(const matrix_object *matrix, Py_buffer *out) {
                        .len = lent->shape[0] * lent->shape[1] * element_bytes,
                        .itemsize = element_bytes,
                        .readonly = 1,
-                       .ndim = 2,
-                       .format = element_bytes == sizeof(double) ? "d" : "f",
+                       .ndim = matrix->export_ndim,
+                       .format = matrix->dtype == BERTH_I64   ? "l"
+                                 : matrix->dtype == BERTH_F64 ? "d"
+                                                              : "f",
                        .shape = lent->shape,
                        .strides = lent->strides,
                        .internal = lent};

@@ -12,6 +12,7 @@ typedef struct request {
     device wanted;
     void *stream;
     bool versioned;
+    int ndim; /* a column can also be given with one axis, or one element with none */
     enum { COPY_IF_NEEDED, COPY_NEVER, COPY_ALWAYS } copy;
 } request;
 
@@ -43,6 +44,10 @@ static PyObject *make_capsule(berth_matrix *handle, berth_flags flags, const req
                                                   &made.versioned)
                   : berth_dlpack_export(handle, access, flags, asked->stream, NULL, &made.plain)))
         return NULL;
+    if (made.plain) made.plain->dl_tensor.ndim = asked->ndim;
+#ifdef DLPACK_MAJOR_VERSION
+    if (made.versioned) made.versioned->dl_tensor.ndim = asked->ndim;
+#endif
 #ifdef DLPACK_FLAG_BITMASK_IS_COPIED
     if (made.versioned && asked->copy == COPY_ALWAYS)
         made.versioned->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
@@ -146,6 +151,7 @@ PyObject *matrix_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords)
     request asked;
     if (!settle_device(matrix, &home) || !read_request(arguments, keywords, home, &asked))
         return NULL;
+    asked.ndim = matrix->export_ndim;
     return asked.copy == COPY_ALWAYS ? export_copy(matrix, &asked)
                                      : export_shared(matrix, home, &asked);
 }

@@ -28,8 +28,10 @@ bool passes_check(const char *check, PyObject *object) {
 bool is_array(PyObject *object) {
     if (is_matrix(object)) return true;
     if (PyFloat_Check(object) || PyLong_Check(object)) return false;
-    return PyObject_HasAttrString(object, "__dlpack__") ||
-           (PyObject_CheckBuffer(object) && !PyNumber_Check(object));
+    /* NumPy's scalars have a buffer, and from 2.6 on DLPack too. */
+    if (PyObject_CheckBuffer(object))
+        return !PyNumber_Check(object) || PyObject_HasAttrString(object, "__len__");
+    return PyObject_HasAttrString(object, "__dlpack__");
 }
 
 /* An array's memory, as a tensor whose deleter is safe to call while the interpreter exits. */
@@ -38,6 +40,7 @@ typedef struct borrowed_array {
     any_tensor source; /* if it came by DLPack; otherwise the rest is used */
     Py_buffer view;
     int64_t shape[2], strides[2];
+    bool takes_integers;
 } borrowed_array;
 
 static void give_back(DLManagedTensor *tensor) {
@@ -65,7 +68,9 @@ static bool describe_buffer(borrowed_array *self, DLTensor *out) {
     const Py_buffer *view = &self->view;
     const char *given = view->format ? view->format : "B";
     const char *format = given + strspn(given, PY_LITTLE_ENDIAN ? "@=<" : "@=>");
-    if (strcmp(format, "d") != 0 && strcmp(format, "f") != 0) {
+    bool is_integer = self->takes_integers && view->itemsize == sizeof(int64_t) &&
+                      (strcmp(format, "l") == 0 || strcmp(format, "q") == 0);
+    if (!is_integer && strcmp(format, "d") != 0 && strcmp(format, "f") != 0) {
         PyErr_Format(PyExc_TypeError,
                      "the elements have the format '%s'; they must be float32 or float64, in the "
                      "machine's byte order",
@@ -81,7 +86,7 @@ static bool describe_buffer(borrowed_array *self, DLTensor *out) {
     *out = (DLTensor){.data = view->buf,
                       .device = {kDLCPU, 0},
                       .ndim = view->ndim,
-                      .dtype = {kDLFloat, (uint8_t)(8 * view->itemsize), 1},
+                      .dtype = {is_integer ? kDLInt : kDLFloat, (uint8_t)(8 * view->itemsize), 1},
                       .shape = self->shape,
                       .strides = view->strides ? self->strides : NULL};
     return true;
@@ -129,7 +134,8 @@ static bool import_capsule(borrowed_array *self, PyObject *array, int device_typ
     if (!capsule) return false;
     DLTensor description = {0};
     bool imported = describe_capsule(self, capsule, &description) &&
-                    check_floats(description.dtype) && hand_over(self, description, out);
+                    (self->takes_integers || check_floats(description.dtype)) &&
+                    hand_over(self, description, out);
     if (imported)
         PyCapsule_SetName(capsule,
                           self->source.plain ? "used_" PLAIN_NAME : "used_" VERSIONED_NAME);
@@ -159,17 +165,19 @@ static bool import_array(borrowed_array *self, PyObject *array, berth_matrix **o
                                         : import_capsule(self, array, type, id, out);
 }
 
-matrix_object *as_matrix(PyObject *object) {
+matrix_object *import_matrix(PyObject *object, bool takes_integers) {
     if (is_matrix(object)) return (matrix_object *)Py_NewRef(object);
+    if (is_ndarray(object)) return array_as_matrix(object);
     borrowed_array *borrowed = calloc(1, sizeof *borrowed);
     if (!borrowed) return (matrix_object *)PyErr_NoMemory();
+    borrowed->takes_integers = takes_integers;
     berth_matrix *handle = NULL;
     if (!import_array(borrowed, object, &handle)) {
         free(borrowed);
         return NULL;
     }
-    bool from_vector = borrowed->tensor.dl_tensor.ndim == 1;
+    int ndim = borrowed->tensor.dl_tensor.ndim;
     matrix_object *matrix = matrix_adopt(handle);
-    if (matrix) matrix->from_vector = from_vector;
+    if (matrix) matrix->source_ndim = ndim;
     return matrix;
 }

@@ -3,7 +3,7 @@
 
 static berth_matrix *handle_of(PyObject *self) { return ((matrix_object *)self)->handle; }
 
-static void discard(berth_matrix *handle) {
+void discard_handle(berth_matrix *handle) {
     cleanup saved = cleanup_begin();
     berth_matrix_discard(handle, NULL, NULL);
     cleanup_end(saved);
@@ -18,9 +18,11 @@ static matrix_object *enclose(berth_matrix *handle, const berth_matrix_info *inf
                                 info->layout,
                                 info->rows,
                                 info->cols,
-                                .export_flags = BERTH_AUTO};
+                                .export_flags = BERTH_AUTO,
+                                .source_ndim = 2,
+                                .export_ndim = 2};
     else
-        discard(handle);
+        discard_handle(handle);
     return self;
 }
 
@@ -56,7 +58,10 @@ bool check_computed(const matrix_object *matrix) {
 }
 
 static void destroy(PyObject *self) {
-    discard(handle_of(self));
+    matrix_object *lender = ((matrix_object *)self)->lender;
+    discard_handle(handle_of(self));
+    if (lender) lender->sharers--;
+    Py_XDECREF((PyObject *)lender);
     PyObject_Free(self);
     Py_DECREF((PyObject *)matrix_type);
 }
@@ -171,11 +176,15 @@ static PyObject *negate(PyObject *a) {
     return negated;
 }
 
-static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
+berth_operator operator_of_comparison(int comparison) {
     static const berth_operator operators[] = {
         [Py_LT] = BERTH_LT, [Py_LE] = BERTH_LE, [Py_EQ] = BERTH_EQ,
         [Py_NE] = BERTH_NE, [Py_GT] = BERTH_GT, [Py_GE] = BERTH_GE};
-    return apply_operator(a, operators[comparison], b);
+    return operators[comparison];
+}
+
+static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
+    return apply_operator(a, operator_of_comparison(comparison), b);
 }
 
 static PyObject *sum(PyObject *self, PyObject *const *values, Py_ssize_t count, PyObject *names) {

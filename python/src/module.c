@@ -6,16 +6,19 @@ _Thread_local uint64_t plan_count;
 PyTypeObject *matrix_type;
 
 static berth_runtime *runtime;
-static PyObject *get_place; /* the ContextVar's bound method; the stable ABI has no call for it */
+static berth_config *config; /* that it was made with */
+static PyObject *get_place;  /* the ContextVar's bound method; the stable ABI has no call for it */
 
 static berth_status create_runtime(void) {
-    berth_config *config = NULL;
     berth_status status = berth_config_create(&config);
     if (status == BERTH_OK) status = berth_config_read_environment(config);
     if (status == BERTH_OK)
         status = berth_config_set_interrupt_check(config, run_signal_handlers, NULL);
     if (status == BERTH_OK) status = berth_runtime_create(config, &runtime);
-    berth_config_destroy(config);
+    if (status != BERTH_OK) {
+        berth_config_destroy(config);
+        config = NULL;
+    }
     return status;
 }
 
@@ -57,6 +60,16 @@ static PyObject *unary(PyObject *Py_UNUSED(module), PyObject *const *arguments, 
     long function = PyLong_AsLong(arguments[0]);
     if (function == -1 && PyErr_Occurred()) return NULL;
     return apply_function(arguments[1], (berth_function)function);
+}
+
+/* An option's value, as the runtime has it. */
+static PyObject *option(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    char value[256];
+    if (!PyArg_ParseTuple(arguments, "s", &name) || !shared_runtime() ||
+        !check_status(berth_config_get(config, name, value, sizeof value)))
+        return NULL;
+    return PyUnicode_FromString(value);
 }
 
 static PyObject *on_context(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -138,6 +151,7 @@ static PyMethodDef functions[] = {
     {"decision", decision, METH_O, NULL},
     {"lease", lease_acquire, METH_VARARGS, NULL},
     {"on_context", on_context, METH_VARARGS, NULL},
+    {"option", option, METH_VARARGS, NULL},
     {"shut_down", shut_down, METH_NOARGS, NULL},
     {"solve", apply_solve, METH_VARARGS, NULL},
     {"unary", (PyCFunction)(void (*)(void))unary, METH_FASTCALL, NULL},
@@ -178,7 +192,7 @@ static bool add_place(PyObject *module) {
     return added;
 }
 
-static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
+PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
     PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
     return type && PyModule_AddType(module, type) == 0 ? type : NULL;
 }
@@ -187,7 +201,7 @@ static bool fill_module(PyObject *module) {
     matrix_type = add_type(module, &matrix_spec);
     lease_type = matrix_type ? add_type(module, &lease_spec) : NULL;
     return lease_type && add_constants(module) && add_place(module) && add_errors(module) &&
-           import_init();
+           import_init() && add_arrays(module);
 }
 
 PyMODINIT_FUNC PyInit__berth(void) {

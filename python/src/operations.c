@@ -10,7 +10,7 @@ typedef struct call {
 } call;
 
 static bool take_input(call *self, PyObject *given, matrix_object **out) {
-    self->borrows |= !is_matrix(given);
+    self->borrows |= !is_matrix(given) && !is_ndarray(given);
     *out = as_matrix(given);
     return *out && check_usable(*out);
 }
@@ -62,7 +62,7 @@ static bool make_broadcast_output(call *self) {
 /* NumPy would take the vector as a row and berth as a column, and on square data both would fit. */
 static bool check_broadcast(PyObject *given, const matrix_object *taken,
                             const matrix_object *other) {
-    if (is_matrix(given) || !taken->from_vector || other->cols <= 1) return true;
+    if (is_matrix(given) || taken->source_ndim != 1 || other->cols <= 1) return true;
     return refuse_argument(
         "an array with one axis could be a row or a column here; "
         "write v[None, :] for a row, as in NumPy, or v[:, None] for a column");

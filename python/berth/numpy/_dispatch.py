@@ -1,0 +1,207 @@
+"""Who runs a call: berth if it can, and otherwise NumPy, on the host."""
+
+import atexit
+import collections
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numpy
+
+from .. import _berth
+from ._core import Array, is_held, ndarray, require, to_host, upload
+
+Function: TypeAlias = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+LARGE_ELEMENTS = 1 << 20
+
+# The public functions that berth can run, by their names under numpy, and by NumPy's own function.
+NATIVE: dict[str, Any] = {}
+STAND_INS: dict[object, Function] = {}
+
+# They write their first argument.
+_UPDATERS = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "nan_to_num"}
+_UPDATERS |= {"ndarray.fill", "ndarray.partition", "ndarray.put", "ndarray.sort", "setitem"}
+
+_counts: collections.Counter[str] = collections.Counter()
+_warned: set[str] = set()
+
+
+def fallbacks() -> dict[str, int]:
+    """The calls that have gone to NumPy on the host, by name, and how many times each has."""
+    return dict(_counts)
+
+
+@atexit.register
+def _list_fallbacks() -> None:
+    try:
+        is_wanted = _counts and _berth.option("STATS") == "1"
+    except _berth.Error:  # the options are bad, and nothing has run in berth
+        return
+    for name, count in _counts.most_common() if is_wanted else ():
+        print(f"berth: fell back to NumPy: {name:<24} {count:>8}", file=sys.stderr)
+
+
+def _depth_of_caller() -> int:
+    depth, frame, here = 1, sys._getframe(1), Path(__file__).parent
+    while frame.f_back and Path(frame.f_code.co_filename).parent == here:
+        depth, frame = depth + 1, frame.f_back
+    return depth
+
+
+def _record(name: str, elements: int) -> None:
+    _counts[name] += 1
+    if elements >= LARGE_ELEMENTS and name not in _warned:
+        _warned.add(name)
+        message = f"berth.numpy: {name} fell back to NumPy on the host, with {elements} elements"
+        warnings.warn(message, RuntimeWarning, stacklevel=_depth_of_caller())
+
+
+def _each(convert: Callable[[Any], Any], value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_each(convert, item) for item in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(_each(convert, item) for item in value)
+    return convert(value)
+
+
+class _HostCall:
+    """The arrays of one call into NumPy, on their way there and back."""
+
+    def __init__(self) -> None:
+        self.lent: list[tuple[Any, Any]] = []  # what NumPy sees, and what it stands for
+        self.written: list[tuple[numpy.ndarray, Array]] = []
+        self.has_arrays = False
+
+    def lend(self, value: Any) -> Any:
+        seen = to_host(value) if type(value) is ndarray else value
+        if isinstance(seen, numpy.ndarray):
+            self.lent.append((seen, value))
+        return seen
+
+    def lend_to_write(self, value: Any) -> Any:
+        if type(value) is not ndarray or value._is_scalar or value._is_read_only:
+            return self.lend(value)
+        seen = to_host(value).copy("K")
+        self.lent.append((seen, value))
+        self.written.append((seen, value))
+        return seen
+
+    def take_back(self, result: Any) -> Any:
+        """A view stays NumPy's, so that a write to it reaches its parent or raises."""
+        if not isinstance(result, numpy.ndarray):
+            return result
+        self.has_arrays = True
+        for seen, value in self.lent:
+            if result is seen:
+                return value
+        is_view = result.base is not None and any(
+            numpy.may_share_memory(result, seen) for seen, _ in self.lent
+        )
+        if is_view or not is_held(result) or not result.flags.writeable:
+            return result
+        return upload(result)
+
+
+def fall_back(
+    name: str, function: Function, arguments: tuple, keywords: dict[str, Any], updates: bool = False
+) -> Any:
+    """With `updates`, the function writes its first argument."""
+    call = _HostCall()
+    updates |= name in _UPDATERS or name.endswith((".at", ".shuffle"))
+    given = [
+        _each(call.lend_to_write if updates and not i else call.lend, argument)
+        for i, argument in enumerate(arguments)
+    ]
+    named = {
+        key: _each(call.lend_to_write if key == "out" else call.lend, value)
+        for key, value in keywords.items()
+    }
+    result = function(*given, **named)
+    for seen, target in call.written:
+        target[...] = seen
+    result = _each(call.take_back, result)
+    if call.lent or call.has_arrays:
+        _record(name, sum(seen.size for seen, _ in call.lent))
+    return result
+
+
+def deliver(result: Array, out: Any, casting: Any = "no") -> Any:
+    require(type(out) in (ndarray, numpy.ndarray) and out.shape == result.shape)
+    require(numpy.can_cast(result.dtype, out.dtype, casting))
+    out[...] = result
+    return out
+
+
+def stand_in(name: str, original: Function, own: Function) -> Function:
+    """Arguments that `own` lacks raise TypeError, as all that it leaves to NumPy does."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            if "out" not in keywords:
+                return own(*arguments, **keywords)
+            result = own(*arguments, **{k: v for k, v in keywords.items() if k != "out"})
+            return result if keywords["out"] is None else deliver(result, keywords["out"])
+        except TypeError:
+            pass
+        return fall_back(name, original, arguments, keywords)
+
+    return _named(call, name, original)
+
+
+def on_host(name: str, original: Function) -> Function:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return fall_back(name, original, arguments, keywords)
+
+    return _named(call, name, original)
+
+
+def _named(call: Function, name: str, original: Function) -> Function:
+    functools.update_wrapper(call, original, assigned=("__doc__",), updated=())
+    call.__module__, _, call.__name__ = f"berth.numpy.{name}".rpartition(".")
+    call.__qualname__ = call.__name__
+    return call
+
+
+def numpy_has(name: str) -> Any:
+    module, _, last = name.rpartition(".")
+    return getattr(getattr(numpy, module) if module else numpy, last, None)
+
+
+def native(*names: str) -> Callable[[F], F]:
+    """Offers a function in place of NumPy's of these names, and leaves it as it is for use here."""
+
+    def register(own: F) -> F:
+        for name in names:
+            if original := numpy_has(name):  # which older releases may lack
+                NATIVE[name] = STAND_INS[original] = stand_in(name, original, own)
+        return own
+
+    return register
+
+
+def _can_be_found(value: Any) -> bool:
+    """Calling NumPy with an array in any other container would only lead back here."""
+    return type(value) is ndarray or (
+        type(value) in (list, tuple) and any(map(_can_be_found, value))
+    )
+
+
+def name_of(function: Function) -> str:
+    return f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+
+
+def array_function(
+    self: Array, function: Function, types: Iterable[type], arguments: tuple, keywords: dict
+) -> Any:
+    if not all(issubclass(kind, (ndarray, numpy.ndarray, _berth.Matrix)) for kind in types):
+        return NotImplemented
+    if function not in STAND_INS and not _can_be_found([*arguments, *keywords.values()]):
+        return numpy.empty(0).__array_function__(function, (numpy.ndarray,), arguments, keywords)
+    if function in STAND_INS:
+        return STAND_INS[function](*arguments, **keywords)
+    return fall_back(name_of(function), function, arguments, keywords)

@@ -1,0 +1,5 @@
+"""numpy.linalg."""
+
+from ._namespace import mirror_module
+
+__getattr__ = mirror_module(globals(), "linalg")

@@ -1,0 +1,83 @@
+"""numpy.random, whose default_rng draws uniform and normal numbers in berth."""
+
+import math
+import threading
+from typing import Any
+
+import numpy
+
+from ._core import DOUBLE, dtype_of, ndarray, new, number, require, run, shape_of
+from ._dispatch import on_host, stand_in
+from ._namespace import mirror_module
+from ._reductions import all_
+from ._ufuncs import isfinite, values
+
+_drawing = threading.Lock()
+
+
+class Generator:
+    """Its uniform and normal numbers are berth's stream for the seed, which is not NumPy's. The
+    rest of its methods are those of a generator of NumPy's.
+    """
+
+    def __init__(self, bit_generator: numpy.random.BitGenerator) -> None:
+        self._host = numpy.random.Generator(bit_generator)
+        self._seed, self._position = int(bit_generator.random_raw()), 0
+
+    def _draw(self, distribution: str, size: Any, dtype: Any) -> Any:
+        require(dtype_of(dtype).kind == "f")
+        out = new(shape_of(() if size is None else size), dtype_of(dtype))
+        with _drawing:
+            first, self._position = self._position, self._position + out.size
+        run("random", out, distribution, self._seed, first)
+        return number(out) if size is None else out
+
+    def _random(self, size: Any = None, dtype: Any = DOUBLE) -> Any:
+        return self._draw("UNIFORM", size, dtype)
+
+    def _standard_normal(self, size: Any = None, dtype: Any = DOUBLE) -> Any:
+        return self._draw("NORMAL", size, dtype)
+
+    def _shifted(self, distribution: str, start: Any, scale: Any, size: Any) -> Any:
+        shape = numpy.broadcast_shapes(numpy.shape(start), numpy.shape(scale))
+        if size is not None:
+            require(numpy.broadcast_shapes(shape, shape_of(size)) == shape_of(size))
+        drawn = self._draw(distribution, (shape or None) if size is None else size, DOUBLE)
+        return drawn * scale + start
+
+    def _uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        low, high = values(low, high)
+        width = high * 1.0 - low
+        require(
+            all_(isfinite(width) & (width >= 0))
+            if type(width) is ndarray
+            else 0 <= width < math.inf
+        )
+        return self._shifted("UNIFORM", low, width, size)
+
+    def _normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        loc, scale = values(loc, scale)
+        require(all_(scale >= 0) if type(scale) is ndarray else scale >= 0)
+        return self._shifted("NORMAL", loc, scale, size)
+
+    def spawn(self, n_children: int) -> list["Generator"]:
+        return [Generator(child) for child in self._host.bit_generator.spawn(n_children)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        original = getattr(self._host, name)
+        if name in ("random", "standard_normal", "uniform", "normal"):
+            return stand_in(f"random.{name}", original, getattr(self, f"_{name}"))
+        return on_host(f"random.{name}", original) if callable(original) else original
+
+
+def default_rng(seed: Any = None) -> Generator:
+    if isinstance(seed, Generator):
+        return seed
+    seed = numpy.asarray(seed) if type(seed) is ndarray and seed.ndim else seed
+    seed = number(seed) if type(seed) is ndarray else seed
+    return Generator(numpy.random.default_rng(seed).bit_generator)
+
+
+__getattr__ = mirror_module(globals(), "random")

@@ -19,6 +19,8 @@ set_tests_properties(python-interrupt.sim PROPERTIES RUN_SERIAL ON) # it reads t
 python_test(shares sim)
 set_property(TEST python-shares.sim APPEND PROPERTY ENVIRONMENT
   BERTH_SIM_DEVICES=3M,5M BERTH_THREADS=1 BERTH_DETERMINISTIC=1)
+python_test(numpy_scripts sim)
+python_test(numpy_sklearn sim)
 python_test(memory none)
 python_test(fusion none)
 python_test(fusion sim)

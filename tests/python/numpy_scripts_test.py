@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from support import np
+from numpy_support import np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 

@@ -73,8 +73,8 @@ class Estimators(unittest.TestCase):
         self.check(lda, "transform", ["scalings_"], "labels", signs_differ=True)
 
     def tearDown(self):
-        on_labels = {"unique_values", "unique_counts", "unique_inverse", "searchsorted"}
-        self.assertLessEqual(set(bnp.fallbacks()), on_labels)
+        """The discriminant analysis counts its rank in int32, which is NumPy's to do."""
+        self.assertLessEqual(set(bnp.fallbacks()), {"astype", "sum"})
 
 
 if __name__ == "__main__":

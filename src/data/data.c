@@ -24,10 +24,10 @@ static void close_unlocks(matrix_data *self) {
     storage_close_unlocks(stored);
     data_clear_failure(self);
     free(self->history.shares);
-    if (!done.function && !give_back.function && (!stored->host || stored->wrapped)) return;
+    storage_free_host_unlocks(stored);
+    if (!done.function && !give_back.function) return;
 
     store_unlock(stored->store);
-    storage_free_host(stored);
     bool was_in_callback = thread_in_callback;
     thread_in_callback = true;
     if (give_back.function) give_back.function(give_back.user);

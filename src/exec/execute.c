@@ -136,7 +136,14 @@ static berth_status try_part_unlocks(executor *self, execution *run, const task 
     return status;
 }
 
+/* A function of the engine's may count on a new matrix being zeros. */
+void note_overwriting(const task *begun) {
+    FOR_EACH_CLAIM(used, begun)
+        used->data->storage.needs_no_zeros |= !used->needs_old && !begun->operation->foreign;
+}
+
 berth_status execute_unlocks(executor *self, execution *run, outcome *out) {
+    note_overwriting(&run->task);
     bool done = false;
     out->lost = NULL;
     out->awaits_turn = false;
@@ -153,6 +160,7 @@ berth_status execute_unlocks(executor *self, execution *run, outcome *out) {
 
 bool execute_without_waiting_unlocks(executor *self, execution *run, berth_status *status) {
     progress so_far;
+    note_overwriting(&run->task);
     *status = run_on_gpu_unlocks(self, run, &run->task, false, &so_far, &(outcome){0});
     return *status == BERTH_OK || is_verdict(&run->task, *status) ||
            (*status != BERTH_ERR_TIMEOUT && !execution_retry_unlocks(self, run));

@@ -7,6 +7,9 @@
 /* Fails if something that the task needs is marked; or is lost, and then sets `out->lost`. */
 berth_status check_old_contents(const task *part, outcome *out);
 
+/* Lets the outputs that a task is about to write whole have host memory that is not cleared. */
+void note_overwriting(const task *begun);
+
 /* If it fails and sets `out->lost` or `out->awaits_turn`, it may be called again, and goes on from
  * where it was. */
 berth_status execute_unlocks(executor *self, execution *run, outcome *out);

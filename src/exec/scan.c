@@ -205,7 +205,7 @@ static void end_bands_unlocks(scan *self) {
                                  routine_bit(&self->task->work));
         if (!self->cut.folds) continue;
         storage_close_unlocks(&self->runs[i].result.storage);
-        storage_free_host(&self->runs[i].result.storage);
+        storage_free_host_unlocks(&self->runs[i].result.storage);
     }
     free(self->runs);
 }

@@ -82,6 +82,7 @@ berth_status execute_spread_unlocks(executor *self, execution *run, outcome *out
         FOR_EACH_CLAIM(used, whole) storage_await_writes_unlocks(&used->data->storage, used->part);
     out->lost = NULL;
     TRY(check_old_contents(whole, out));
+    note_overwriting(whole);
 
     if (cut.folds && whole->operation->folding->try_first) TRY(try_first_unlocks(&own, &is_done));
     berth_status status = is_done ? BERTH_OK : scan_unlocks(&own, whole);

@@ -51,7 +51,9 @@ static double streaming_seconds(const task_turn *now, int index, double pieces) 
         if (operand->places) up += copy_seconds(now, index, false, operand->bytes);
         if (operand->writes) down += copy_seconds(now, index, true, operand->bytes);
     }
-    return total_moves(now, HOST) + overlapped(reuses ? up * sqrt(pieces) : up, down);
+    double seconds = overlapped(reuses ? up * sqrt(pieces) : up, down);
+    if (!may_gain_by_streaming(now)) seconds = larger(seconds, predict_on_cpu(now)->seconds);
+    return total_moves(now, HOST) + seconds;
 }
 
 static void weigh_resident(const task_turn *now, candidate *out) {

@@ -146,6 +146,7 @@ static double time_way(const task_turn *now, candidate *way) {
 
 /* Other matrices may leave a rest where none is expected, so there always is one to judge by. */
 static bool streaming_is_faster(const task_turn *now, const candidate *way, double kept) {
+    if (!may_gain_by_streaming(now)) return false;
     candidate on_cpu = *way, streamed = *way;
     kept = kept < 1 ? kept : DOUBTED_SHARE;
     on_cpu.kept_share = (float)kept;

@@ -49,6 +49,14 @@ typedef struct task_turn {
     operand_state operands[BERTH_MAX_OPERANDS];
 } task_turn;
 
+/* The host copies every byte that is streamed, so it could have made one pass over them as soon. */
+static inline bool may_gain_by_streaming(const task_turn *now) {
+    const processor *cpu = &now->hardware->cpu;
+    const estimate *work = &now->task->work;
+    return work->flops / (cpu->units * cpu->unit_flops[work->dtype == BERTH_F32]) >
+           work->bytes / cpu->bandwidth;
+}
+
 static inline double link_seconds(const cost_model *model, const gpu_description *gpu, bool to_host,
                                   uint64_t bytes) {
     if (!bytes) return 0;

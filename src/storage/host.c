@@ -1,7 +1,6 @@
 /* The host's memory, and bringing contents to it. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/sizes.h"
 #include "base/status.h"
@@ -15,36 +14,31 @@ enum {
     DOWNLOAD_TRIES = 3 /* there is nowhere else to turn, as the copy may be the only one */
 };
 
-static void *map_zeros(uint64_t bytes) {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return NULL;
-    madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
-}
-
 berth_status storage_allocate_host(storage *self) {
     if (self->host || self->wrapped) return BERTH_OK;
     uint64_t bytes = storage_bytes(self);
     if (bytes >= MAPPED_BYTES) {
-        self->host = map_zeros(bytes);
+        self->host = mapping_take(&self->store->mappings, bytes, !self->needs_no_zeros);
     } else {
         /* glibc's aligned_alloc cannot reuse a freed block of the same size, so a loop's heap would
          * grow to several times what it needs. */
-        char *memory = self->host_block = calloc(bytes + CACHE_LINE_BYTES, 1);
+        bytes += CACHE_LINE_BYTES;
+        char *memory = self->host_block = self->needs_no_zeros ? malloc(bytes) : calloc(bytes, 1);
         self->host = memory ? memory + -(uintptr_t)memory % CACHE_LINE_BYTES : NULL;
     }
     if (self->host) return BERTH_OK;
     return fail(BERTH_ERR_NO_MEMORY, "out of host memory for a matrix of %s",
-                size_text(bytes).text);
+                size_text(storage_bytes(self)).text);
 }
 
-void storage_free_host(storage *self) {
+void storage_free_host_unlocks(storage *self) {
     if (self->wrapped || !self->host) return;
-    if (storage_bytes(self) >= MAPPED_BYTES)
-        munmap(self->host, storage_bytes(self));
+    mapping freed = {self->host, storage_bytes(self)};
+    self->host = NULL;
+    if (freed.bytes >= MAPPED_BYTES)
+        mapping_give_unlocks(self->store, freed);
     else
         free(self->host_block);
-    self->host = NULL;
 }
 
 static berth_status download_unlocks(piece *source, rect part, block to) {

@@ -24,9 +24,10 @@ typedef struct storage {
     store *store;
     berth_dtype dtype;
     int64_t rows, cols;
-    bool blank;   /* never written, so zeros that can be made anywhere */
-    bool wrapped; /* the host memory is the user's */
-    bool spoilt;  /* some part may be nowhere, although no context is lost */
+    bool blank;          /* never written, so zeros that can be made anywhere */
+    bool wrapped;        /* the host memory is the user's */
+    bool spoilt;         /* some part may be nowhere, although no context is lost */
+    bool needs_no_zeros; /* one of berth's operations has begun to write all of it */
     uint64_t write_count;
     /* These two include retired contexts. */
     place_set valid;   /* where the whole is current, in one piece; see storage_places */
@@ -69,9 +70,9 @@ static inline storage storage_wrapping(store *owner, block memory) {
     return made;
 }
 
-/* Drops the pieces. The host memory is left for storage_free_host, which needs no lock. */
+/* Drops the pieces, and leaves the host memory for the second. */
 void storage_close_unlocks(storage *self);
-void storage_free_host(storage *self);
+void storage_free_host_unlocks(storage *self);
 
 /* What is current where. */
 

@@ -9,12 +9,14 @@
 
 #include "base/spin.h"
 #include "pool/pool.h"
+#include "storage/mappings.h"
 
 typedef struct store {
     pthread_mutex_t lock;
     pthread_cond_t moved; /* a transit, an allocation, a scan or a recovery has ended */
     berth_pool *pool;
     uint64_t clock; /* counts the uses of pieces */
+    mappings mappings;
     struct residents {
         struct piece *clean, *dirty; /* LRU lists of the pieces that have no pins */
         int pins;                    /* those that will end soon, so not external ones */

@@ -47,7 +47,7 @@ static inline bool operand_runs_along(const operand *self, axis along) {
 }
 
 /* A task for one band. If the banding folds, it makes `result` blank data for the task to write,
- * which ends with storage_close_unlocks and storage_free_host. */
+ * which ends with storage_close_unlocks and storage_free_host_unlocks. */
 void task_of_band(task *to, const task *from, const banding *cut, int64_t offset, int64_t size,
                   matrix_data *result);
 

@@ -105,6 +105,15 @@ static void long_products_shared_among_threads_match_plain_loops(void **unused) 
     check_syrks(&many_threads, 14, 8403, 1);
 }
 
+static void large_products_with_a_few_vectors_match_plain_loops(void **unused) {
+    (void)unused;
+    const int64_t shapes[][3] = {{14203, 3, 37}, {2, 5201, 101}, {37, 3, 14203}, {2, 101, 5201}};
+    for (int variant = 0; variant < VARIANTS; variant++) {
+        const int64_t *shape = shapes[(variant + variant / 4) % COUNT_OF(shapes)];
+        check_product(&many_threads, gemm_call(variant, shape[0], shape[1], shape[2], 1));
+    }
+}
+
 static void large_matrix_vector_products_match_plain_loops(void **unused) {
     (void)unused;
     const int64_t shapes[][3] = {{1, 1, 530001}, {19, 1, 28001}, {1, 28001, 19}, {1101, 1, 501}};
@@ -155,6 +164,7 @@ int main(void) {
         cmocka_unit_test(products_of_every_shape_and_layout_match_plain_loops),
         cmocka_unit_test(sizes_and_strides_beyond_the_integer_limit_are_cut_to_fit),
         cmocka_unit_test(long_products_shared_among_threads_match_plain_loops),
+        cmocka_unit_test(large_products_with_a_few_vectors_match_plain_loops),
         cmocka_unit_test(large_matrix_vector_products_match_plain_loops),
         cmocka_unit_test(nan_and_infinity_spread_even_when_multiplied_by_zero),
         cmocka_unit_test(scaling_a_triangle_leaves_the_rest_alone),

@@ -112,6 +112,18 @@ static void one_sum_of_host_data_stays_on_the_cpu_at_any_size(void **state) {
     }
 }
 
+static void a_plain_pass_is_not_streamed_however_slow_the_cpu_has_been(void **state) {
+    (void)state;
+    hardware.cpu = describe_cpu(16);
+    hardware.gpus[0] = describe_typical_gpu(16);
+    lone_call pass = request_for(1e9, 1, 32 * GIB, 32 * GIB);
+    model_learn(&model, &hardware.cpu, &pass.work, 5 * formula_seconds(&hardware.cpu, &pass.work),
+                true);
+    assert_int_equal(place_of(pass), HOST);
+    pass.work.flops = 1e13;
+    assert_int_equal(place_of(pass), 0);
+}
+
 static void the_faster_of_unequal_cards_is_chosen(void **state) {
     for (int fast = 0; fast < 2; fast++) {
         describe_machine(state);
@@ -412,6 +424,7 @@ int main(void) {
         machine_test(enough_arithmetic_repays_even_a_slow_link),
         machine_test(a_result_that_the_host_wants_is_charged_for_the_way_back),
         machine_test(one_sum_of_host_data_stays_on_the_cpu_at_any_size),
+        machine_test(a_plain_pass_is_not_streamed_however_slow_the_cpu_has_been),
         machine_test(the_faster_of_unequal_cards_is_chosen),
         machine_test(a_busy_card_loses_work_to_an_idle_one_or_to_the_cpu),
         machine_test(work_follows_its_data),

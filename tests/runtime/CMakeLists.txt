@@ -10,6 +10,8 @@ endforeach()
 
 berth_test(interrupt SOURCES interrupt_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
 
+berth_test(host-memory SOURCES host_memory_test.c LIBRARIES berth-test-harness berth BACKENDS sim)
+
 berth_test(sweep SOURCES sweep_test.c mixed_program.c LIBRARIES berth-test-harness berth-static)
 foreach(symbol malloc calloc realloc aligned_alloc mmap munmap pthread_create sim_backend_open)
   target_link_options(test-sweep PRIVATE LINKER:--wrap=${symbol})

@@ -1,25 +1,14 @@
 /* KERNEL_PRODUCT_CHAIN: a'f(ab), by panels of a's rows that stay in the cache between the two
- * products. Each piece sums its panels in double. The pieces follow from the shape alone and are
- * added in order, so the bits do not depend on the threads. */
+ * products. Each piece sums its panels in double, and the pieces are added in order. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/cpu/evaluator.h"
+#include "backend/cpu/panels.h"
 #include "base/parallel.h"
 #include "base/status.h"
 
-enum {
-    MAX_PANEL_ROWS = 1024,
-    ROW_PANEL_BYTES = 32 << 10,     /* where rows have no gaps: the first-level cache */
-    COLUMN_PANEL_BYTES = 512 << 10, /* where columns have none: the second-level cache */
-    LONG_LINE_BYTES = 2048,         /* the hardware does not prefetch shorter lines well */
-    PIECE_ELEMENTS = 1 << 13,       /* take a few times as long as handing out a piece */
-    PIECE_UNIT_ROWS = 64,           /* repay clearing and adding the piece's own sums */
-    FEW_PIECES = 16,                /* to have this many, it is worth cutting panels short */
-    MAX_PIECES = 128,               /* enough to keep many threads evenly busy to the end */
-    ELEMENT_COST = 4,               /* of both products, in a program's units */
-    LINE_DOUBLES = CACHE_LINE_BYTES / sizeof(double)
-};
+enum { ELEMENT_COST = 4 }; /* of both products, in a program's units */
 
 typedef struct chain {
     block a;
@@ -43,20 +32,11 @@ static void skip_rows(program *code, int64_t rows) {
         code->positions[i] = numbering_from(code->positions[i], rows, 0);
 }
 
-/* Short rows are read several abreast, which the hardware's prefetching cannot follow. So each of
- * the two products asks for half of the next panel, and memory is never idle. */
 static void run_panel(const chain *c, evaluator *worker, block a, workspace *space) {
     const typed_loops *loops = loops_of_type(c->code.loops, a.dtype);
-    panel_lines p = {a.data, a.transposed ? a.cols : a.rows, a.transposed ? a.rows : a.cols,
-                     .stride = a.ld};
-    if (a.transposed && a.ld < elements_in(LONG_LINE_BYTES, a.dtype) && a.ld < 2 * a.cols) {
-        p.ahead = element_at(a.data, a.dtype, a.rows * a.ld);
-        p.gap_bytes = a.rows * a.ld * dtype_bytes(a.dtype) / 4;
-    }
-    (a.transposed ? loops->dots : loops->combination)(space->products, &p, c->b);
+    multiply_panel(loops, space->products, &a, false, c->b, 0);
     evaluate(worker, &(region){0, 0, a.rows, 1}, space->weights);
-    if (p.ahead) p.ahead += 2 * p.gap_bytes;
-    (a.transposed ? loops->combination : loops->dots)(space->sums, &p, space->weights);
+    multiply_panel(loops, space->sums, &a, true, space->weights, 1);
 }
 
 static void run_piece(void *shared, int64_t piece) {
@@ -76,19 +56,6 @@ static void run_piece(void *shared, int64_t piece) {
         loops_of_type(code.loops, code.dtype)->accumulate(sums, space.sums, c->a.cols);
         skip_rows(&code, rows);
     }
-}
-
-static int64_t rows_in_panel(const block *a) {
-    int64_t rows =
-        elements_in(a->transposed ? ROW_PANEL_BYTES : COLUMN_PANEL_BYTES, a->dtype) / a->cols;
-    int64_t unit = a->transposed ? PANEL_GROUP : elements_in(LONG_LINE_BYTES, a->dtype);
-    return min_i64(max_i64(rows / unit, 1) * unit, MAX_PANEL_ROWS);
-}
-
-static int64_t rows_in_piece(const block *a, int64_t panel_rows) {
-    int64_t pieces = max_i64(1, min_i64(a->rows * a->cols / PIECE_ELEMENTS, MAX_PIECES));
-    return max_i64(share_of(a->rows, pieces, PIECE_UNIT_ROWS),
-                   min_i64(panel_rows, share_of(a->rows, FEW_PIECES, PIECE_UNIT_ROWS)));
 }
 
 /* The program's input 0 is a panel's products, whose address each piece fills in. */

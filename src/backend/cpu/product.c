@@ -129,9 +129,11 @@ berth_status cpu_gemm(const cpu_lane *lane, const kernel_call *call) {
         call_by_shape(lane, &p);
         return BERTH_OK;
     }
-    if (p.out.cols == 1 || p.out.rows == 1) {
-        multiplication column = p.out.cols == 1 ? p : product_transposed(&p);
-        if (is_large_gemv(lane, &column)) return cpu_weighted_sums(lane, &column);
+    multiplication narrow = p.out.cols <= p.out.rows ? p : product_transposed(&p);
+    if (narrow.out.cols == 1) {
+        if (is_large_gemv(lane, &narrow)) return cpu_weighted_sums(lane, &narrow);
+    } else if (lane->threads > 1 && is_thin_product(&narrow)) {
+        return cpu_thin_product(lane, &narrow);
     } else if (is_long_product(lane, &p)) {
         return cpu_long_product(lane, &p, TRIANGLE_BOTH);
     }

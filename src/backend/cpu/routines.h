@@ -81,6 +81,10 @@ typedef struct multiplication {
 /* A product whose b is one column with no gaps, as a weighted sum along each row of a. */
 berth_status cpu_weighted_sums(const cpu_lane *lane, const multiplication *p);
 
+/* Whether a is large, with a short side, and b has only a few columns. */
+bool is_thin_product(const multiplication *p);
+berth_status cpu_thin_product(const cpu_lane *lane, const multiplication *p);
+
 /* Whether a product has so long an inner size and so small a result that the threads should share
  * out the inner size, which BLAS does not do. */
 bool is_long_product(const cpu_lane *lane, const multiplication *p);

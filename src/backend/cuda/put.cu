@@ -153,6 +153,31 @@ __global__ void __launch_bounds__(GROUP_THREADS)
     }
 }
 
+/* Integers can be added in any order. A small table is kept in each group's shared memory first, or
+ * else all the GPU's threads would queue for its few elements. */
+constexpr int SMALL_TABLE = 1024;
+
+template <bool IS_EVEN>
+__global__ void __launch_bounds__(GROUP_THREADS)
+    count_items(tour all, const __grid_constant__ indexing lists) {
+    using total = unsigned long long;
+    __shared__ total table[SMALL_TABLE];
+    for (int item = threadIdx.x; item < lists.named.count; item += blockDim.x) table[item] = 0;
+    __syncthreads();
+    const stops own = all.own();
+    const items_at_stops<IS_EVEN, total> named(lists.named, own), listed(lists.listed, own);
+    uint64_t indices[TOUR_STOPS];
+    load_indices<IS_EVEN>(lists.indices, own, indices);
+    own.each([&](int stop, int64_t, int64_t) {
+        uint64_t item = indices[stop] - lists.first;
+        if (item < lists.named.count) atomicAdd(&table[item], listed(stop));
+    });
+    __syncthreads();
+    for (int item = threadIdx.x; item < lists.named.count; item += blockDim.x) {
+        if (table[item]) atomicAdd(&named(0, item), table[item]);
+    }
+}
+
 struct put_space {
     buffer_pair<uint32_t> items, numbers;
     uint32_t *run_count, *long_runs;
@@ -198,11 +223,15 @@ berth_status add_runs(device_lane *lane, const indexing &lists, sorted_indices s
 
 template <bool IS_EVEN>
 berth_status run_put(device_lane *lane, const kernel_call &call, const indexing &lists) {
+    tour all(lists.indices.count, 1, false);
+    if (call.a.dtype == BERTH_I64 && call.reduction == BERTH_SUM && lists.named.length == 1 &&
+        lists.named.count <= SMALL_TABLE) {
+        return launch(lane, "the put kernel", count_items<IS_EVEN>, all.groups(), all, lists);
+    }
     put_space space(lane->gpu, call);
     if (space.bytes > call.workspace_bytes)
         return fail(BERTH_ERR_NO_MEMORY, "a put has too little workspace");
     const int count = int(lists.indices.count);
-    tour all(count, 1, false);
     TRY(launch(lane, "the put kernel", list_items<IS_EVEN>, all.groups(), all, lists,
                space.items.current, space.numbers.current, space.long_runs));
     space.scratch.stream = lane->stream;

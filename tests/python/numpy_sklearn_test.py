@@ -13,13 +13,12 @@ try:
 except ImportError:
     sys.exit(77)
 
+import berth
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
-
-import berth
 
 ROWS, COLS = 3000, 24
 

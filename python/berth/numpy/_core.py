@@ -99,6 +99,11 @@ def sequence(count: int, start: float = 0, step: float = 1, dtype: numpy.dtype =
     return out
 
 
+def loop_order(a: Array) -> str:
+    """The order in which NumPy's loops take the elements, which broadcasting leaves open."""
+    return a._order if all(a._steps) else "C"
+
+
 def cast(a: Array, dtype: numpy.dtype) -> Array:
     return a if a.dtype is dtype else arrays.cast(a, dtype, a._order)
 
@@ -116,6 +121,30 @@ def copied(a: Array, order: str = "K") -> Array:
     if order == "K" or order == a._order or a.ndim < 2:
         return a._copy()
     return arrays.cast(a, a.dtype, order)
+
+
+def reshaped(a: Array, shape: Shape, order: str) -> Array:
+    out = new_like(a, shape, order)
+    run("reshape", out, a, "ROW_MAJOR" if order == "C" else "COL_MAJOR")
+    if a._bounds is not None:
+        out._bounds = a._bounds
+    return out
+
+
+def as_line(a: Array) -> Array:
+    """A view with one axis, of an array that has at most one longer than 1."""
+    return a[None] if not a.ndim else a if a.ndim == 1 else a[0] if len(a) == 1 else a[:, 0]
+
+
+def is_line(shape: Shape) -> bool:
+    return len(shape) < 2 or 1 in shape
+
+
+def spread(a: Array, shape: Shape) -> Array:
+    """A broadcast copy."""
+    out = new_like(a, shape)
+    out[...] = a
+    return out
 
 
 def as_result(a: Array) -> Array:

@@ -52,9 +52,9 @@ def _holds_only_arrays(given: Any) -> bool:
     return type(given) in (list, tuple) and bool(given) and all(type(v) is ndarray for v in given)
 
 
-def _import(given: Any, dtype: Any, copy: bool | None) -> Array:
+def _import(given: Any, dtype: Any, order: Any, copy: bool | None) -> Array:
     if type(given) is Matrix:
-        return operand(given)
+        return copied(operand(given)) if copy else operand(given)
     if type(given) is not numpy.ndarray and _is_on_gpu(given):
         return arrays.from_foreign(given, copy is not False, False)
     if _holds_only_arrays(given) and copy is not False:
@@ -62,7 +62,7 @@ def _import(given: Any, dtype: Any, copy: bool | None) -> Array:
         return stack(given)
     host = numpy.asarray(given, dtype, copy=False if copy is False else None)
     if copy is not False:
-        return upload(host)
+        return upload(host if order != "A" or host.flags.forc else host.copy())
     require(is_held(host))
     if host.dtype == bool:
         raise ValueError(f"{_NEEDS_COPY} berth stores booleans as numbers.")
@@ -77,7 +77,7 @@ def asarray(
     if dtype is not None:
         dtype = dtype_of(dtype)
     if type(a) is not ndarray:
-        a, copy = _import(a, dtype, copy), None if copy else copy
+        a, copy = _import(a, dtype, order, copy), None if copy else copy
     return _convert(a, dtype, order or "K", copy)
 
 
@@ -123,6 +123,7 @@ def astype(
 ) -> Array:
     dtype = dtype_of(dtype)
     require(casting == "unsafe" or numpy.can_cast(a.dtype, dtype, casting))
+    copy = copy or (order == "A" and not a.flags.forc)
     result = _convert(a, dtype, order, True if copy else None)
     result._is_scalar = a._is_scalar
     return result
@@ -241,7 +242,8 @@ def linspace(
     points = sequence(num, dtype=DOUBLE) * (step if intervals > 0 else 0.0) + start
     if endpoint and num > 1:
         points[-1] = stop
-    return (cast(points, dtype), numpy.float64(step)) if retstep else cast(points, dtype)
+    points = cast(points, dtype)
+    return (points, numpy.float64(step) if intervals > 0 else step) if retstep else points
 
 
 def above_diagonal(rows: int, cols: int) -> Array:

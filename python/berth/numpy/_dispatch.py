@@ -3,6 +3,7 @@
 import atexit
 import collections
 import functools
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy
 
 from .. import _berth
-from ._core import Array, is_held, ndarray, require, to_host, upload
+from ._core import Array, download, is_held, ndarray, require, to_host, upload
 
 Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -23,9 +24,8 @@ LARGE_ELEMENTS = 1 << 20
 NATIVE: dict[str, Any] = {}
 STAND_INS: dict[object, Function] = {}
 
-# They write their first argument.
-_UPDATERS = {"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "nan_to_num"}
-_UPDATERS |= {"ndarray.fill", "ndarray.partition", "ndarray.put", "ndarray.sort", "setitem"}
+# How NumPy refuses to write an array that it has been lent.
+_REFUSAL = re.compile("read-only|writ(e?)able|output array is not acceptable")
 
 _counts: collections.Counter[str] = collections.Counter()
 _warned: set[str] = set()
@@ -72,9 +72,10 @@ def _each(convert: Callable[[Any], Any], value: Any) -> Any:
 class _HostCall:
     """The arrays of one call into NumPy, on their way there and back."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.lent: list[tuple[Any, Any]] = []  # what NumPy sees, and what it stands for
-        self.written: list[tuple[numpy.ndarray, Array]] = []
+        self.written: list[tuple[numpy.ndarray, numpy.ndarray, Array]] = []
         self.has_arrays = False
 
     def lend(self, value: Any) -> Any:
@@ -86,10 +87,19 @@ class _HostCall:
     def lend_to_write(self, value: Any) -> Any:
         if type(value) is not ndarray or value._is_scalar or value._is_read_only:
             return self.lend(value)
-        seen = to_host(value).copy("K")
+        before = download(value)
+        seen = before.copy("K")
         self.lent.append((seen, value))
-        self.written.append((seen, value))
+        self.written.append((before, seen, value))
         return seen
+
+    def write_back(self) -> None:
+        """Only what has changed, since another argument may be a view of the same elements."""
+        for before, seen, target in self.written:
+            bits = f"u{seen.itemsize}"
+            if not numpy.array_equal(before.view(bits), seen.view(bits)):
+                target[...] = seen
+            seen.flags.writeable = False
 
     def take_back(self, result: Any) -> Any:
         """A view stays NumPy's, so that a write to it reaches its parent or raises."""
@@ -102,36 +112,46 @@ class _HostCall:
         is_view = result.base is not None and any(
             numpy.may_share_memory(result, seen) for seen, _ in self.lent
         )
+        if is_view and self.written:
+            result.flags.writeable = False
         if is_view or not is_held(result) or not result.flags.writeable:
             return result
         return upload(result)
+
+    def run(self, function: Function, arguments: tuple, keywords: dict, writable: int) -> Any:
+        """The function may write `out`, and the first `writable` of all its arguments."""
+        names = [*[None] * len(arguments), *keywords]
+        given = [
+            _each(self.lend_to_write if i < writable or name == "out" else self.lend, value)
+            for i, (name, value) in enumerate(zip(names, [*arguments, *keywords.values()]))
+        ]
+        count = len(arguments)
+        result = function(*given[:count], **dict(zip(keywords, given[count:])))
+        self.write_back()
+        result = _each(self.take_back, result)
+        if self.lent or self.has_arrays:
+            _record(self.name, sum(seen.size for seen, _ in self.lent))
+        return result
 
 
 def fall_back(
     name: str, function: Function, arguments: tuple, keywords: dict[str, Any], updates: bool = False
 ) -> Any:
-    """With `updates`, the function writes its first argument."""
-    call = _HostCall()
-    updates |= name in _UPDATERS or name.endswith((".at", ".shuffle"))
-    given = [
-        _each(call.lend_to_write if updates and not i else call.lend, argument)
-        for i, argument in enumerate(arguments)
-    ]
-    named = {
-        key: _each(call.lend_to_write if key == "out" else call.lend, value)
-        for key, value in keywords.items()
-    }
-    result = function(*given, **named)
-    for seen, target in call.written:
-        target[...] = seen
-    result = _each(call.take_back, result)
-    if call.lent or call.has_arrays:
-        _record(name, sum(seen.size for seen, _ in call.lent))
-    return result
+    """With `updates`, the function is known to write its first argument. Any other that writes is
+    refused at first, and then gets copies.
+    """
+    call = _HostCall(name)
+    try:
+        return call.run(function, arguments, keywords, updates or name.endswith(".at"))
+    except ValueError as error:
+        if not call.lent or not _REFUSAL.search(str(error)):
+            raise
+    return _HostCall(name).run(function, arguments, keywords, len(arguments) + len(keywords))
 
 
 def deliver(result: Array, out: Any, casting: Any = "no") -> Any:
-    require(type(out) in (ndarray, numpy.ndarray) and out.shape == result.shape)
+    require(type(result) is ndarray and type(out) in (ndarray, numpy.ndarray))
+    require(out.shape == result.shape and not getattr(out, "_is_scalar", False))
     require(numpy.can_cast(result.dtype, out.dtype, casting))
     out[...] = result
     return out
@@ -184,10 +204,9 @@ def native(*names: str) -> Callable[[F], F]:
     return register
 
 
-def _can_be_found(value: Any) -> bool:
-    """Calling NumPy with an array in any other container would only lead back here."""
+def has_own_arrays(value: Any) -> bool:
     return type(value) is ndarray or (
-        type(value) in (list, tuple) and any(map(_can_be_found, value))
+        type(value) in (list, tuple) and any(map(has_own_arrays, value))
     )
 
 
@@ -198,9 +217,8 @@ def name_of(function: Function) -> str:
 def array_function(
     self: Array, function: Function, types: Iterable[type], arguments: tuple, keywords: dict
 ) -> Any:
-    if not all(issubclass(kind, (ndarray, numpy.ndarray, _berth.Matrix)) for kind in types):
-        return NotImplemented
-    if function not in STAND_INS and not _can_be_found([*arguments, *keywords.values()]):
+    if not has_own_arrays([*arguments, *keywords.values()]):
+        # They are in another container or in `like`, and a plain call would only lead back here.
         return numpy.empty(0).__array_function__(function, (numpy.ndarray,), arguments, keywords)
     if function in STAND_INS:
         return STAND_INS[function](*arguments, **keywords)

@@ -91,7 +91,11 @@ def _text(a: Array, show: Function) -> str:
 
 def _reduce(a: Array) -> tuple[Function, tuple[object, ...]]:
     """Saved pickles call berth.numpy.array."""
-    return (a.dtype.type, (number(a),)) if a._is_scalar else (NATIVE["array"], (download(a),))
+    return (
+        (a.dtype.type, (number(a),))
+        if a._is_scalar
+        else (NATIVE["array"], (download(a if a.flags.forc else a.copy()),))
+    )
 
 
 METHODS: dict[str, Function] = {
@@ -110,8 +114,10 @@ METHODS: dict[str, Function] = {
     "__contains__": lambda a, value: bool(operator.eq(a, value).any()),
     "__repr__": lambda a: _text(a, repr),
     "__str__": lambda a: _text(a, str),
-    "__format__": lambda a, style: format(_like_numpy(a), style) if style else str(a),
+    "__format__": lambda a, style: format(_like_numpy(a), style) if style or not a.ndim else str(a),
     "__reduce__": _reduce,
+    "is_integer": lambda a: to_host(a).is_integer(),
+    "as_integer_ratio": lambda a: to_host(a).as_integer_ratio(),
     "item": _item,
     "tolist": lambda a: download(a).tolist(),
     "tobytes": lambda a, order="C": download(a).tobytes(order),

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
@@ -20,18 +20,17 @@ from ._core import (
     done,
     filled,
     ndarray,
-    new_like,
     number,
     operand,
     plain,
     require,
-    run,
     sequence,
     stored_as_real,
     upload,
 )
 from ._dispatch import fall_back, native
 from ._reductions import max_, min_
+from ._selection import Selection, fitted, select
 from ._ufuncs import choose, values
 
 _ALL = slice(None)
@@ -53,14 +52,17 @@ def bounds_of(indices: Array, suffices: Callable[[int, int], bool]) -> tuple[int
     return known
 
 
+def _out_of_bounds(index: int, axis: int, length: int) -> IndexError:
+    return IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
+
+
 def within(indices: Array, length: int, axis: int) -> Array:
     """Counted from 0."""
     if not indices.size:
         return indices
     least, most = bounds_of(indices, lambda least, most: -length <= least and most < length)
     if least < -length or most >= length:
-        index = most if most >= length else least
-        raise IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
+        raise _out_of_bounds(most if most >= length else least, axis, length)
     return indices if least >= 0 else indices % length
 
 
@@ -79,75 +81,6 @@ def index_array(given: Any) -> Array:
     return indices
 
 
-class Selection(NamedTuple):
-    """Elements of an array: along an axis or, if that is None, by position."""
-
-    a: Array
-    axis: int | None
-    indices: Array
-
-    @property
-    def shape(self) -> Shape:
-        if self.axis is None:
-            return self.indices.shape
-        count = self.indices.size
-        return (self.a.shape[0], count) if self.axis else (count, self.a.shape[1])
-
-    @property
-    def along(self) -> str:
-        return "ALL" if self.axis is None else "EACH_COL" if self.axis else "EACH_ROW"
-
-    def read(self, order: str = "C") -> Array:
-        out = new_like(self.a, self.shape, order)
-        run("take", out, self.along, self.indices, self.a)
-        if self.a._bounds is not None:
-            out._bounds = self.a._bounds
-        return out
-
-    def write(self, value: Array, combine: str = "REPLACE") -> None:
-        value = fitted(value, self.shape)
-        if value.ndim == 1 and len(self.shape) == 2:
-            value = value[None]
-        if value._stored is not self.a._stored:  # they are booleans
-            stored = new_like(self.a, value.shape)
-            run("unary", stored, "COPY", value)
-            value = stored
-        run("put", self.a, self.along, self.indices, value, combine)
-
-
-def select(a: Array, axis: int, indices: Array) -> Selection:
-    require(a.ndim + indices.ndim <= 3)
-    return Selection(a, axis if a.ndim == 2 else None, indices)
-
-
-def fitted(value: Array, shape: Shape) -> Array:
-    """Without any leading axes that the shape lacks."""
-    while value.ndim > len(shape):
-        require(shape and len(value) == 1)
-        value = value[0]
-    require(
-        all(own in (1, side) for own, side in zip(value.shape[::-1], shape[::-1], strict=False))
-    )
-    return value
-
-
-def _stepped(a: Array, axis: int, step: int) -> Array:
-    """Every so many, from the first or from the last."""
-    length = a.shape[axis]
-    count, first = (length - 1) // abs(step) + 1, 0 if step > 0 else length - 1
-    steps = tuple(own * step if i == axis else own for i, own in enumerate(a._steps))
-
-    def selection(origin: Array) -> Selection:
-        return select(origin, axis, sequence(count, first, step))
-
-    return arrays.mirror(
-        a,
-        lambda origin: selection(origin).read(origin._order),
-        lambda origin, value: selection(origin).write(value),
-        steps,
-    )
-
-
 def _read_item(item: Any) -> Any:
     if item is None or item is Ellipsis or type(item) is slice or type(item) is int:
         return item
@@ -155,8 +88,7 @@ def _read_item(item: Any) -> Any:
     if isinstance(item, numpy.integer) or getattr(item, "_is_scalar", False):
         return operator.index(item)
     indices = index_array(item)
-    require(indices.ndim)
-    return indices
+    return indices if indices.ndim else operator.index(indices)
 
 
 def _spell_out(a: Array, key: Any) -> list[Any]:
@@ -169,29 +101,30 @@ def _spell_out(a: Array, key: Any) -> list[Any]:
         if item is not None and item is not Ellipsis
     )
     require(len(gaps) == 1 and used <= a.ndim)
+    if 1 < gaps[0] < len(items) - 1 and items[0] is None:
+        require(not _has_arrays(items))  # NumPy moves the axes of indices that it separates
     items[gaps[0] : gaps[0] + 1] = [_ALL] * (a.ndim - used)
     return items
 
 
 def _view(a: Array, items: list[Any]) -> Array:
     """For items that are all integers, slices or None."""
-    window, steps, sides = [], [], iter(enumerate(a.shape))
+    shift, shape, steps, is_window = 0, [], [], True
+    sides = iter(enumerate(zip(a.shape, a._steps, strict=True)))
     for item in items:
-        axis, length = (0, 0) if item is None else next(sides)
-        if type(item) is int and not -length <= item < length:
-            raise IndexError(f"index {item} is out of bounds for axis {axis} with size {length}")
-        if type(item) is not int:
-            chosen = range(1) if item is None else range(*item.indices(length))
-            steps.append(chosen.step if len(chosen) > 1 else 1)
-            if item is not None:
-                ends = (chosen[0], chosen[-1]) if chosen else (0, -1)
-                item = slice(min(ends), max(ends) + 1) if chosen else slice(0)
-        window.append(item)
-    require(len(steps) <= 2)
-    view = a[(*window, ...)]
-    for axis, step in enumerate(steps):
-        view = view if step == 1 else _stepped(view, axis, step)
-    return view
+        axis, (length, step) = (0, (1, 0)) if item is None else next(sides)
+        if type(item) is int:
+            if not -length <= item < length:
+                raise _out_of_bounds(item, axis, length)
+            shift += item % length * step
+            continue
+        chosen = range(length)[item or _ALL]
+        stride = chosen.step if len(chosen) > 1 else 1
+        shift, is_window = shift + chosen.start * step, is_window and stride == 1
+        shape.append(len(chosen))
+        steps.append(step * stride)
+    require(len(shape) <= 2)
+    return a[(*items, ...)] if is_window else arrays.mirror(a, shift, tuple(shape), tuple(steps))
 
 
 def _positions(item: Array, sides: Shape, axis: int) -> Array:
@@ -201,31 +134,48 @@ def _positions(item: Array, sides: Shape, axis: int) -> Array:
     return find(item)
 
 
-def _selection(a: Array, items: list[Any]) -> Selection:
-    """For items of which some are arrays."""
-    places = [i for i, item in enumerate(items) if type(item) is ndarray]
+def _points(a: Array, items: list[Any]) -> Selection:
+    """For an array or an integer on each axis, or one mask for both."""
     if len(items) == 1:
         return Selection(a, None, _positions(items[0], a.shape, 0))
-    if len(places) == 2:
+    if int in map(type, items):
+        axis = int(type(items[0]) is int)
+        line = _view(a, [items[0], _ALL] if axis else [_ALL, items[1]])
+        return Selection(line, None, _positions(items[axis], a.shape, axis))
+    rows, cols = (
+        _positions(item, a.shape, axis) if item.dtype is BOOL else item
+        for axis, item in enumerate(items)
+    )
+    if rows.size and cols.size:
+        rows, cols = within(rows, a.shape[0], 0), within(cols, a.shape[1], 1)
+    if a._order == "F":
+        a, rows, cols = a.T, cols, rows
+    return Selection(a, None, done(arrays.binary("ADD", rows * a.shape[1], cols)))
+
+
+def _selection(a: Array, items: list[Any]) -> Selection:
+    """For items of which some are arrays."""
+    given = [item for item in items if item is not None]
+    if slice in map(type, given):
         require(len(items) == 2)
-        rows, cols = (_positions(item, a.shape, axis) for axis, item in enumerate(items))
-        if a._order == "F":
-            a, rows, cols = a.T, cols, rows
-        return Selection(a, None, done(arrays.binary("ADD", rows * a.shape[1], cols)))
-    place, kinds = places[0], set(map(type, items))
-    item = items[place]
-    require((item.dtype is INT or item.ndim == 1) and not {int, type(None)} <= kinds)
-    view = _view(a, [_ALL if each is item else each for each in items])
-    indices = _positions(item, a.shape, sum(each is not None for each in items[:place]))
-    return select(view, sum(type(each) is not int for each in items[:place]), indices)
+        axis = int(type(items[0]) is slice)
+        view = _view(a, [items[0], _ALL] if axis else [_ALL, items[1]])
+        return select(view, axis, _positions(items[axis], a.shape, axis))
+    points = _points(a, given)
+    if len(items) == len(given):
+        return points
+    require(points.indices.ndim + len(items) - len(given) == 2)
+    widened = points.indices[None] if items[0] is None else points.indices[:, None]
+    return points._replace(indices=widened)
 
 
 def _has_arrays(items: list[Any]) -> bool:
     return ndarray in map(type, items)
 
 
-def _has_ellipsis(key: Any) -> bool:
-    return any(item is Ellipsis for item in (key if type(key) is tuple else (key,)))
+def _is_unlike_an_integer(item: Any) -> bool:
+    """An array with no axes selects as an integer does, but gives a copy."""
+    return type(item) is numpy.ndarray or (type(item) is ndarray and not item._is_scalar)
 
 
 def _get(a: Array, key: Any) -> Array:
@@ -233,8 +183,10 @@ def _get(a: Array, key: Any) -> Array:
     if _has_arrays(items):
         selection = _selection(a, items)
         return selection.read("F" if selection.axis == 1 else "C")
-    view = _view(a, items)
-    return view if view.ndim or _has_ellipsis(key) else as_result(copied(view))
+    view, given = _view(a, items), key if type(key) is tuple else (key,)
+    if not view.ndim and not any(item is Ellipsis for item in given):
+        return as_result(copied(view))
+    return copied(view) if any(map(_is_unlike_an_integer, given)) else view
 
 
 def _in_dtype(value: Any, dtype: numpy.dtype) -> Array:
@@ -258,6 +210,7 @@ def _set(a: Array, key: Any, value: Any) -> None:
     items = _spell_out(a, key)
     if not _has_arrays(items):
         view = _view(a, items)
+        require(type(value) not in (list, tuple) or numpy.ndim(value) <= view.ndim)
         view[...] = fitted(_in_dtype(value, a.dtype), view.shape)
         return
     mask = items[0]
@@ -289,13 +242,49 @@ def set_item(a: Array, key: Any, value: Any) -> None:
     fall_back("setitem", operator.setitem, (a, key, value), {})
 
 
-def add_at(a: Array, key: Any, value: Any) -> None:
+def _addend(value: Array, dtype: numpy.dtype) -> Array:
+    """NumPy adds in the wider type, so a narrower will do only for a number that it holds."""
+    narrowed = cast(value, dtype)
+    if numpy.result_type(dtype, value.dtype) != dtype:
+        require(dtype.kind == "f" and not value.ndim and narrowed == value)
+    return narrowed
+
+
+def add_at(a: Array, key: Any, value: Array) -> None:
     items = _spell_out(a, key)
-    require(_has_arrays(items) and a.dtype is not BOOL and not a._is_read_only)
-    require(numpy.result_type(a.dtype, getattr(value, "dtype", value)) == a.dtype)
-    selection, value = _selection(a, items), _in_dtype(value, a.dtype)
+    require(a.dtype is not BOOL)
+    value = _addend(value, a.dtype)
+    if not _has_arrays(items):
+        view = _view(a, items)
+        require(value.ndim <= view.ndim)
+        view += fitted(value, view.shape)
+        return
+    selection = _selection(a, items)
     require(value.ndim <= len(selection.shape))
     selection.write(value, "ACCUMULATE")
+
+
+@native("copyto")
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    require(type(dst) is ndarray and not dst._is_scalar)
+    if type(src) in PYTHON_NUMBERS and numpy.result_type(dst.dtype, src) == dst.dtype:
+        src = _in_dtype(src, dst.dtype)
+    src = operand(src)
+    require(numpy.can_cast(src.dtype, dst.dtype, casting))
+    src = fitted(cast(src, dst.dtype), dst.shape)
+    if where is not True:
+        mask = operand(where)
+        require(mask.dtype is BOOL and mask.ndim <= dst.ndim)
+        src = choose(fitted(mask, dst.shape), src, dst)
+    dst[...] = src
+
+
+@native("putmask")
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    require(type(a) is ndarray and not a._is_scalar and numpy.shape(mask) == a.shape)
+    require(numpy.shape(values) in ((), a.shape))
+    require(type(values) in PYTHON_NUMBERS or numpy.can_cast(operand(values).dtype, a.dtype))
+    a[...] = choose(operand(mask), _in_dtype(values, a.dtype), a)
 
 
 @native("take")
@@ -331,6 +320,7 @@ def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Array:
 @native("put_along_axis")
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
     require(type(arr) is ndarray and type(indices) in (ndarray, numpy.ndarray))
+    require(not arr._is_read_only)
     _along_axis(arr, index_array(indices), axis).write(_in_dtype(values, arr.dtype))
 
 

@@ -6,19 +6,23 @@ from typing import Any
 from ._core import (
     BOOL,
     Array,
+    axes_of,
     axis_of,
     cast,
     common_dtype,
     copied,
     ndarray,
     new,
+    new_like,
     operand,
     require,
+    reshaped,
     sequence,
     shape_of,
 )
 from ._dispatch import native
-from ._indexing import nonzero, select
+from ._indexing import nonzero
+from ._selection import select
 from ._shapes import flatten, part
 
 
@@ -77,7 +81,7 @@ def append(arr: Any, values: Any, axis: Any = None) -> Array:
     return concatenate([arr, values], axis)
 
 
-native("argwhere")(lambda a: column_stack(nonzero(a)))
+native("argwhere")(lambda a: stack(nonzero(a)).T)
 
 
 def _along(a: Any, axis: Any) -> tuple[Array, int]:
@@ -95,7 +99,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Array:
 @native("tile")
 def tile(A: Any, reps: Any) -> Array:
     reps = shape_of(reps)
-    a = copied(_with_axes(operand(A), len(reps)), "C")
+    a = copied(_with_axes(operand(A), len(reps)))
     for axis, count in enumerate(reps, a.ndim - len(reps)):
         length = a.shape[axis]
         a = a if count == 1 else select(a, axis, sequence(length * count) % max(length, 1)).read()
@@ -104,10 +108,17 @@ def tile(A: Any, reps: Any) -> Array:
 
 @native("roll")
 def roll(a: Any, shift: Any, axis: Any = None) -> Array:
-    require(axis is not None or operand(a).ndim == 1)
-    a, axis = _along(a, axis)
-    cut = -operator.index(shift) % max(a.shape[axis], 1)
-    return concatenate([part(a, axis, cut, None), part(a, axis, 0, cut)], axis)
+    a, shift = operand(a), operator.index(shift)
+    if axis is None:
+        return reshaped(roll(flatten(a), shift, 0), a.shape, "C")
+    require(axis != ())
+    for each in axes_of(axis, a.ndim):
+        out, cut = new_like(a, a.shape, a._order), shift % max(a.shape[each], 1)
+        rest = a.shape[each] - cut
+        part(out, each, 0, cut)[...] = part(a, each, rest, None)
+        part(out, each, cut, None)[...] = part(a, each, 0, rest)
+        a = out
+    return a
 
 
 @native("diff")

@@ -12,6 +12,7 @@ from . import (
     _exchange,
     _indexing,
     _joining,
+    _mirrors,
     _operators,
     _products,
     _reductions,
@@ -19,9 +20,11 @@ from . import (
     _sorting,
     _ufuncs,
 )
-from ._core import DEVICE, DTYPES, Array, check_device, copied, ndarray, require
-from ._dispatch import Function, array_function, on_host, stand_in
+from ._core import DEVICE, DTYPES, PYTHON_NUMBERS, Array, check_device, copied, ndarray, require
+from ._dispatch import Function, array_function, fall_back, on_host, stand_in
 from ._ufunc_objects import array_ufunc
+
+_FLAG_NAMES = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
 
 
 class _Flags:
@@ -45,8 +48,10 @@ class _Flags:
         self._array._is_read_only = not value
 
     def __getitem__(self, name: str) -> bool:
-        short = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
-        return getattr(self, short.get(name, name.lower()))
+        return getattr(self, _FLAG_NAMES.get(name, name.lower()))
+
+    def __setitem__(self, name: str, value: bool) -> None:
+        setattr(self, _FLAG_NAMES.get(name, name.lower()), value)
 
 
 class _Flat:
@@ -65,14 +70,22 @@ class _Flat:
         return numpy.asarray(self.base.ravel(), dtype, copy=copy)
 
     def __getitem__(self, key: Any) -> Array:
-        return self.base.flatten()[key]
+        return self.base.ravel()[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        line = self.base.flatten()
-        if numpy.ndim(value):  # NumPy repeats it
-            value = numpy.resize(numpy.asarray(value), line[key].shape)
+        a = self.base
+        line = a.ravel()
+        is_plain = type(value) is ndarray or (type(value) in PYTHON_NUMBERS and a.dtype.kind == "f")
+        if a._is_read_only or not is_plain or numpy.shape(value) not in ((), line[key].shape):
+            fall_back("ndarray.flat", _set_flat, (a, key, value), {}, updates=True)
+            return
         line[key] = value
-        self.base[...] = line.reshape(self.base.shape)
+        if not a.flags.c_contiguous:
+            a[...] = line.reshape(a.shape)
+
+
+def _set_flat(host: numpy.ndarray, key: Any, value: Any) -> None:
+    host.flat[key] = value
 
 
 def _copy(a: Array, order: Any = "C") -> Array:
@@ -86,13 +99,24 @@ def _fill(a: Array, value: Any) -> None:
     a[...] = value
 
 
+def _set_flags(a: Array, write: bool | None = None) -> None:
+    if write is not None:
+        a.flags.writeable = write
+
+
 def _to_device(a: Array, device: Any, /, *, stream: None = None) -> Array:
     check_device(device)
     return a
 
 
 def _view(a: Array) -> Array:
-    return a[...]
+    return a if a._is_scalar else a[...]
+
+
+def _imaginary_part(a: Array) -> Array:
+    zeros = _creation.zeros_like(a, order="A")
+    zeros._is_scalar, zeros._is_read_only = a._is_scalar, not a._is_scalar
+    return zeros
 
 
 def _namespace(a: Array, *, api_version: str | None = None) -> Any:
@@ -110,6 +134,7 @@ _NATIVE: dict[str, Function] = {
     "any": _reductions.any_,
     "argmax": _reductions.argmax,
     "argmin": _reductions.argmin,
+    "argpartition": _sorting.argpartition,
     "argsort": _sorting.argsort,
     "astype": _creation.astype,
     "clip": _ufuncs.clip,
@@ -126,6 +151,7 @@ _NATIVE: dict[str, Function] = {
     "mean": _reductions.mean,
     "min": _reductions.min_,
     "nonzero": _indexing.nonzero,
+    "partition": _sorting.partition_in_place,
     "prod": _reductions.prod,
     "ravel": _shapes.ravel,
     "repeat": _joining.repeat,
@@ -142,7 +168,7 @@ _NATIVE: dict[str, Function] = {
     "var": _reductions.var,
     "view": _view,
 }
-_ON_HOST = ("argpartition", "choose", "compress", "partition", "put", "searchsorted")
+_ON_HOST = "byteswap choose compress dump dumps getfield put searchsorted setfield".split()
 
 _OTHERS = {
     "__array_function__": array_function,
@@ -150,11 +176,12 @@ _OTHERS = {
     "__array_namespace__": _namespace,
     "__copy__": lambda a: _copy(a, "K"),
     "__deepcopy__": lambda a, memo: _copy(a, "K"),
+    "setflags": _set_flags,
     "to_device": _to_device,
     "device": DEVICE,
     "mT": property(_shapes.matrix_transpose),
     "real": property(lambda a: a),
-    "imag": property(lambda a: _shapes.broadcast_to(_creation.zeros((), a.dtype), a.shape)),
+    "imag": property(_imaginary_part),
     "itemsize": property(lambda a: a.dtype.itemsize),
     "nbytes": property(lambda a: a.size * a.itemsize),
     "strides": property(lambda a: tuple(step * a.itemsize for step in a._steps)),
@@ -169,7 +196,8 @@ def _numpy_method(name: str) -> Function:
 
 def install() -> None:
     scalar_types = tuple(dtype.type for dtype in DTYPES)
-    arrays.prepare(DTYPES, scalar_types, _operators.operate, _indexing.get_item, _indexing.set_item)
+    hooks = _operators.operate, _indexing.get_item, _indexing.set_item
+    arrays.prepare(DTYPES, scalar_types, *hooks, _mirrors.read, _mirrors.write)
     found = _OTHERS | _exchange.METHODS | _operators.METHODS
     for name, own in _NATIVE.items():
         found[name] = stand_in(f"ndarray.{name}", _numpy_method(name), own)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from ._core import Array, ndarray, to_host
+from ._core import Array, ndarray, require, to_host
 from ._dispatch import Function, fall_back
 from ._ufunc_objects import ufunc_for
 
@@ -51,6 +51,7 @@ def operate(name: str, *operands: Any) -> Any:
     ):  # an integer repeats a sequence
         return python(*(to_host(v) if type(v) is ndarray else v for v in operands))
     try:
+        require(name != "imatmul" or numpy.ndim(operands[1]) == 2)
         return ufunc.apply(*operands, out=operands[0] if in_place else None)
     except TypeError:
         pass

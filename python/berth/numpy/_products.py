@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 from .._berth import arrays
-from ._core import DOUBLE, Array, cast, done, operand, require
+from ._core import DOUBLE, Array, cast, copied, done, operand, require
 from ._creation import above_diagonal
 from ._dispatch import native
 from ._joining import vstack
@@ -23,7 +23,10 @@ native("linalg.matmul")(lambda a, b, /: matmul(operand(a), operand(b)))
 @native("dot")
 def dot(a: Any, b: Any) -> Array:
     a, b = operand(a), operand(b)
-    return matmul(a, b) if a.ndim and b.ndim else a * b
+    if a.ndim and b.ndim:
+        return matmul(a, b)
+    product = a * b
+    return copied(product, "C") if product.ndim == 2 and product.dtype.kind == "f" else product
 
 
 native("inner")(lambda a, b, /: dot(a, operand(b).T))
@@ -41,7 +44,7 @@ def _outer_of_vectors(a: Any, b: Any, /) -> Array:
 @native("linalg.vecdot")
 def vecdot(a: Any, b: Any, /) -> Array:
     a, b = operand(a), operand(b)
-    require(a.ndim and a.shape[-1:] == b.shape[-1:] and "b" not in (a.dtype.kind, b.dtype.kind))
+    require(a.ndim and a.shape[-1:] == b.shape[-1:] and (a.dtype.kind, b.dtype.kind) != ("b", "b"))
     return sum_(multiply(a, b), -1)
 
 
@@ -55,8 +58,8 @@ native("linalg.trace")(lambda x, /, *, offset=0: trace(x, offset))
 
 def _triangle(m: Any, keeps: Any) -> Array:
     m = operand(m)
-    require(m.ndim == 2)
-    return choose(keeps(above_diagonal(*m.shape)), m, False)
+    require(m.ndim)
+    return choose(keeps(above_diagonal(m.shape[0], m.shape[-1])), m, False)
 
 
 tril = native("tril")(lambda m, k=0: _triangle(m, lambda height: height <= operator.index(k)))
@@ -65,7 +68,7 @@ triu = native("triu")(lambda m, k=0: _triangle(m, lambda height: height >= opera
 
 def _variables(a: Any, rowvar: bool) -> Array:
     a = cast(operand(a), DOUBLE)
-    require(a.ndim and a.size and (rowvar or a.ndim == 1 or len(a) > 1))
+    require(a.ndim and a.size and (rowvar or a.ndim == 1 or len(a) > 1))  # NumPy's releases differ
     return a[None] if a.ndim == 1 else a if rowvar else a.T
 
 
@@ -75,9 +78,8 @@ def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: An
     if y is not None:
         x = vstack([x, _variables(y, rowvar)])
     freedom = x.shape[1] - (not bias if ddof is None else operator.index(ddof))
-    require(freedom > 0)
     centred = x - mean(x, 1, keepdims=True)
-    return squeeze(centred @ centred.T / freedom)
+    return squeeze(centred @ centred.T / max(freedom, 0))
 
 
 @native("corrcoef")

@@ -15,6 +15,7 @@ from ._core import (
     axis_of,
     cast,
     dtype_of,
+    loop_order,
     ndarray,
     new,
     new_like,
@@ -194,7 +195,7 @@ def scan(how: str, a: Any, axis: Any, dtype: Any = None) -> Array:
     if axis is None or (axis_of(axis, a.ndim) == 0 and a.ndim == 1):
         out, along = new_like(a, (a.size,)), "ALL"
     else:
-        out, along = new_like(a, a.shape, a._order), "EACH_ROW" if axis % 2 else "EACH_COL"
+        out, along = new_like(a, a.shape, loop_order(a)), "EACH_ROW" if axis % 2 else "EACH_COL"
     run("scan", out, how, along, a)
     return out
 
@@ -268,9 +269,11 @@ native("nanstd")(lambda *arguments, **keywords: sqrt(nanvar(*arguments, **keywor
 
 @native("average")
 def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Array:
+    a = operand(a)
+    require(a.size)
     if weights is None:
         return mean(a, axis, keepdims=keepdims)
-    a, weights = operand(a), operand(weights)
+    weights = operand(weights)
     if weights.shape != a.shape:
         require(weights.shape == (a.shape[axis_of(axis, a.ndim)],))
         weights = weights[None] if axis % 2 else weights[:, None]

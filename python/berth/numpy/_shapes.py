@@ -12,21 +12,23 @@ from ._core import (
     INT,
     Array,
     Shape,
+    as_line,
     as_result,
     axes_of,
     axis_of,
+    is_line,
+    loop_order,
     ndarray,
     new_like,
     operand,
     require,
+    reshaped,
     run,
     sequence,
     shape_of,
 )
-from ._dispatch import F, Function, native, numpy_has
-from ._indexing import Selection
-
-_LAYOUTS = {"C": "ROW_MAJOR", "F": "COL_MAJOR"}
+from ._dispatch import F, Function, has_own_arrays, native, numpy_has
+from ._selection import Selection
 
 
 def viewing(*names: str) -> Callable[[F], F]:
@@ -42,7 +44,8 @@ def viewing(*names: str) -> Callable[[F], F]:
 
 def _on_own_arrays(own: Function, original: Function) -> Function:
     def call(a: Any, *arguments: Any, **keywords: Any) -> Any:
-        if isinstance(a, numpy.ndarray):
+        if isinstance(a, numpy.ndarray | numpy.generic | int | float):
+            require(not has_own_arrays([*arguments, *keywords.values()]))
             return original(a, *arguments, **keywords)
         return own(operand(a), *arguments, **keywords)
 
@@ -65,27 +68,10 @@ def _order_of(order: Any, a: Array) -> str:
     return order or "C"
 
 
-def _reshaped(a: Array, shape: Shape, order: str) -> Array:
-    out = new_like(a, shape, order)
-    run("reshape", out, a, _LAYOUTS[order])
-    if a._bounds is not None:
-        out._bounds = a._bounds
-    return out
-
-
-def _line(a: Array) -> Array:
-    """A view with one axis, of an array that has at most one longer than 1."""
-    return a[None] if not a.ndim else a if a.ndim == 1 else a[0] if len(a) == 1 else a[:, 0]
-
-
-def _is_line(shape: Shape) -> bool:
-    return len(shape) < 2 or 1 in shape
-
-
 def _even_step(a: Array, order: str) -> int | None:
     """How far apart NumPy's elements would be in that order, if they were evenly spaced."""
-    if _is_line(a.shape):
-        return _line(a)._steps[0]
+    if is_line(a.shape):
+        return as_line(a)._steps[0]
     (outer, inner), length = (a._steps, a.shape[1]) if order == "C" else (a._steps[::-1], len(a))
     return inner if outer == inner * length or not a.size else None
 
@@ -102,39 +88,38 @@ def _resolved(given: Any, size: int) -> Shape:
 def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Array:
     shape, order = _resolved(shape, a.size), _order_of(order, a)
     if copy or a._is_scalar:
-        result = _reshaped(a, shape, order)
+        result = reshaped(a, shape, order)
         return as_result(result) if a._is_scalar else result
     if shape == a.shape:
         return a[...]
-    if _is_line(a.shape) and _is_line(shape):
-        line = _line(a)
+    if is_line(a.shape) and is_line(shape):
+        line = as_line(a)
         if len(shape) < 2:
             return line if shape else line[0, ...]
         return line[None] if shape[0] == 1 else line[:, None]
     step = _even_step(a, order)
     if step is None:
-        require(copy is None)
-        return _reshaped(a, shape, order)
+        if copy is not None:
+            raise ValueError("Unable to avoid creating a copy while reshaping.")
+        return reshaped(a, shape, order)
+    if len(shape) == 1:
+        return arrays.mirror(a, 0, shape, (step,))
+    steps = (step * shape[1], step) if order == "C" else (step, step * shape[0])
+    return arrays.mirror(a, 0, shape, steps)
 
-    def write(origin: Array, value: Array) -> None:
-        origin[...] = _reshaped(value, origin.shape, order)
 
-    steps = (step * shape[-1], step) if order == "C" else (step, step * shape[0])
-    steps = steps if len(shape) == 2 else (step,)  # type: ignore[assignment]
-    return arrays.mirror(a, lambda origin: _reshaped(origin, shape, order), write, steps)
+def _flat_order(order: Any, a: Array) -> str:
+    return loop_order(a) if order == "K" else _order_of(order, a)
 
 
 @viewing("ravel")
 def ravel(a: Array, order: Any = "C") -> Array:
-    if order == "K":
-        require(min(a._steps, default=1) > 0)
-        order = a._order
-    order = _order_of(order, a)
+    order = _flat_order(order, a)
     return reshape(a, -1 if a.size else 0, order, copy=None if is_contiguous(a, order) else True)
 
 
 def flatten(a: Array, order: Any = "C") -> Array:
-    return _reshaped(a, (a.size,), _order_of(order, a))
+    return reshaped(a, (a.size,), _flat_order(order, a))
 
 
 @viewing("transpose", "permute_dims")
@@ -214,11 +199,9 @@ def split(a: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     return parts
 
 
-def spread(a: Array, shape: Shape) -> Array:
-    """A broadcast copy."""
-    out = new_like(a, shape)
-    out[...] = a
-    return out
+def _read_only(view: Array) -> Array:
+    view._is_read_only = True
+    return view
 
 
 @viewing("broadcast_to")
@@ -226,13 +209,16 @@ def broadcast_to(a: Array, shape: Any) -> Array:
     shape = shape_of(shape)
     require(numpy.broadcast_shapes(a.shape, shape) == shape)
     own = [step * (side != 1) for side, step in zip(a.shape, a._steps, strict=True)]
-    steps = (0,) * (len(shape) - a.ndim) + tuple(own)
-    return arrays.mirror(a, lambda origin: spread(origin, shape), None, steps)
+    return _read_only(arrays.mirror(a, 0, shape, (0,) * (len(shape) - a.ndim) + tuple(own)))
+
+
+def _corner(a: Array, offset: int) -> Array:
+    require(a.ndim == 2)
+    return a[:, offset:] if operator.index(offset) >= 0 else a[-offset:]
 
 
 def diagonal_of(a: Array, offset: int) -> Selection:
-    require(a.ndim == 2)
-    corner = a[:, offset:] if operator.index(offset) >= 0 else a[-offset:]
+    corner = _corner(a, offset)
     return Selection(corner, None, sequence(min(corner.shape), 0, corner.shape[1] + 1))
 
 
@@ -248,8 +234,8 @@ def copy_of_diagonal(a: Array, offset: int) -> Array:
 @viewing("diagonal")
 def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     require(a.ndim == 2)
-    a = transpose(a, (axis1, axis2))
-    return arrays.mirror(a, lambda a: copy_of_diagonal(a, offset), None, (sum(a._steps),))
+    corner = _corner(transpose(a, (axis1, axis2)), offset)
+    return _read_only(arrays.mirror(corner, 0, (min(corner.shape),), (sum(corner._steps),)))
 
 
 viewing("linalg.diagonal")(lambda a, *, offset=0: diagonal(a, offset))

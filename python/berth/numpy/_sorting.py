@@ -25,9 +25,10 @@ from ._core import (
     run,
 )
 from ._dispatch import native
-from ._indexing import Selection, bounds_of, find, index_array
+from ._indexing import bounds_of, find, index_array
 from ._joining import concatenate, diff, stack
 from ._reductions import Fold, cumsum
+from ._selection import Selection
 from ._shapes import flip
 from ._ufuncs import choose, isnan
 
@@ -84,7 +85,13 @@ def _check_kth(a: Array, kth: Any, axis: Any) -> Array:
 
 # What is sorted is partitioned at every place.
 native("partition")(lambda a, kth, axis=-1: sort(_check_kth(operand(a), kth, axis), axis))
-native("argpartition")(lambda a, kth, axis=-1: argsort(_check_kth(operand(a), kth, axis), axis))
+argpartition = native("argpartition")(
+    lambda a, kth, axis=-1: argsort(_check_kth(operand(a), kth, axis), axis)
+)
+
+
+def partition_in_place(a: Array, kth: Any, axis: int = -1) -> None:
+    sort_in_place(_check_kth(a, kth, axis), axis)
 
 
 class _Ranks:
@@ -92,7 +99,7 @@ class _Ranks:
 
     def __init__(self, a: Any, axis: Any, keepdims: bool) -> None:
         self.fold = fold = Fold(a, axis, keepdims)
-        require(fold.count)
+        require(fold.count and fold.a.ndim)
         whole = len(fold.axes) == fold.a.ndim
         ordered = sort(fold.a, None if whole else fold.axes[0])
         self.lines = ordered.T if not whole and fold.axes[0] else ordered
@@ -124,8 +131,9 @@ def _quantile(a: Any, q: Any, axis: Any, keepdims: bool, whole: float) -> Array:
     a, shares = operand(a), plain(q)
     require(shares.dtype.kind in "if" and 0 < shares.size and shares.ndim < 2)
     require(a.dtype is DOUBLE or type(q) in PYTHON_NUMBERS or shares.dtype == DOUBLE)
-    require(a.dtype is not BOOL and (whole > 1 or shares.dtype.kind == "f" or a.dtype is not INT))
+    require(a.dtype is not BOOL)
     require(((shares >= 0) & (shares <= whole)).all())
+    require(whole > 1 or shares.dtype.kind == "f")  # 0 and 1 are not interpolated
     ranks = _Ranks(a if type(q) in PYTHON_NUMBERS else cast(a, DOUBLE), axis, keepdims)
     found = [_interpolate(ranks, share / whole) for share in shares.reshape(-1).tolist()]
     return stack(found) if shares.ndim else found[0]

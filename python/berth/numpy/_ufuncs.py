@@ -16,9 +16,11 @@ from ._core import (
     Array,
     as_result,
     cast,
+    copied,
     done,
     dtype_of,
     filled,
+    loop_order,
     ndarray,
     operand,
     plain,
@@ -52,7 +54,7 @@ def _promoted(value: Any, among: tuple[Any, ...]) -> Array:
     require(all(kind is not None for kind in kinds))
     dtype = dtype_of(numpy.result_type(*kinds))
     if type(value) is int:
-        require(-(2**63) <= value < 2**63)
+        require(dtype.kind == "f" or -(2**63) <= value < 2**63)
     else:
         require(value.dtype != numpy.uint64)  # NumPy compares it with int64 exactly
     return upload(numpy.asarray(value, dtype))
@@ -71,11 +73,11 @@ def _binary(name: str, operator: str) -> Function:
 
 
 def _same(a: Array) -> Array:
-    return as_result(a._copy())
+    return as_result(copied(a, loop_order(a)))
 
 
 def _all_are(value: bool, a: Array) -> Array:
-    return as_result(filled(a.shape, value, BOOL, a._order))
+    return as_result(filled(a.shape, value, BOOL, loop_order(a)))
 
 
 def _unary(name: str, function: str, of_integers: Function | None = None) -> Function:
@@ -155,9 +157,13 @@ def choose(condition: Array, a: Any, b: Any) -> Array:
     return done(arrays.where(condition, a, b))
 
 
-formula("logical_and")(lambda a, b: truth(a) & truth(b))
-formula("logical_or")(lambda a, b: truth(a) | truth(b))
-formula("logical_xor")(lambda a, b: truth(a) != truth(b))
+def _logical(name: str, operator: str) -> None:
+    formula(name)(lambda a, b: done(arrays.binary(operator, truth(a), truth(b))))
+
+
+_logical("logical_and", "AND")
+_logical("logical_or", "OR")
+_logical("logical_xor", "NE")
 formula("logical_not")(lambda a: a == (False if a.dtype is BOOL else 0))
 formula("isinf")(lambda a: abs(a) == math.inf if a.dtype.kind == "f" else _all_are(False, a))
 formula("invert")(lambda a: a < True if a.dtype is BOOL else _signed(lambda a: -1 - a)(a))
@@ -218,7 +224,9 @@ def power(a: Any, b: Any) -> Array:
     result = arrays.binary("POW", a, b)
     if result is not NotImplemented:
         return result
-    require(type(b) is int and b >= 0 and a.dtype is INT)
+    require(getattr(a, "dtype", None) is INT and not getattr(b, "ndim", 0))
+    b = int(b)
+    require(b >= 0)
     result = a * 0 + 1 if b == 0 else _same(a)
     for bit in bin(b)[3:]:
         result = result * result * a if bit == "1" else result * result
@@ -228,7 +236,9 @@ def power(a: Any, b: Any) -> Array:
 @formula("logaddexp")
 def logaddexp(a: Any, b: Any) -> Array:
     top = maximum(a, b)
-    require(top.dtype.kind == "f")
+    if top.dtype.kind != "f":
+        require(top.dtype is INT)
+        return logaddexp(a * 1.0, b * 1.0)
     return as_result(choose(a == b, top + math.log(2), top + log1p(exp(-abs(a - b)))))
 
 
@@ -261,8 +271,9 @@ def clip(
 ) -> Array:
     require((a_min is None and a_max is None) or (min is None and max is None))
     low, high = (min, max) if a_min is None and a_max is None else (a_min, a_max)
-    require(low is not None or high is not None)
     a = operand(a)
+    if low is None and high is None:
+        return positive(a)
     dtype = numpy.result_type(
         *(getattr(v, "dtype", v) for v in values(a, *(v for v in (low, high) if v is not None)))
     )
@@ -278,7 +289,7 @@ def round_(a: Any, decimals: int = 0) -> Array:
     require(type(decimals) is int and abs(decimals) <= 22)
     if a.dtype.kind != "f":
         require(a.dtype is INT and decimals >= 0)
-        return _same(a)
+        return as_result(a._copy())
     scale = 10.0 ** abs(decimals)
     return rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale
 
@@ -287,18 +298,17 @@ def round_(a: Any, decimals: int = 0) -> Array:
 def nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Array:
-    require(copy or type(x) is ndarray)
+    require(copy or (type(x) is ndarray and not x._is_scalar))
     a = x = operand(x)
     if a.dtype.kind != "f":
-        return _same(a) if copy else a
+        return as_result(a._copy()) if copy or not a.ndim else a
     largest = float(numpy.finfo(a.dtype).max)
     a = choose(isnan(x), float(nan), a)
     a = choose(x == math.inf, largest if posinf is None else float(posinf), a)
     a = choose(x == -math.inf, -largest if neginf is None else float(neginf), a)
-    if copy or not x.ndim:
-        return as_result(a)
-    x[...] = a
-    return x
+    if not copy:
+        x[...] = a
+    return as_result(a) if copy or not x.ndim else x
 
 
 @native("isclose")

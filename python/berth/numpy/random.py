@@ -7,12 +7,23 @@ from typing import Any
 import numpy
 
 from ._core import DOUBLE, dtype_of, ndarray, new, number, require, run, shape_of
-from ._dispatch import on_host, stand_in
+from ._dispatch import Function, on_host, stand_in
 from ._namespace import mirror_module
 from ._reductions import all_
 from ._ufuncs import isfinite, values
 
 _drawing = threading.Lock()
+
+
+def _drawing_method(name: str, own: Function) -> Function:
+    def on_numpys(self: "Generator", *arguments: Any, **keywords: Any) -> Any:
+        return getattr(self._host, name)(*arguments, **keywords)
+
+    return stand_in(f"random.{name}", on_numpys, own)
+
+
+def _size_for(size: Any, out: Any) -> Any:
+    return numpy.shape(out) if size is None and out is not None else size
 
 
 class Generator:
@@ -31,12 +42,6 @@ class Generator:
             first, self._position = self._position, self._position + out.size
         run("random", out, distribution, self._seed, first)
         return number(out) if size is None else out
-
-    def _random(self, size: Any = None, dtype: Any = DOUBLE) -> Any:
-        return self._draw("UNIFORM", size, dtype)
-
-    def _standard_normal(self, size: Any = None, dtype: Any = DOUBLE) -> Any:
-        return self._draw("NORMAL", size, dtype)
 
     def _shifted(self, distribution: str, start: Any, scale: Any, size: Any) -> Any:
         shape = numpy.broadcast_shapes(numpy.shape(start), numpy.shape(scale))
@@ -63,12 +68,23 @@ class Generator:
     def spawn(self, n_children: int) -> list["Generator"]:
         return [Generator(child) for child in self._host.bit_generator.spawn(n_children)]
 
+    _random = _drawing_method("random", lambda self, *given: self._draw("UNIFORM", *given))
+    _standard_normal = _drawing_method(
+        "standard_normal", lambda self, *given: self._draw("NORMAL", *given)
+    )
+    uniform = _drawing_method("uniform", _uniform)
+    normal = _drawing_method("normal", _normal)
+
+    def random(self, size: Any = None, dtype: Any = DOUBLE, out: Any = None) -> Any:
+        return self._random(_size_for(size, out), dtype, out=out)
+
+    def standard_normal(self, size: Any = None, dtype: Any = DOUBLE, out: Any = None) -> Any:
+        return self._standard_normal(_size_for(size, out), dtype, out=out)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         original = getattr(self._host, name)
-        if name in ("random", "standard_normal", "uniform", "normal"):
-            return stand_in(f"random.{name}", original, getattr(self, f"_{name}"))
         return on_host(f"random.{name}", original) if callable(original) else original
 
 

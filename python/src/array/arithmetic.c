@@ -77,7 +77,8 @@ static bool broadcast(map *self) {
         if (shape->rows == 1) shape->rows = own.rows;
         if (shape->cols == 1) shape->cols = own.cols;
         if (!broadcasts_to(own, *shape)) return false;
-        if (own.rows > 1 && own.cols > 1 && self->layout != BERTH_ROW_MAJOR)
+        if (own.rows > 1 && own.cols > 1 && step_of(v->array, 0) && step_of(v->array, 1) &&
+            self->layout != BERTH_ROW_MAJOR)
             self->layout = array_layout(v->array);
         if (own.rows * own.cols <= most) continue;
         most = own.rows * own.cols;

@@ -21,8 +21,9 @@ static inline array_kind kind_of(berth_dtype dtype) {
  * A write may give the owner another matrix: always if it replaces every element, and otherwise if
  * anything else shares the old one. So a copy or an export takes no memory until then.
  *
- * A mirror stands in for a view that is no window, such as a[::2]. It owns a copy, reads that again
- * from its origin when that has changed, and passes its own writes on.
+ * A mirror stands in for a view that is no window, such as a[::2]. As in NumPy, an offset and steps
+ * place its elements in its origin, which is no mirror. Writes go straight there. Its own matrix
+ * is only a copy, which it makes when it is read and the origin has changed.
  *
  * The GIL guards every field, and any call into berth lets go of it. */
 typedef struct array_object {
@@ -39,13 +40,12 @@ typedef struct array_object {
     /* Of an owner. */
     matrix_object *matrix;
     int64_t steps[2]; /* the strides that NumPy's array would have, in elements */
-    uint64_t version;
+    uint64_t version; /* from 1; a mirror has that of the origin when it was copied, or 0 */
     PyObject *bounds; /* what Python has noted about the elements since they last changed */
 
     /* Of a mirror. */
     struct array_object *origin;
-    uint64_t origin_version;
-    PyObject *reader, *writer; /* reader(origin), and writer(origin, mirror) */
+    int64_t offset;
 } array_object;
 
 /* A shape, with the sides that it has as a matrix. */
@@ -66,12 +66,28 @@ static inline bool covers_owner(const array_object *array) {
     return array->extent[0] == matrix->rows && array->extent[1] == matrix->cols;
 }
 
+/* The owner that really holds the elements. */
+static inline array_object *root_of(const array_object *array) {
+    return array->owner->origin ? array->owner->origin : array->owner;
+}
+
+/* Where the first element is in the root's memory. */
+static inline int64_t offset_of(const array_object *array) {
+    const array_object *owner = array->owner;
+    return owner->offset + array->start[0] * owner->steps[0] + array->start[1] * owner->steps[1];
+}
+
+static inline int64_t step_of(const array_object *array, int axis) {
+    return array->owner->steps[axis ^ array->is_flipped];
+}
+
 static inline void array_release(array_object *array) { Py_XDECREF((PyObject *)array); }
 
 /* What the Python side of berth.numpy has handed over. */
 typedef struct array_hooks {
     PyObject *dtypes[KIND_COUNT], *scalar_types[KIND_COUNT];
     PyObject *operate, *get_item, *set_item; /* for what is not done here */
+    PyObject *read_mirror, *write_mirror;
 } array_hooks;
 extern array_hooks hooks;
 
@@ -86,8 +102,8 @@ void array_destroy(PyObject *self);
 
 berth_layout array_layout(const array_object *array);
 
-/* Brings an owner up to date, if it is a mirror. */
-bool array_refresh(array_object *owner);
+/* Gives an owner another matrix, or none. */
+void array_hold(array_object *owner, matrix_object *matrix);
 
 /* An array's elements for the length of a call. One that is all zeros may be closed. */
 typedef struct operand {
@@ -98,16 +114,34 @@ typedef struct operand {
 
 /* With `as_row`, an array of one axis is a row. */
 bool operand_read(operand *self, array_object *array, bool as_row);
-bool operand_write(operand *self, array_object *array);
+bool operand_write(operand *self, array_object *array); /* not of a mirror */
 bool operand_convert(operand *self, berth_dtype dtype, berth_flags flags);
 
-/* Ends a use, and passes a write on if the call succeeded. False if either failed. */
+/* Ends a use, and returns `succeeded`. */
 bool operand_close(operand *self, bool succeeded);
 
 /* target[...] = value, where the value is of the target's kind and broadcasts to its shape. */
 bool array_assign(array_object *target, array_object *value);
 
 array_object *array_copy(array_object *array);
+
+/* mirror.c */
+
+/* A view of the same root, whose first element is `shift` past that of `of`. */
+array_object *array_mirror(array_object *of, int64_t shift, array_shape shape,
+                           const int64_t steps[2]);
+
+bool array_write_through(array_object *mirror, array_object *value);
+
+/* Brings an owner up to date, if it is a mirror. */
+bool array_refresh(array_object *owner);
+
+/* Makes an ordinary owner of a mirror, if no other array could tell. */
+bool array_detach(array_object *owner);
+
+static inline bool is_stale(const array_object *owner) {
+    return owner->origin && owner->version != owner->origin->version;
+}
 
 /* arithmetic.c. These give NotImplemented for whatever they leave to Python. */
 PyObject *array_binary(PyObject *left, berth_operator op, PyObject *right);

@@ -5,8 +5,9 @@ array_hooks hooks;
 
 static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject **d = hooks.dtypes, **s = hooks.scalar_types;
-    if (!PyArg_ParseTuple(arguments, "(OOOO)(OOOO)OOO", d, d + 1, d + 2, d + 3, s, s + 1, s + 2,
-                          s + 3, &hooks.operate, &hooks.get_item, &hooks.set_item))
+    if (!PyArg_ParseTuple(arguments, "(OOOO)(OOOO)OOOOO", d, d + 1, d + 2, d + 3, s, s + 1, s + 2,
+                          s + 3, &hooks.operate, &hooks.get_item, &hooks.set_item,
+                          &hooks.read_mirror, &hooks.write_mirror))
         return NULL;
     Py_INCREF(arguments); /* which keeps them all */
     return Py_NewRef(Py_None);
@@ -25,18 +26,22 @@ static berth_layout layout_of(int order) {
     return order == 'F' ? BERTH_COL_MAJOR : BERTH_ROW_MAJOR;
 }
 
+static int read_shape(PyObject *sides, void *out) {
+    long long rows = 1, cols = 1;
+    if (!PyArg_ParseTuple(sides, "|LL", &rows, &cols)) return false;
+    *(array_shape *)out = (array_shape){(int)PyTuple_Size(sides), rows, cols};
+    return true;
+}
+
 /* create(shape, dtype, order, stored) */
 static PyObject *create(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *sides;
-    long long rows = 1, cols = 1;
+    array_shape shape;
     array_kind kind, stored;
     int order;
-    if (!PyArg_ParseTuple(arguments, "O!O&CO&", &PyTuple_Type, &sides, read_kind, &kind, &order,
-                          read_kind, &stored) ||
-        !PyArg_ParseTuple(sides, "|LL", &rows, &cols))
+    if (!PyArg_ParseTuple(arguments, "O&O&CO&", read_shape, &shape, read_kind, &kind, &order,
+                          read_kind, &stored))
         return NULL;
-    return (PyObject *)array_create((array_shape){(int)PyTuple_Size(sides), rows, cols}, kind,
-                                    dtype_for(stored), layout_of(order));
+    return (PyObject *)array_create(shape, kind, dtype_for(stored), layout_of(order));
 }
 
 static PyObject *cast(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -70,27 +75,15 @@ static PyObject *from_foreign(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return (PyObject *)array;
 }
 
-/* mirror(origin, reader, writer, steps). With a writer of None it is read-only. */
+/* mirror(array, shift, shape, steps) */
 static PyObject *mirror(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    array_object *origin;
-    PyObject *reader, *writer, *steps;
-    long long step[2] = {0};
-    if (!PyArg_ParseTuple(arguments, "O!OOO!", array_type, &origin, &reader, &writer, &PyTuple_Type,
-                          &steps) ||
-        !PyArg_ParseTuple(steps, "|LL", step, step + 1) || !array_refresh(origin->owner))
+    array_object *of;
+    array_shape shape, steps;
+    long long shift;
+    if (!PyArg_ParseTuple(arguments, "O!LO&O&", array_type, &of, &shift, read_shape, &shape,
+                          read_shape, &steps))
         return NULL;
-    uint64_t version = origin->owner->version;
-    PyObject *value = PyObject_CallFunctionObjArgs(reader, origin, NULL);
-    array_object *self = value ? array_copy((array_object *)value) : NULL;
-    Py_XDECREF(value);
-    if (!self) return NULL;
-    self->origin = (array_object *)Py_NewRef((PyObject *)origin);
-    self->origin_version = version;
-    self->reader = Py_NewRef(reader);
-    self->writer = Py_NewRef(writer);
-    self->is_read_only = origin->is_read_only || writer == Py_None;
-    for (int axis = 0; axis < self->ndim; axis++) self->steps[axis ^ self->is_flipped] = step[axis];
-    return (PyObject *)self;
+    return (PyObject *)array_mirror(of, shift, shape, (int64_t[]){steps.rows, steps.cols});
 }
 
 static PyObject *find(PyObject *Py_UNUSED(module), PyObject *arguments) {

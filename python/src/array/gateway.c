@@ -156,6 +156,6 @@ PyObject *array_run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_
     for (int i = (int)count - 2; i >= 0 && is_done; i--)
         is_done = read_argument(&g, i, calls[found].sorts[i], arguments[i + 1], &operands[i]);
     is_done = is_done && CALL(calls[found].call(&g));
-    for (int i = (int)count - 2; i >= 0; i--) is_done = operand_close(&operands[i], is_done);
+    for (int i = (int)count - 2; i >= 0; i--) operand_close(&operands[i], is_done);
     return is_done ? Py_NewRef(Py_None) : NULL;
 }

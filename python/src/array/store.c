@@ -1,7 +1,7 @@
 /* Which matrix holds an array's elements: sharing it, and writing it. */
 #include "array.h"
 
-static void hold_matrix(array_object *owner, matrix_object *matrix) {
+void array_hold(array_object *owner, matrix_object *matrix) {
     matrix_object *old = owner->matrix;
     owner->matrix = (matrix_object *)Py_XNewRef((PyObject *)matrix);
     if (matrix) matrix->sharers++;
@@ -23,8 +23,9 @@ array_object *array_on(matrix_object *matrix, int ndim, array_kind kind) {
                            .extent = {matrix->rows, matrix->cols},
                            .ndim = ndim,
                            .kind = kind,
-                           .steps = {by_rows ? matrix->cols : 1, by_rows ? 1 : matrix->rows}};
-    hold_matrix(self, matrix);
+                           .steps = {by_rows ? matrix->cols : 1, by_rows ? 1 : matrix->rows},
+                           .version = 1};
+    array_hold(self, matrix);
     return self;
 }
 
@@ -61,18 +62,12 @@ array_object *array_view(array_object *of) {
     return self;
 }
 
-static void forget_origin(array_object *mirror) {
-    Py_CLEAR(mirror->origin);
-    Py_CLEAR(mirror->reader);
-    Py_CLEAR(mirror->writer);
-}
-
 void array_destroy(PyObject *object) {
     array_object *self = (array_object *)object;
     if (self->weak_references) PyObject_ClearWeakRefs(object);
     if (self->owner != self) array_release(self->owner);
-    hold_matrix(self, NULL);
-    forget_origin(self);
+    array_hold(self, NULL);
+    array_release(self->origin);
     Py_XDECREF(self->bounds);
     PyObject_Free(self);
     Py_DECREF((PyObject *)array_type);
@@ -81,43 +76,6 @@ void array_destroy(PyObject *object) {
 berth_layout array_layout(const array_object *array) {
     bool by_rows = array->owner->matrix->layout == BERTH_ROW_MAJOR;
     return by_rows != array->is_flipped ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR;
-}
-
-static bool replace_elements(array_object *target, array_object *value);
-
-static bool is_abandoned(const array_object *origin) {
-    return Py_REFCNT((PyObject *)origin) == 1 && Py_REFCNT((PyObject *)origin->owner) == 1 &&
-           !origin->owner->origin;
-}
-
-/* A mirror lets go of an origin that nothing else can reach, or else a loop
- * such as a = a[::-1] would keep every earlier array. */
-bool array_refresh(array_object *owner) {
-    if (!owner->origin) return true;
-    if (Py_EnterRecursiveCall(" in a view of views")) return false;
-    array_object *origin = (array_object *)Py_NewRef((PyObject *)owner->origin);
-    bool is_fresh = array_refresh(origin->owner);
-    uint64_t version = origin->owner->version;
-    if (is_fresh && version != owner->origin_version) {
-        PyObject *value = PyObject_CallFunctionObjArgs(owner->reader, origin, NULL);
-        is_fresh = value && replace_elements(owner, (array_object *)value);
-        if (is_fresh) owner->origin_version = version;
-        Py_XDECREF(value);
-    }
-    array_release(origin);
-    Py_LeaveRecursiveCall();
-    if (is_fresh && owner->origin && is_abandoned(owner->origin)) forget_origin(owner);
-    return is_fresh;
-}
-
-static bool pass_on(array_object *owner) {
-    if (!owner->origin) return true;
-    array_object *origin = (array_object *)Py_NewRef((PyObject *)owner->origin);
-    PyObject *result = PyObject_CallFunctionObjArgs(owner->writer, origin, owner, NULL);
-    owner->origin_version = origin->owner->version - !result;
-    array_release(origin);
-    Py_XDECREF(result);
-    return result;
 }
 
 static void drop_view(operand *self) {
@@ -148,14 +106,16 @@ bool operand_read(operand *self, array_object *array, bool as_row) {
 
 static bool check_writable(array_object *array) {
     if (planning) return refuse_argument("an array cannot be written inside explain()");
-    if (!array->is_read_only) return array_refresh(array->owner);
+    if (!array->is_read_only) return true;
     PyErr_SetString(PyExc_ValueError, "assignment destination is read-only");
     return false;
 }
 
-/* Gives the owner a matrix like its own that holds `source`, unless another thread was quicker. */
+/* Gives the owner a matrix like its own that holds `source`, unless another thread was quicker.
+ * Meanwhile the old one counts as shared, since a write to it would be left behind. */
 static bool renew(array_object *owner, berth_matrix *source, bool is_flipped, bool keeps) {
     matrix_object *old = (matrix_object *)Py_NewRef((PyObject *)owner->matrix);
+    old->sharers++;
     matrix_object *made = writable_matrix(old->dtype, old->layout, old->rows, old->cols);
     operand out = {made, made ? made->handle : NULL, NULL};
     berth_flags flags;
@@ -163,13 +123,15 @@ static bool renew(array_object *owner, berth_matrix *source, bool is_flipped, bo
         made && read_flags(&flags) &&
         (!is_flipped || check_status(berth_matrix_view_transposed(made->handle, &out.handle))) &&
         CALL(berth_unary(out.handle, BERTH_COPY, source, flags));
-    if (is_done && (!keeps || owner->matrix == old)) hold_matrix(owner, made);
+    if (is_done && (!keeps || owner->matrix == old)) array_hold(owner, made);
+    old->sharers--;
     Py_DECREF((PyObject *)old);
     return operand_close(&out, is_done);
 }
 
 bool operand_write(operand *self, array_object *array) {
     array_object *owner = array->owner;
+    if (owner->origin) return refuse_argument("a mirror is written through its origin");
     if (!check_writable(array) || !check_computed(owner->matrix)) return false;
     while (!owner->matrix->is_private || owner->matrix->sharers > 1) {
         if (!renew(owner, owner->matrix->handle, false, true)) return false;
@@ -197,7 +159,7 @@ bool operand_close(operand *self, bool succeeded) {
         note_change(self->written);
     }
     Py_XDECREF((PyObject *)self->matrix);
-    return succeeded && (!self->written || pass_on(self->written));
+    return succeeded;
 }
 
 /* While another thread is submitting a write, a sharer might or might not see it. */
@@ -216,16 +178,26 @@ static bool replace_elements(array_object *target, array_object *value) {
     operand in = {0};
     bool is_done = operand_read(&in, value, target->ndim == 2);
     if (is_done && can_share(value) && in.matrix->is_private && lie_alike(target, value))
-        hold_matrix(target->owner, in.matrix);
+        array_hold(target->owner, in.matrix);
     else
         is_done = is_done && renew(target->owner, in.handle, target->is_flipped, false);
     note_change(target->owner);
     return operand_close(&in, is_done);
 }
 
+/* As at the end of a[key] += b. */
+static bool are_same_elements(const array_object *a, const array_object *b) {
+    array_shape left = shape_of(a), right = shape_of(b);
+    return root_of(a) == root_of(b) && offset_of(a) == offset_of(b) && left.ndim == right.ndim &&
+           left.rows == right.rows && left.cols == right.cols && step_of(a, 0) == step_of(b, 0) &&
+           (left.cols == 1 || step_of(a, 1) == step_of(b, 1));
+}
+
 bool array_assign(array_object *target, array_object *value) {
-    if (covers_owner(target))
-        return check_writable(target) && replace_elements(target, value) && pass_on(target->owner);
+    if (!check_writable(target) || !array_detach(target->owner)) return false;
+    if (are_same_elements(target, value)) return true;
+    if (target->owner->origin) return array_write_through(target, value);
+    if (covers_owner(target)) return replace_elements(target, value);
     operand in = {0}, out = {0};
     berth_flags flags;
     bool is_done = read_flags(&flags) && operand_read(&in, value, target->ndim == 2) &&

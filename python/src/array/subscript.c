@@ -83,10 +83,20 @@ static array_object *window_for(array_object *array, PyObject *key, bool *is_ele
     return view;
 }
 
+/* So that reading a part of a mirror does not copy all of it again. */
+static array_object *as_own_mirror(array_object *view) {
+    array_object *mirror =
+        array_mirror(view, 0, shape_of(view), (int64_t[]){step_of(view, 0), step_of(view, 1)});
+    array_release(view);
+    return mirror;
+}
+
 PyObject *array_get_item(PyObject *self, PyObject *key) {
     array_object *array = (array_object *)self;
+    if (!array_detach(array->owner)) return NULL;
     bool is_element;
     array_object *view = window_for(array, key, &is_element);
+    if (view && is_stale(view->owner) && !covers_owner(view)) view = as_own_mirror(view);
     if (!view)
         return PyErr_Occurred() ? NULL
                                 : PyObject_CallFunctionObjArgs(hooks.get_item, self, key, NULL);

@@ -22,8 +22,20 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
 
 static PyObject *get_steps(PyObject *self, void *Py_UNUSED(closure)) {
     const array_object *array = array_of(self);
-    const int64_t *steps = array->owner->steps;
-    return for_each_axis(array->ndim, steps[array->is_flipped], steps[!array->is_flipped]);
+    return for_each_axis(array->ndim, step_of(array, 0), step_of(array, 1));
+}
+
+/* None, or for a mirror all of its root in the order of memory, and its own offset there. */
+static PyObject *get_origin(PyObject *self, void *Py_UNUSED(closure)) {
+    if (!array_detach(array_of(self)->owner)) return NULL;
+    array_object *origin = array_of(self)->owner->origin;
+    if (!origin) return Py_NewRef(Py_None);
+    array_object *memory = array_view(origin);
+    if (!memory) return NULL;
+    memory->ndim = 2;
+    memory->is_flipped = origin->matrix->layout == BERTH_COL_MAJOR;
+    memory->is_read_only = false;
+    return Py_BuildValue("NL", memory, (long long)offset_of(array_of(self)));
 }
 
 static PyObject *get_size(PyObject *self, void *Py_UNUSED(closure)) {
@@ -35,8 +47,9 @@ static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_stored(PyObject *self, void *Py_UNUSED(closure)) {
-    array_object *owner = array_of(self)->owner;
-    return array_refresh(owner) ? Py_NewRef(hooks.dtypes[kind_of(owner->matrix->dtype)]) : NULL;
+    const array_object *owner = array_of(self)->owner;
+    return Py_NewRef(
+        hooks.dtypes[kind_of((is_stale(owner) ? owner->origin : owner)->matrix->dtype)]);
 }
 
 static PyObject *get_order(PyObject *self, void *Py_UNUSED(closure)) {
@@ -54,20 +67,19 @@ static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_base(PyObject *self, void *Py_UNUSED(closure)) {
-    array_object *base = array_of(self)->owner;
-    while (base->origin) base = base->origin->owner;
+    array_object *base = root_of(array_of(self));
     return Py_NewRef((PyObject *)base == self ? Py_None : (PyObject *)base);
 }
 
 /* It grows whenever an element may have changed. */
 static PyObject *get_version(PyObject *self, void *Py_UNUSED(closure)) {
-    if (!array_refresh(array_of(self)->owner)) return NULL;
-    return PyLong_FromUnsignedLongLong(array_of(self)->owner->version);
+    return PyLong_FromUnsignedLongLong(root_of(array_of(self))->version);
 }
 
 static PyObject *get_bounds(PyObject *self, void *Py_UNUSED(closure)) {
-    array_object *owner = array_of(self)->owner;
-    return array_refresh(owner) ? Py_NewRef(owner->bounds ? owner->bounds : Py_None) : NULL;
+    const array_object *owner = array_of(self)->owner;
+    PyObject *bounds = is_stale(owner) ? owner->origin->bounds : owner->bounds;
+    return Py_NewRef(bounds ? bounds : Py_None);
 }
 
 /* What holds for a part says nothing about the whole. */
@@ -188,6 +200,7 @@ static PyGetSetDef attributes[] = {
     {"T", get_transposed, NULL, "The transpose, as a view.", NULL},
     {"base", get_base, NULL, "The array that this is a view of, or None.", NULL},
     {"_steps", get_steps, NULL, NULL, NULL},
+    {"_origin", get_origin, NULL, NULL, NULL},
     {"_stored", get_stored, NULL, NULL, NULL},
     {"_order", get_order, NULL, NULL, NULL},
     {"_version", get_version, NULL, NULL, NULL},

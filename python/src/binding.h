@@ -138,7 +138,7 @@ bool add_arrays(PyObject *parent);
 matrix_object *array_lend(struct array_object *array, bool is_for_good);
 
 /* The same, as berth.asmatrix gives it. */
-matrix_object *array_as_matrix(PyObject *array);
+matrix_object *array_as_matrix(PyObject *object);
 
 /* lease.c */
 PyObject *lease_acquire(PyObject *module, PyObject *arguments);

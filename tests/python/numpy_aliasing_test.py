@@ -195,8 +195,9 @@ class Threads(Case):
         }
         for name, part_of in parts.items():
             a = bnp.zeros((count, 8))
+            flat = a.reshape(-1)
 
-            def add(i, a=a, flat=a.reshape(-1), part_of=part_of):
+            def add(i, a=a, flat=flat, part_of=part_of):
                 for step in range(rounds):
                     part = part_of(a, flat, i)
                     part += 1

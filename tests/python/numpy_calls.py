@@ -45,8 +45,8 @@ VIEWS = [
     *each("atleast_1d atleast_2d real flipud fliplr", "np.$({a})"),
     *each("matrix_transpose linalg.matrix_transpose", "np.$({a})"),
     *each("ascontiguousarray asfortranarray", "np.$({a}, {dtype})"),
-    *each("asarray asanyarray", "np.$({a}, {dtype}, {any_order}, {copy})"),
-    "np.array({a}, {dtype}, {any_order}, {copy}, ndmin={count})",
+    *each("asarray asanyarray", "np.$({a}, {dtype}, {order}, {copy})"),
+    "np.array({a}, {any_order}, {copy}, ndmin=min({count}, 2))",
     "{a}.astype({a_dtype}, {any_order}, {casting}, copy={flag})",
     "np.astype({a}, {a_dtype}, copy={flag})",
 ]
@@ -75,7 +75,7 @@ WRITES = [
 
 EXACT = [
     *["{a}[{array_key}]"] * 10,
-    *each("+ - * / < <= > >= == != & | ^", "{a} $ {b}", "{a} $ {b}", "{b_for_a} $ {a}"),
+    *each("+ - * / < <= > >= == != & | ^", "{a} $ {b}", "{a} $ {b}", "{b} $ {a}"),
     *each("- + ~ abs", "$({a})"),
     *["{expression}"] * 10,
     *ufuncs("add subtract multiply divide true_divide", "{a}, {b}"),
@@ -132,9 +132,10 @@ EXACT = [
     "np.eye({count}, {count}, {small}, {dtype}, {order})",
     "np.identity({count}, {dtype})",
     "np.tri({count}, {count}, {small}, {dtype})",
-    "np.array({host}, {dtype}, {any_order})",
-    "np.from_dlpack({array}, copy=True)",
-    "np.result_type({a}, {b_for_a})",
+    "np.array({host}, {dtype}, {order})",
+    "np.array({host}, {any_order})",
+    "np.array(np.from_dlpack({array}, copy=True))",
+    "np.result_type({a}, {b})",
     "np.can_cast({a}.dtype, {a_dtype})",
     *each("finfo iinfo", "np.$({a}.dtype).max"),
 ]
@@ -142,7 +143,7 @@ EXACT = [
 EQUAL = [
     *ufuncs("minimum maximum fmin fmax remainder mod", "{a}, {b}"),
     *ufuncs("sign", "{a}"),
-    *each("%", "{a} $ {b}", "{b_for_a} $ {a}", "{a} $= {b}"),
+    *each("%", "{a} $ {b}", "{b} $ {a}", "{a} $= {b}"),
     *both("clip", "{bound}, {bound}"),
     "np.clip({a}, min={b})",
     *both("min max", "{axis}, {keepdims}"),
@@ -164,7 +165,7 @@ EQUAL = [
 ROUNDED = [
     *ufuncs("exp exp2 expm1 log log2 log10 log1p sin cos tan tanh", "{a}"),
     *ufuncs("power pow floor_divide divmod", "{a}, {b}"),
-    *each("** //", "{a} $ {b}", "{a} $ {exponent}", "{b_for_a} $ {a}", "{a} $= {b}"),
+    *each("** //", "{a} $ {b}", "{a} $ {exponent}", "{b} $ {a}", "{a} $= {b}"),
     "divmod({a}, {b})",
     *both("prod", "{axis}, {dtype}, {keepdims}"),
     "np.nanprod({a}, {axis}, {keepdims})",
@@ -175,7 +176,7 @@ ROUNDED = [
 
 SUMMED = [
     *both("sum mean", "{axis}, {dtype}, {keepdims}") * 2,
-    *both("sum mean max", "{axis}, out={reduced}"),
+    *each("sum mean max", "np.$({array}, {axis}, out={reduced})", "{array}.$(out={reduced})"),
     *both("var std", "{axis}, ddof={count}, {keepdims}"),
     *each("nansum nanmean", "np.$({a}, {axis}, {keepdims})"),
     *each("var std nanvar nanstd", "np.$({a}, {axis}, {ddof}, {keepdims})"),

@@ -1,4 +1,4 @@
-"""What goes to NumPy and how that shows, and NumPy's and other libraries' calls on berth's arrays."""
+"""What goes to NumPy and how that shows, and other libraries' calls on berth's arrays."""
 
 import collections
 import unittest

@@ -144,8 +144,6 @@ class Blanks:
     def _b(self):
         return self._operand(self._wider_shape() if self.random.random() < 0.2 else self.shape)
 
-    _b_for_a = _b
-
     def _fitting(self):
         return self.random.choice(["2", "0.5", self.author.array(self.shape)])
 
@@ -204,7 +202,7 @@ class Blanks:
     def _basic_key(self):
         return self._key([self._item(side) for side in self.shape])
 
-    def _selected_shape(self):
+    def selected_shape(self):
         return self.author.twins.shape_of(f"{self.a}[{self.selected}]")
 
     def _reversed_key(self):
@@ -229,7 +227,7 @@ class Blanks:
         return self._key(items)
 
     def _value(self):
-        return self._operand(self._selected_shape()[-2:])
+        return self._operand(self.selected_shape()[-2:])
 
     def _indices(self):
         return self._integers(self._shape(), min(self.shape, default=1))
@@ -251,8 +249,7 @@ class Blanks:
         return self.author.array(inner + self.author.some_shape(self.random.randint(0, 1)))
 
     def _conditioned(self, is_square=False, is_symmetric=False):
-        rows, cols = self.author.some_shape(2)
-        rows, cols = rows, min(cols, 24)
+        rows, cols = self.author.some_side(), min(self.author.some_side(), 24)
         shape = (cols, cols) if is_symmetric or (is_square and not self._seldom()) else (rows, cols)
         flaw = self.random.choice(["None"] * 8 + ["0", "nan"])
         return self._first(lambda: self.author.conditioned(shape, flaw, is_symmetric))
@@ -280,7 +277,7 @@ class Author:
         text = blanks.fill(form)
         while ", ," in text or "(, " in text:  # a keyword that was left out
             text = text.replace(", ,", ",").replace("(, ", "(")
-        return text.replace(", )", ")"), len(blanks._selected_shape()) if blanks.selected else 0
+        return text.replace(", )", ")"), len(blanks.selected_shape()) if blanks.selected else 0
 
     def some_side(self):
         return self.random.choice(self.sides)

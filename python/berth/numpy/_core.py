@@ -87,7 +87,7 @@ def new_like(a: Array, shape: Shape, order: str = "C") -> Array:
 
 def filled(shape: Shape, value: float, dtype: numpy.dtype, order: str = "C") -> Array:
     out = new(shape, dtype, order)
-    run("fill", out, value)
+    run("fill", out, bool(value) if dtype is BOOL else value)
     return out
 
 
@@ -97,11 +97,6 @@ def sequence(count: int, start: float = 0, step: float = 1, dtype: numpy.dtype =
     if dtype is INT and count:
         out._bounds = tuple(sorted((start, start + step * (count - 1))))
     return out
-
-
-def loop_order(a: Array) -> str:
-    """The order in which NumPy's loops take the elements, which broadcasting leaves open."""
-    return a._order if all(a._steps) else "C"
 
 
 def cast(a: Array, dtype: numpy.dtype) -> Array:

@@ -24,8 +24,9 @@ LARGE_ELEMENTS = 1 << 20
 NATIVE: dict[str, Any] = {}
 STAND_INS: dict[object, Function] = {}
 
-# How NumPy refuses to write an array that it has been lent.
+# How NumPy refuses to write an array that it has been lent, and the calls that write it anyway.
 _REFUSAL = re.compile("read-only|writ(e?)able|output array is not acceptable")
+_HEEDLESS = re.compile(r"\.at$|reduceat|accumulate|cumsum|cumprod")
 
 _counts: collections.Counter[str] = collections.Counter()
 _warned: set[str] = set()
@@ -140,13 +141,13 @@ def fall_back(
     """With `updates`, the function is known to write its first argument. Any other that writes is
     refused at first, and then gets copies.
     """
-    call = _HostCall(name)
+    call, count = _HostCall(name), len(arguments) + len(keywords)
     try:
-        return call.run(function, arguments, keywords, updates or name.endswith(".at"))
+        return call.run(function, arguments, keywords, count if _HEEDLESS.search(name) else updates)
     except ValueError as error:
         if not call.lent or not _REFUSAL.search(str(error)):
             raise
-    return _HostCall(name).run(function, arguments, keywords, len(arguments) + len(keywords))
+    return _HostCall(name).run(function, arguments, keywords, count)
 
 
 def deliver(result: Array, out: Any, casting: Any = "no") -> Any:
@@ -217,8 +218,10 @@ def name_of(function: Function) -> str:
 def array_function(
     self: Array, function: Function, types: Iterable[type], arguments: tuple, keywords: dict
 ) -> Any:
-    if not has_own_arrays([*arguments, *keywords.values()]):
-        # They are in another container or in `like`, and a plain call would only lead back here.
+    if hasattr(function, "_implementation") and not has_own_arrays(
+        [*arguments, *keywords.values()]
+    ):
+        # They are in some other container, so calling the function would only lead back here.
         return numpy.empty(0).__array_function__(function, (numpy.ndarray,), arguments, keywords)
     if function in STAND_INS:
         return STAND_INS[function](*arguments, **keywords)

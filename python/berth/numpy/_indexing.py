@@ -190,14 +190,10 @@ def _get(a: Array, key: Any) -> Array:
 
 
 def _in_dtype(value: Any, dtype: numpy.dtype) -> Array:
-    if type(value) is ndarray and value._is_scalar and dtype is INT and value.dtype.kind == "f":
-        value = number(value)  # NumPy refuses a NaN here
     if type(value) is ndarray:
         return cast(value, dtype)
-    if (
-        type(value) in PYTHON_NUMBERS
-        and (type(value) is not int or value in (0, 1))
-        and dtype.kind == "f"
+    if type(value) in PYTHON_NUMBERS and (
+        value in (0, 1) or (dtype.kind == "f" and type(value) is float)
     ):
         return filled((), value, dtype)
     host = numpy.empty(plain(value).shape, dtype)
@@ -211,6 +207,8 @@ def _set(a: Array, key: Any, value: Any) -> None:
     if not _has_arrays(items):
         view = _view(a, items)
         require(type(value) not in (list, tuple) or numpy.ndim(value) <= view.ndim)
+        if a.dtype is INT and getattr(value, "_is_scalar", False) and value.dtype.kind == "f":
+            value = number(value)  # NumPy refuses a NaN here
         view[...] = fitted(_in_dtype(value, a.dtype), view.shape)
         return
     mask = items[0]
@@ -281,8 +279,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
 
 @native("putmask")
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    require(type(a) is ndarray and not a._is_scalar and numpy.shape(mask) == a.shape)
-    require(numpy.shape(values) in ((), a.shape))
+    require(type(a) is ndarray and not a._is_scalar and not a._is_read_only)
+    require(numpy.shape(mask) == a.shape and numpy.shape(values) in ((), a.shape))
     require(type(values) in PYTHON_NUMBERS or numpy.can_cast(operand(values).dtype, a.dtype))
     a[...] = choose(operand(mask), _in_dtype(values, a.dtype), a)
 

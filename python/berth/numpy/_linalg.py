@@ -43,12 +43,12 @@ class _Problem:
         given = [operand(a)] if b is None else [operand(a), operand(b)]
         self.dtype = SINGLE if all(each.dtype is SINGLE for each in given) else DOUBLE
         self.a: Array = cast(given[0], DOUBLE)
-        self.b: Array = None if b is None else cast(given[1], DOUBLE)
+        self.b: Array = cast(given[-1], DOUBLE) if len(given) > 1 else self.a
         require(self.a.ndim == 2 and self.a.size)
         self.m, self.n = self.a.shape
         self.k = min(self.m, self.n)
         require(not square or self.m == self.n)
-        require(b is None or self.b.shape[:1] == (self.m,))
+        require(self.b.shape[:1] == (self.m,))
         self.finite = [all_(isfinite(each)) for each in given]
 
     def result(self, a: Array) -> Array:

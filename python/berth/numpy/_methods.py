@@ -168,7 +168,7 @@ _NATIVE: dict[str, Function] = {
     "var": _reductions.var,
     "view": _view,
 }
-_ON_HOST = "byteswap choose compress dump dumps getfield put searchsorted setfield".split()
+_ON_HOST = ("byteswap", "choose", "compress", "dump", "dumps", "put", "searchsorted")
 
 _OTHERS = {
     "__array_function__": array_function,

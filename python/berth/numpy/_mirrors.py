@@ -62,7 +62,7 @@ def read(mirror: Array) -> Array:
         out[...] = mirror[tuple(distinct)]
         return out
     found, target = _locate(mirror, *origin), _upright(out, mirror)
-    if type(found) is Selection:
+    if isinstance(found, Selection):
         run("take", target, found.along, found.indices, found.a)
     else:
         run("reshape", target, found, "ROW_MAJOR")
@@ -74,7 +74,7 @@ def write(mirror: Array, value: Array) -> None:
     if not mirror.size:
         return
     found, value = _locate(mirror, *origin), _upright(value, mirror)
-    if type(found) is Selection:
+    if isinstance(found, Selection):
         found.write(value)
         return
     shape = _upright(mirror, mirror).shape

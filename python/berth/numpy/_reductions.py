@@ -15,7 +15,6 @@ from ._core import (
     axis_of,
     cast,
     dtype_of,
-    loop_order,
     ndarray,
     new,
     new_like,
@@ -195,7 +194,7 @@ def scan(how: str, a: Any, axis: Any, dtype: Any = None) -> Array:
     if axis is None or (axis_of(axis, a.ndim) == 0 and a.ndim == 1):
         out, along = new_like(a, (a.size,)), "ALL"
     else:
-        out, along = new_like(a, a.shape, loop_order(a)), "EACH_ROW" if axis % 2 else "EACH_COL"
+        out, along = new_like(a, a.shape, a._order), "EACH_ROW" if axis % 2 else "EACH_COL"
     run("scan", out, how, along, a)
     return out
 

@@ -17,7 +17,6 @@ from ._core import (
     axes_of,
     axis_of,
     is_line,
-    loop_order,
     ndarray,
     new_like,
     operand,
@@ -32,7 +31,7 @@ from ._selection import Selection
 
 
 def viewing(*names: str) -> Callable[[F], F]:
-    """Like `native`, but a view of NumPy's own array is NumPy's to make, or a write would be lost."""
+    """Like `native`, but NumPy makes the view of its own array, or a write would be lost."""
 
     def register(own: F) -> F:
         for name in names:
@@ -109,7 +108,7 @@ def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = No
 
 
 def _flat_order(order: Any, a: Array) -> str:
-    return loop_order(a) if order == "K" else _order_of(order, a)
+    return a._order if order == "K" else _order_of(order, a)
 
 
 @viewing("ravel")

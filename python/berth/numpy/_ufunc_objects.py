@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy
 
-from .._berth import arrays
 from . import _indexing, _products, _reductions
-from ._core import BOOL, Array, cast, dtype_of, loop_order, ndarray, operand, require, spread
+from ._core import BOOL, Array, cast, dtype_of, ndarray, operand, require, spread
 from ._dispatch import NATIVE, Function, deliver, fall_back, on_host, stand_in
 from ._selection import fitted
 from ._ufuncs import FORMULAS, choose, values
@@ -28,7 +27,7 @@ def _converted(value: Any, dtype: numpy.dtype) -> Any:
     if type(value) is not ndarray:
         return value
     require(numpy.can_cast(value.dtype, dtype, "same_kind"))
-    return value if value.dtype is dtype else arrays.cast(value, dtype, loop_order(value))
+    return cast(value, dtype)
 
 
 class Ufunc:

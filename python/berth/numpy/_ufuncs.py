@@ -1,4 +1,4 @@
-"""Element-wise functions. The extension does those that berth has, and the rest are made of them."""
+"""Element-wise functions. The extension has berth's own, and the rest are made of them."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,6 @@ from ._core import (
     done,
     dtype_of,
     filled,
-    loop_order,
     ndarray,
     operand,
     plain,
@@ -36,7 +35,7 @@ _LAST_INT_AS_DOUBLE = math.nextafter(2.0**63, 0)
 
 
 def values(*given: Any) -> list[Any]:
-    """Numbers stay weak. An array of a type that berth lacks takes the result's, if berth has that."""
+    """Numbers stay weak. An array of a type that berth lacks takes that of the result."""
     found = list(given)
     for i, value in enumerate(given):
         if type(value) is int and abs(value) >= EXACT_INTEGERS:
@@ -73,11 +72,11 @@ def _binary(name: str, operator: str) -> Function:
 
 
 def _same(a: Array) -> Array:
-    return as_result(copied(a, loop_order(a)))
+    return as_result(a._copy())
 
 
 def _all_are(value: bool, a: Array) -> Array:
-    return as_result(filled(a.shape, value, BOOL, loop_order(a)))
+    return as_result(filled(a.shape, value, BOOL, a._order))
 
 
 def _unary(name: str, function: str, of_integers: Function | None = None) -> Function:
@@ -289,9 +288,12 @@ def round_(a: Any, decimals: int = 0) -> Array:
     require(type(decimals) is int and abs(decimals) <= 22)
     if a.dtype.kind != "f":
         require(a.dtype is INT and decimals >= 0)
-        return as_result(a._copy())
+        return _same(a)
+    if not decimals:
+        return rint(a)
     scale = 10.0 ** abs(decimals)
-    return rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale
+    rounded = rint(a * scale) / scale if decimals > 0 else rint(a / scale) * scale
+    return rounded if a._order == "C" or a.flags.f_contiguous else copied(rounded, "C")
 
 
 @native("nan_to_num")
@@ -301,7 +303,7 @@ def nan_to_num(
     require(copy or (type(x) is ndarray and not x._is_scalar))
     a = x = operand(x)
     if a.dtype.kind != "f":
-        return as_result(a._copy()) if copy or not a.ndim else a
+        return _same(a) if copy or not a.ndim else a
     largest = float(numpy.finfo(a.dtype).max)
     a = choose(isnan(x), float(nan), a)
     a = choose(x == math.inf, largest if posinf is None else float(posinf), a)

@@ -98,7 +98,7 @@ array_object *array_on(matrix_object *matrix, int ndim, array_kind kind);
 array_object *array_create(array_shape shape, array_kind kind, berth_dtype dtype,
                            berth_layout layout);
 array_object *array_view(array_object *of);
-void array_destroy(PyObject *self);
+void array_destroy(PyObject *object);
 
 berth_layout array_layout(const array_object *array);
 

@@ -5,7 +5,7 @@
 
 array_object *array_mirror(array_object *of, int64_t shift, array_shape shape,
                            const int64_t steps[2]) {
-    bool by_cols = llabs(steps[0]) < llabs(steps[1]);
+    bool by_cols = steps[0] && llabs(steps[0]) < llabs(steps[1]);
     array_object *self = array_create(shape, of->kind, root_of(of)->matrix->dtype,
                                       by_cols ? BERTH_COL_MAJOR : BERTH_ROW_MAJOR);
     if (!self) return NULL;

@@ -9,7 +9,7 @@ from ._creation import above_diagonal
 from ._dispatch import native
 from ._joining import vstack
 from ._reductions import mean, sum_
-from ._shapes import copy_of_diagonal, ravel, squeeze
+from ._shapes import copy_of_diagonal, flatten, squeeze
 from ._ufuncs import choose, clip, multiply, sqrt
 
 
@@ -30,8 +30,15 @@ def dot(a: Any, b: Any) -> Array:
 
 
 native("inner")(lambda a, b, /: dot(a, operand(b).T))
-native("vdot")(lambda a, b, /: matmul(ravel(operand(a)), ravel(operand(b))))
-native("outer")(lambda a, b: ravel(operand(a))[:, None] * ravel(operand(b)))
+
+
+def _vector(given: Any) -> Array:
+    a = operand(given)
+    return a if a.ndim == 1 else flatten(a)
+
+
+native("vdot")(lambda a, b, /: matmul(_vector(a), _vector(b)))
+native("outer")(lambda a, b: _vector(a)[:, None] * _vector(b))
 
 
 @native("linalg.outer")

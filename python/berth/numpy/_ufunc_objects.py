@@ -42,6 +42,13 @@ class Ufunc:
         self.reduceat = on_host(f"{name}.reduceat", original.reduceat)
 
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
+        if self._formula and len(inputs) == self._nin and not keywords:
+            first, last = inputs[0], inputs[-1]
+            if type(first) is ndarray and (type(last) is ndarray or type(last) is float):
+                try:  # the usual call, which needs no preparing
+                    return self._formula(*inputs)
+                except TypeError:
+                    pass
         if len(inputs) > self._nin and "out" not in keywords:
             outputs = inputs[self._nin :]
             padding = (None,) * (self._original.nout - len(outputs))

@@ -165,7 +165,8 @@ __global__ void __launch_bounds__(GROUP_THREADS)
     for (int item = threadIdx.x; item < lists.named.count; item += blockDim.x) table[item] = 0;
     __syncthreads();
     const stops own = all.own();
-    const items_at_stops<IS_EVEN, total> named(lists.named, own), listed(lists.listed, own);
+    const stops corner = {};
+    const items_at_stops<IS_EVEN, total> named(lists.named, corner), listed(lists.listed, own);
     uint64_t indices[TOUR_STOPS];
     load_indices<IS_EVEN>(lists.indices, own, indices);
     own.each([&](int stop, int64_t, int64_t) {

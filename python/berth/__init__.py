@@ -156,8 +156,8 @@ def explain(subject: Array | Callable[[], object]) -> Decision:
     Given a function, it plans the function's operations without running them, and
     tells of the last. Their results have shapes but no elements.
     """
-    if isinstance(subject, _berth.arrays.ndarray):
-        subject = subject._lend(False)
+    if type(subject) is _berth.arrays.ndarray:
+        subject = subject._lend(False)  # type: ignore[union-attr]
     fields = _berth.decision(subject)
     bits = fields.pop("contexts")
     contexts = tuple(i for i in range(bits.bit_length()) if bits >> i & 1)

@@ -24,7 +24,7 @@ python_test(numpy_sklearn sim)
 foreach(name differential aliasing running)
   python_test(numpy_${name} none)
 endforeach()
-foreach(name differential aliasing running dispatch interface)
+foreach(name differential aliasing running dispatch interface habits)
   python_test(numpy_${name} sim)
 endforeach()
 set_property(TEST python-numpy_differential.sim APPEND PROPERTY ENVIRONMENT

@@ -136,6 +136,7 @@ EXACT = [
     "np.array({host}, {any_order})",
     "np.array(np.from_dlpack({array}, copy=True))",
     "np.result_type({a}, {b})",
+    *each("shares_memory may_share_memory", "np.$({array}, {array})"),
     "np.can_cast({a}.dtype, {a_dtype})",
     *each("finfo iinfo", "np.$({a}.dtype).max"),
 ]

@@ -17,10 +17,10 @@ run = arrays.run
 BOOL, INT, SINGLE, DOUBLE = DTYPES = tuple(map(numpy.dtype, ("?", "int64", "float32", "float64")))
 DEVICE = "auto"
 PYTHON_NUMBERS = frozenset({bool, int, float})
+PLAIN_DATA = (list, tuple, range, bool, int, float, numpy.generic)
 EXACT_INTEGERS = 2**53  # berth's scalars are doubles
 
 _CANONICAL = {dtype: dtype for dtype in DTYPES}
-_PLAIN_DATA = (list, tuple, range, bool, int, float, numpy.generic)
 _MOST_COPIED_AT_ONCE = 1 << 20  # bytes; more are worth several threads, or an upload
 
 
@@ -172,7 +172,7 @@ def upload(host: numpy.ndarray) -> Array:
 
 def plain(given: object) -> numpy.ndarray:
     """As NumPy's array, unless it is of a class whose own rules NumPy would follow."""
-    require(type(given) is numpy.ndarray or isinstance(given, _PLAIN_DATA))
+    require(type(given) is numpy.ndarray or isinstance(given, PLAIN_DATA))
     return numpy.asarray(given)
 
 

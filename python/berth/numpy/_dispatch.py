@@ -2,6 +2,7 @@
 
 import atexit
 import collections
+import contextlib
 import functools
 import re
 import sys
@@ -13,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy
 
 from .. import _berth
-from ._core import Array, download, is_held, ndarray, require, to_host, upload
+from ._core import PLAIN_DATA, Array, download, is_held, ndarray, require, to_host, upload
 
 Function: TypeAlias = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -70,6 +71,17 @@ def _each(convert: Callable[[Any], Any], value: Any) -> Any:
     return convert(value)
 
 
+def as_numpys(value: Any) -> Any:
+    """With NumPy's arrays and scalars in place of berth's, in lists and tuples too."""
+    return _each(lambda item: to_host(item) if type(item) is ndarray else item, value)
+
+
+def _is_on_a_buffer(host: Any) -> bool:
+    while isinstance(host, numpy.ndarray):
+        host = host.base
+    return host is not None
+
+
 class _HostCall:
     """The arrays of one call into NumPy, on their way there and back."""
 
@@ -103,7 +115,7 @@ class _HostCall:
             seen.flags.writeable = False
 
     def take_back(self, result: Any) -> Any:
-        """A view stays NumPy's, so that a write to it reaches its parent or raises."""
+        """A view stays NumPy's, so that a write to it reaches its parent or buffer, or raises."""
         if not isinstance(result, numpy.ndarray):
             return result
         self.has_arrays = True
@@ -117,7 +129,7 @@ class _HostCall:
             result.flags.writeable = False
         if is_view or not is_held(result) or not result.flags.writeable:
             return result
-        return upload(result)
+        return result if _is_on_a_buffer(result) else upload(result)
 
     def run(self, function: Function, arguments: tuple, keywords: dict, writable: int) -> Any:
         """The function may write `out`, and the first `writable` of all its arguments."""
@@ -158,13 +170,23 @@ def deliver(result: Array, out: Any, casting: Any = "no") -> Any:
     return out
 
 
+def _settled(result: Any, arguments: tuple) -> Any:
+    """A scalar that comes of lists and numbers alone is NumPy's, as nothing is worth deferring."""
+    if type(result) is not ndarray or not result._is_scalar or not arguments:
+        return result
+    if all(isinstance(value, PLAIN_DATA) for value in arguments):
+        with contextlib.suppress(_berth.ArgumentError):  # inside explain, it has no value
+            return to_host(result)
+    return result
+
+
 def stand_in(name: str, original: Function, own: Function) -> Function:
     """Arguments that `own` lacks raise TypeError, as all that it leaves to NumPy does."""
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
             if "out" not in keywords:
-                return own(*arguments, **keywords)
+                return _settled(own(*arguments, **keywords), arguments)
             result = own(*arguments, **{k: v for k, v in keywords.items() if k != "out"})
             return result if keywords["out"] is None else deliver(result, keywords["out"])
         except TypeError:

@@ -107,6 +107,7 @@ METHODS: dict[str, Function] = {
     "__float__": _as_number(float),
     "__complex__": _as_number(complex),
     "__index__": _index,
+    "__bytes__": lambda a: bytes(to_host(a)),
     "__round__": lambda a, *digits: round(_like_numpy(a), *digits),
     "__trunc__": lambda a: math.trunc(_like_numpy(a)),
     "__hash__": _hash,

@@ -1,6 +1,7 @@
 """The methods and attributes of ndarray that are written in Python."""
 
 import sys
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,21 @@ from ._dispatch import Function, array_function, fall_back, on_host, stand_in
 from ._ufunc_objects import array_ufunc
 
 _FLAG_NAMES = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}
+
+
+_construct = stand_in(
+    "ndarray", numpy.ndarray, lambda shape, dtype=None: _creation.zeros(shape, dtype)
+)
+
+
+class _ArrayType(type):
+    """To a program, np.ndarray is also the type of the arrays that are left to NumPy."""
+
+    def __instancecheck__(cls, value: object) -> bool:
+        return type(value) is cls or isinstance(value, numpy.ndarray)
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        return _construct(*arguments, **keywords)
 
 
 class _Flags:
@@ -174,6 +190,7 @@ _OTHERS = {
     "__array_function__": array_function,
     "__array_ufunc__": array_ufunc,
     "__array_namespace__": _namespace,
+    "__class_getitem__": classmethod(types.GenericAlias),
     "__copy__": lambda a: _copy(a, "K"),
     "__deepcopy__": lambda a, memo: _copy(a, "K"),
     "setflags": _set_flags,
@@ -197,7 +214,7 @@ def _numpy_method(name: str) -> Function:
 def install() -> None:
     scalar_types = tuple(dtype.type for dtype in DTYPES)
     hooks = _operators.operate, _indexing.get_item, _indexing.set_item
-    arrays.prepare(DTYPES, scalar_types, *hooks, _mirrors.read, _mirrors.write)
+    arrays.prepare(_ArrayType, DTYPES, scalar_types, *hooks, _mirrors.read, _mirrors.write)
     found = _OTHERS | _exchange.METHODS | _operators.METHODS
     for name, own in _NATIVE.items():
         found[name] = stand_in(f"ndarray.{name}", _numpy_method(name), own)

@@ -19,11 +19,13 @@ def mirror_module(names: dict[str, Any], submodule: str = "") -> Callable[[str],
         if name.rpartition(".")[0] == submodule:
             names[name.removeprefix(prefix)] = function
     names["__all__"] = [*original.__all__, *names.get("__all__", ())]
-    names["__dir__"] = lambda: sorted({*names, *original.__all__})
+    names["__dir__"] = lambda: sorted({*names["__all__"], *(n for n in names if n[:2] == "__")})
 
     def get(name: str) -> Any:
         if name.startswith("__") and name != "__array_api_version__":
             raise AttributeError(f"module {names['__name__']!r} has no attribute {name!r}")
+        if prefix + name == "testing":  # which takes long to import
+            return importlib.import_module(".testing", __package__)
         value = getattr(original, name)
         if isinstance(value, numpy.ufunc):
             value = ufunc_for(value)

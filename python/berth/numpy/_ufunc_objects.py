@@ -31,6 +31,8 @@ def _converted(value: Any, dtype: numpy.dtype) -> Any:
 
 
 class Ufunc:
+    __module__ = "berth.numpy"  # where pickles look for each by its name
+
     def __init__(self, original: numpy.ufunc) -> None:
         name = self.__name__ = original.__name__
         self.__doc__, self._original = original.__doc__, original
@@ -109,8 +111,8 @@ class Ufunc:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)
 
-    def __reduce__(self) -> tuple[Function, tuple[numpy.ufunc]]:
-        return ufunc_for, (self._original,)
+    def __reduce__(self) -> str:
+        return self.__name__
 
     def __repr__(self) -> str:
         return f"<berth.numpy ufunc {self.__name__!r}>"

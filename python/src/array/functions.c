@@ -5,11 +5,13 @@ array_hooks hooks;
 
 static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject **d = hooks.dtypes, **s = hooks.scalar_types;
-    if (!PyArg_ParseTuple(arguments, "(OOOO)(OOOO)OOOOO", d, d + 1, d + 2, d + 3, s, s + 1, s + 2,
-                          s + 3, &hooks.operate, &hooks.get_item, &hooks.set_item,
-                          &hooks.read_mirror, &hooks.write_mirror))
+    PyTypeObject *metatype;
+    if (!PyArg_ParseTuple(arguments, "O!(OOOO)(OOOO)OOOOO", &PyType_Type, &metatype, d, d + 1,
+                          d + 2, d + 3, s, s + 1, s + 2, s + 3, &hooks.operate, &hooks.get_item,
+                          &hooks.set_item, &hooks.read_mirror, &hooks.write_mirror))
         return NULL;
-    Py_INCREF(arguments); /* which keeps them all */
+    Py_INCREF(arguments);                          /* which keeps them all */
+    Py_SET_TYPE((PyObject *)array_type, metatype); /* which Python 3.11 cannot do at creation */
     return Py_NewRef(Py_None);
 }
 

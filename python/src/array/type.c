@@ -25,6 +25,10 @@ static PyObject *get_steps(PyObject *self, void *Py_UNUSED(closure)) {
     return for_each_axis(array->ndim, step_of(array, 0), step_of(array, 1));
 }
 
+static PyObject *get_offset(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(offset_of(array_of(self)));
+}
+
 /* None, or for a mirror all of its root in the order of memory, and its own offset there. */
 static PyObject *get_origin(PyObject *self, void *Py_UNUSED(closure)) {
     if (!array_detach(array_of(self)->owner)) return NULL;
@@ -200,6 +204,7 @@ static PyGetSetDef attributes[] = {
     {"T", get_transposed, NULL, "The transpose, as a view.", NULL},
     {"base", get_base, NULL, "The array that this is a view of, or None.", NULL},
     {"_steps", get_steps, NULL, NULL, NULL},
+    {"_offset", get_offset, NULL, NULL, NULL},
     {"_origin", get_origin, NULL, NULL, NULL},
     {"_stored", get_stored, NULL, NULL, NULL},
     {"_order", get_order, NULL, NULL, NULL},

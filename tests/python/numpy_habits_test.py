@@ -5,9 +5,8 @@ import itertools
 import json
 import pickle
 
-from numpy_support import Case, bnp, counting, main, np
-
 import berth
+from numpy_support import Case, bnp, counting, main, np
 
 
 class Types(Case):

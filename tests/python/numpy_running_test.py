@@ -103,6 +103,7 @@ class Lasting(Case):
             for _ in range(rounds):
                 work()
             gc.collect()
+            sys._clear_type_cache()  # it keeps the names that C code has looked up
             return sys.getallocatedblocks()
 
         before, references = blocks_after(100), sys.getrefcount(a)

@@ -174,7 +174,7 @@ def _settled(result: Any, arguments: tuple) -> Any:
     """A scalar that comes of lists and numbers alone is NumPy's, as nothing is worth deferring."""
     if type(result) is not ndarray or not result._is_scalar or not arguments:
         return result
-    if all(isinstance(value, PLAIN_DATA) for value in arguments):
+    if type(arguments[0]) is not ndarray and all(isinstance(v, PLAIN_DATA) for v in arguments):
         with contextlib.suppress(_berth.ArgumentError):  # inside explain, it has no value
             return to_host(result)
     return result

@@ -10,7 +10,7 @@ static void compare_drawn(program *(*draw)(recipe), recipe wanted, int count) {
     berth_runtime *off = runtime_with("off");
     berth_runtime *fusing[] = {runtime_with("interpret"), runtime_with("auto")};
     manner how = {.starts_on_gpu = !backend_is("none")};
-    for (int i = 0; i < scaled(count); i++, wanted.seed++) {
+    for (int i = 0; i < scaled(count + SEED_DIVISOR - 1) / SEED_DIVISOR; i++, wanted.seed++) {
         program *drawn = draw(wanted);
         results *expected = run_checked(off, drawn, how);
         for (size_t n = 0; n < COUNT_OF(fusing); n++) {

@@ -336,7 +336,7 @@ static void a_lost_context_marks_only_what_it_may_have_held(void **state) {
 }
 
 int main(int count, char **arguments) {
-    round_count = backend_is("cuda") ? 4 : ROUNDS_THAT_REACH_EVERYTHING;
+    round_count = backend_is("cuda") ? 4 : ROUNDS_THAT_REACH_EVERYTHING / SEED_DIVISOR;
     workload_arguments(count, arguments, "ROUNDS", &first_seed, &round_count);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_result_is_right),

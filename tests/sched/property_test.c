@@ -78,7 +78,7 @@ static void forced_and_with_faults_every_result_is_right_or_marked_failed(void *
 }
 
 int main(int count, char **arguments) {
-    round_count = backend_is("cuda") ? 3 : ROUNDS_THAT_REACH_EVERYTHING;
+    round_count = backend_is("cuda") ? 3 : ROUNDS_THAT_REACH_EVERYTHING / SEED_DIVISOR;
     workload_arguments(count, arguments, "ROUNDS", &first_seed, &round_count);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(under_either_policy_every_result_is_right),

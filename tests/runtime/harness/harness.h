@@ -16,11 +16,12 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 
-/* A sweep of faults takes every so many calls. ThreadSanitizer makes each run ten times as long. */
+/* ThreadSanitizer makes each run ten times as long. A sweep of faults takes every so many calls,
+ * and a test of seeded programs divides their number. */
 #ifdef __SANITIZE_THREAD__
-enum { SWEEP_STEP = 5 };
+enum { SWEEP_STEP = 5, SEED_DIVISOR = 3 };
 #else
-enum { SWEEP_STEP = 1 };
+enum { SWEEP_STEP = 1, SEED_DIVISOR = 1 };
 #endif
 
 /* objects.c */

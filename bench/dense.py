@@ -10,10 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from peer.command import fill_table, table_parser
 from peer.dense.cells import Cell, Settings, data_cells, factor_cells, placement_cells
 from peer.dense.table import DenseTable
-from peer.report import print_verdicts
-from peers import some_of, write_json
 
 BASELINES = {"data": ["PyTorch", "CuPy"], "factors": ["PyTorch", "OpenBLAS"], "placement": []}
 LIBRARIES = ["berth", "PyTorch", "CuPy", "OpenBLAS"]
@@ -27,33 +26,13 @@ def sizes(text: str) -> list[int]:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser = table_parser(__doc__, list(BASELINES), LIBRARIES)
     add = parser.add_argument
     built = Path(__file__).resolve().parent.parent / "build"
-    add(
-        "parts",
-        nargs="?",
-        default=list(BASELINES),
-        type=some_of(BASELINES),
-        metavar="PART,...",
-        help=f"only some of {','.join(BASELINES)}",
-    )
     add("--build", type=Path, default=built, help="the folder that holds lib/libberth.so.0")
-    add("--only", default="", metavar="PATTERN", help="the rows whose names start with a match")
-    add(
-        "--libraries",
-        default=LIBRARIES,
-        type=some_of(LIBRARIES),
-        metavar="NAME,...",
-        help=f"only some of {','.join(LIBRARIES)}; berth always runs",
-    )
     add("--widths", type=sizes, metavar="N,...", help="the widths in `data`")
     add("--sizes", type=sizes, metavar="N,...", help="the sides in `placement`")
-    add("--float32", action="store_true", help="in place of float64")
-    add("--col-major", action="store_true", help="in place of row-major")
     add("--uncalibrated", action="store_true", help="run `placement` with no calibration")
-    add("--json", type=Path, help="also write the rows here")
-    add("--quick", action="store_true", help="tiny sizes, to see that it all runs")
     return parser
 
 
@@ -88,13 +67,7 @@ def run(options: argparse.Namespace, folder: Path) -> int:
             simulated=os.environ.get("BERTH_BACKEND") == "sim",
         )
     )
-    save = functools.partial(
-        write_json, options.json, {"peers": table.versions, "table": table.rows}
-    )
-    save()
-    table.run(cells, save)
-    print_verdicts(table.rows)
-    return int(any(row["verdict"] == "failed" for row in table.rows))
+    return fill_table(options.json, table.versions, table.rows, functools.partial(table.run, cells))
 
 
 def main(arguments: list[str]) -> int:

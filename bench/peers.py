@@ -13,11 +13,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from peer.berth_cpu import BerthCpu
+from peer.command import fill_table, some_of, write_json
 from peer.jobs import Job, Peer, load_peer, prepare
 from peer.report import Row, compare_widths, print_verdicts, print_worst
 from peer.singles import single
@@ -135,33 +136,10 @@ def add_peers(
     print_verdicts([row for row in results["rows"] if "peers" in row])
 
 
-def write_json(path: Path | None, results: dict[str, Any]) -> None:
-    if path:
-        path.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
-
-
 def run_table(options: argparse.Namespace) -> int:
     table = Table(options.libraries, options.steps, options.quick)
-    save = functools.partial(
-        write_json, options.json, {"peers": table.versions, "table": table.rows}
-    )
-    save()
-    table.run(options.table, save)
-    print_verdicts(table.rows)
-    return int(any(row["verdict"] == "failed" for row in table.rows))
-
-
-def some_of(choices: Iterable[str]) -> Callable[[str], list[str]]:
-    """Reads a list with commas, in any case."""
-    known = {choice.lower(): choice for choice in choices}
-
-    def read(text: str) -> list[str]:
-        names = text.lower().split(",")
-        if not set(names) <= set(known):
-            raise argparse.ArgumentTypeError(f"{text!r} is not from {','.join(known.values())}")
-        return [known[name] for name in names]
-
-    return read
+    fill = functools.partial(table.run, options.table)
+    return fill_table(options.json, table.versions, table.rows, fill)
 
 
 def find_bench() -> str:

@@ -2,15 +2,12 @@
 """Times the scripts of examples/numpy on berth.numpy against CuPy and NumPy, and checks them."""
 
 import argparse
-import functools
 import re
 import sys
-from pathlib import Path
 
-from peer.report import print_verdicts
+from peer.command import Save, fill_table, table_parser
 from peer.scripts.programs import GROUPS, SCRIPTS, Shape
 from peer.scripts.table import PARTS, Part, ScriptTable
-from peers import some_of, write_json
 
 LIBRARIES = ["berth", "CuPy", "NumPy"]
 WIDTH, SMALL_WIDTH, SMALL_ROWS = 100, 50, 2000
@@ -18,29 +15,8 @@ QUICK_WIDTH, QUICK_ROWS = 20, 1000
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    add = parser.add_argument
-    add(
-        "parts",
-        nargs="?",
-        default=list(PARTS),
-        type=some_of(PARTS),
-        metavar="PART,...",
-        help=f"only some of {','.join(PARTS)}",
-    )
-    add("--only", default="", metavar="PATTERN", help="the scripts whose names start with a match")
-    add(
-        "--libraries",
-        default=LIBRARIES,
-        type=some_of(LIBRARIES),
-        metavar="NAME,...",
-        help=f"only some of {','.join(LIBRARIES)}; berth always runs",
-    )
-    add("--width", type=int, metavar="N", help="the columns of X, in every part")
-    add("--float32", action="store_true", help="in place of float64")
-    add("--col-major", action="store_true", help="in place of row-major")
-    add("--json", type=Path, help="also write the rows here")
-    add("--quick", action="store_true", help="tiny sizes, to see that it all runs")
+    parser = table_parser(__doc__, list(PARTS), LIBRARIES)
+    parser.add_argument("--width", type=int, metavar="N", help="the columns of X, in every part")
     return parser
 
 
@@ -65,14 +41,12 @@ def run(options: argparse.Namespace) -> int:
         raise ValueError(f"no script's name starts with {options.only!r}")
     shapes = {name: choose_shape(PARTS[name], options) for name in options.parts}
     table = ScriptTable(scripts, options.libraries, options.quick)
-    save = functools.partial(
-        write_json, options.json, {"peers": table.versions, "table": table.rows}
-    )
-    save()
-    for name, shape in shapes.items():
-        table.run_part(name, shape, save)
-    print_verdicts(table.rows)
-    return int(any(row["verdict"] == "failed" for row in table.rows))
+
+    def fill(save: Save) -> None:
+        for name, shape in shapes.items():
+            table.run_part(name, shape, save)
+
+    return fill_table(options.json, table.versions, table.rows, fill)
 
 
 def main(arguments: list[str]) -> int:

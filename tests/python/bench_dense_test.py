@@ -23,7 +23,7 @@ import dense
 from peer.dense import data
 from peer.dense.cells import Cell, Settings, data_cells, factor_cells, placement_cells
 from peer.dense.problems import Problem
-from peer.dense.session import Session
+from peer.dense.runner import DenseRunner
 from peer.dense.table import DenseTable
 from peer.report import format_row
 
@@ -52,13 +52,13 @@ class Dense(unittest.TestCase):
             self.assertEqual(row["figure"] is None, needs_torch, row)
 
     def test_the_other_type_and_layout_are_right_too(self):
-        session = Session(self.settings)
+        runner = DenseRunner(self.settings)
         for cell in data_cells("float32", [3], True) + placement_cells([9], True):
-            found = session.measure(dataclasses.replace(cell, dtype="float32", row_major=False))
+            found = runner.measure(dataclasses.replace(cell, dtype="float32", row_major=False))
             self.assertEqual(len(found.times), 2 if cell.part == "data" else 3, found.notes)
 
     def test_each_data_check_notices_each_wrong_output(self):
-        bench = Session(self.settings).data(SCAN)
+        bench = DenseRunner(self.settings).data(SCAN)
         for cell in data_cells("float64", None, True):
             trial = bench.trial(bench.peers["CuPy"], cell)
             result = trial.call()
@@ -80,7 +80,7 @@ class Dense(unittest.TestCase):
                     problem.check([out * (1 + 1e-8) if out is wrong else out for out in outputs])
 
     def test_a_hopeless_peer_is_only_predicted(self):
-        bench = Session(self.settings).data(SCAN)
+        bench = DenseRunner(self.settings).data(SCAN)
         with mock.patch.object(data, "LEAST_PILOT_ROWS", 1):
             self.assertGreater(data.predict_seconds(bench.berth, SCAN), 0)
         with mock.patch.object(data, "predict_seconds", side_effect=[0, 30]):
@@ -90,7 +90,7 @@ class Dense(unittest.TestCase):
         self.assertIn("CuPy ~30s", format_row(row))
 
     def test_a_peer_that_fails_leaves_a_note_and_berths_time(self):
-        bench = Session(self.settings).data(SCAN)
+        bench = DenseRunner(self.settings).data(SCAN)
         with mock.patch.object(bench.peers["CuPy"], "scan", side_effect=MemoryError):
             found = bench.measure(SCAN)
         self.assertEqual((list(found.times), found.complete), (["berth"], False))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from peer.dense.cells import ELEMENTWISE, Cell, Findings, Settings
-from peer.dense.session import Session
+from peer.dense.runner import DenseRunner
 from peer.report import COST_SUITES, Row, format_row, judged_row
 from peer.worker import Worker, WorkerError
 
@@ -45,7 +45,7 @@ class DenseTable:
     def start(self) -> Worker:
         """Raises OSError if berth cannot start, since no row could then be measured."""
         if not self.worker:
-            self.worker = Worker(functools.partial(Session, self.settings))
+            self.worker = Worker(functools.partial(DenseRunner, self.settings))
             try:
                 self.versions |= self.worker.ask("versions", seconds=START_SECONDS)
             except WorkerError as error:

@@ -126,6 +126,18 @@ def reshaped(a: Array, shape: Shape, order: str) -> Array:
     return out
 
 
+def with_axes(a: Array, ndim: int) -> Array:
+    """With leading axes of length 1, if it has fewer than `ndim`."""
+    return a[(None,) * (ndim - a.ndim)] if a.ndim < ndim else a
+
+
+def lines_along(a: Array, axis: Any) -> tuple[Shape, str]:
+    """The shape of a scan or a sort along the axis, and berth's name for its lines."""
+    if axis is None or (axis_of(axis, a.ndim) == 0 and a.ndim == 1):
+        return (a.size,), "ALL"
+    return a.shape, "EACH_ROW" if axis % 2 else "EACH_COL"
+
+
 def as_line(a: Array) -> Array:
     """A view with one axis, of an array that has at most one longer than 1."""
     return a[None] if not a.ndim else a if a.ndim == 1 else a[0] if len(a) == 1 else a[:, 0]

@@ -28,9 +28,11 @@ from ._core import (
     sequence,
     shape_of,
     upload,
+    with_axes,
 )
 from ._dispatch import native
 from ._joining import stack
+from ._shapes import order_of
 
 _HOST = 1  # DLPack's device type
 _NEEDS_COPY = "Unable to avoid copy while creating an array as requested."
@@ -40,7 +42,7 @@ def order_for(order: Any, a: Array = None) -> str:
     """C or F, where the other two follow `a`."""
     require(order in (None, "C", "F") or (a is not None and order in ("K", "A")))
     if order == "A":
-        return "F" if a.flags.f_contiguous and not a.flags.c_contiguous else "C"
+        return order_of(order, a)
     return order if order in ("C", "F") else "C" if a is None else a._order
 
 
@@ -102,8 +104,7 @@ def array(
     object: Any, dtype: Any = None, *, copy: bool | None = True, order: Any = "K", ndmin: int = 0
 ) -> Array:
     require(ndmin <= 2)
-    a = asarray(object, dtype, order, copy=copy)
-    return a if a.ndim >= ndmin else a[(None,) * (ndmin - a.ndim)]
+    return with_axes(asarray(object, dtype, order, copy=copy), ndmin)
 
 
 native("ascontiguousarray")(lambda a, dtype=None: array(a, dtype, copy=None, order="C", ndmin=1))

@@ -19,6 +19,7 @@ from ._core import (
     reshaped,
     sequence,
     shape_of,
+    with_axes,
 )
 from ._dispatch import native
 from ._indexing import nonzero
@@ -56,24 +57,20 @@ def stack(arrays: Any, axis: int = 0) -> Array:
     return concatenate([each[:, None] if axis else each[None] for each in parts], axis)
 
 
-def _with_axes(a: Array, ndim: int) -> Array:
-    return a[(None,) * (ndim - a.ndim)] if a.ndim < ndim else a
-
-
 @native("vstack")
 def vstack(tup: Any) -> Array:
-    return concatenate([_with_axes(each, 2) for each in _operands(tup)])
+    return concatenate([with_axes(each, 2) for each in _operands(tup)])
 
 
 @native("hstack")
 def hstack(tup: Any) -> Array:
-    parts = [_with_axes(each, 1) for each in _operands(tup)]
+    parts = [with_axes(each, 1) for each in _operands(tup)]
     return concatenate(parts, parts[0].ndim - 1)
 
 
 @native("column_stack")
 def column_stack(tup: Any) -> Array:
-    return concatenate([a if a.ndim == 2 else _with_axes(a, 2).T for a in _operands(tup)], 1)
+    return concatenate([a if a.ndim == 2 else with_axes(a, 2).T for a in _operands(tup)], 1)
 
 
 @native("append")
@@ -99,7 +96,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Array:
 @native("tile")
 def tile(A: Any, reps: Any) -> Array:
     reps = shape_of(reps)
-    a = copied(_with_axes(operand(A), len(reps)))
+    a = copied(with_axes(operand(A), len(reps)))
     for axis, count in enumerate(reps, a.ndim - len(reps)):
         length = a.shape[axis]
         a = a if count == 1 else select(a, axis, sequence(length * count) % max(length, 1)).read()

@@ -1,6 +1,6 @@
 """Views that are no windows, such as a[::2]: the cheapest way to their elements in the origin."""
 
-from ._core import Array, as_line, is_line, new_like, reshaped, run, sequence, spread
+from ._core import Array, as_line, is_line, new_like, reshaped, run, sequence, spread, with_axes
 from ._selection import Selection, positions_in_origin
 
 
@@ -41,7 +41,7 @@ def _upright(a: Array, mirror: Array) -> Array:
     """Seen so that an array like the mirror is a line, or lies row by row."""
     if is_line(mirror.shape):
         return as_line(a)
-    a = a[(None,) * (2 - a.ndim)]
+    a = with_axes(a, 2)
     return a.T if mirror._order == "F" else a
 
 

@@ -15,6 +15,7 @@ from ._core import (
     axis_of,
     cast,
     dtype_of,
+    lines_along,
     ndarray,
     new,
     new_like,
@@ -191,10 +192,8 @@ def scan(how: str, a: Any, axis: Any, dtype: Any = None) -> Array:
     if how in ("SUM", "PROD"):
         a = _in_type(a, dtype, _as_number)
     require(how != "PROD" or a.dtype is not INT)
-    if axis is None or (axis_of(axis, a.ndim) == 0 and a.ndim == 1):
-        out, along = new_like(a, (a.size,)), "ALL"
-    else:
-        out, along = new_like(a, a.shape, a._order), "EACH_ROW" if axis % 2 else "EACH_COL"
+    shape, along = lines_along(a, axis)
+    out = new_like(a, shape, a._order)
     run("scan", out, how, along, a)
     return out
 

@@ -25,6 +25,7 @@ from ._core import (
     run,
     sequence,
     shape_of,
+    with_axes,
 )
 from ._dispatch import F, Function, has_own_arrays, native, numpy_has
 from ._selection import Selection
@@ -60,7 +61,7 @@ def is_contiguous(a: Array, order: str) -> bool:
     return True
 
 
-def _order_of(order: Any, a: Array) -> str:
+def order_of(order: Any, a: Array) -> str:
     require(order in ("C", "F", "A", None))
     if order == "A":
         return "F" if is_contiguous(a, "F") and not is_contiguous(a, "C") else "C"
@@ -85,7 +86,7 @@ def _resolved(given: Any, size: int) -> Shape:
 
 @viewing("reshape")
 def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Array:
-    shape, order = _resolved(shape, a.size), _order_of(order, a)
+    shape, order = _resolved(shape, a.size), order_of(order, a)
     if copy or a._is_scalar:
         result = reshaped(a, shape, order)
         return as_result(result) if a._is_scalar else result
@@ -108,7 +109,7 @@ def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = No
 
 
 def _flat_order(order: Any, a: Array) -> str:
-    return a._order if order == "K" else _order_of(order, a)
+    return a._order if order == "K" else order_of(order, a)
 
 
 @viewing("ravel")
@@ -159,8 +160,8 @@ def expand_dims(a: Array, axis: Any) -> Array:
     return a[:, None] if axis_of(axis, a.ndim + 1) else a[None]
 
 
-viewing("atleast_1d")(lambda a: a if a.ndim else a[None])
-viewing("atleast_2d")(lambda a: a if a.ndim == 2 else a[None] if a.ndim else a[None, None])
+viewing("atleast_1d")(lambda a: with_axes(a, 1))
+viewing("atleast_2d")(lambda a: with_axes(a, 2))
 viewing("real")(lambda a: a)
 
 
@@ -222,11 +223,12 @@ def diagonal_of(a: Array, offset: int) -> Selection:
 
 
 def copy_of_diagonal(a: Array, offset: int) -> Array:
-    chosen = diagonal_of(a, offset)
-    if a._stored is INT or chosen.indices.size < 2:
-        return chosen.read()
-    out = new_like(a, chosen.shape)
-    run("diagonal", out, chosen.a)
+    corner = _corner(a, offset)
+    length = min(corner.shape)
+    if a._stored is INT or length < 2:
+        return diagonal_of(a, offset).read()
+    out = new_like(a, (length,))
+    run("diagonal", out, corner)
     return out
 
 

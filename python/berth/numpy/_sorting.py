@@ -16,6 +16,7 @@ from ._core import (
     axis_of,
     cast,
     filled,
+    lines_along,
     new,
     new_like,
     operand,
@@ -36,15 +37,12 @@ _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
 
 def _sort(a: Array, axis: Any, wants_values: bool, wants_indices: bool) -> tuple[Array, Array]:
-    if axis is None or (axis_of(axis, a.ndim) == 0 and a.ndim == 1):
-        shape, along, length = (a.size,), "ALL", a.size
-    else:
-        shape, along, length = a.shape, "EACH_ROW" if axis % 2 else "EACH_COL", a.shape[axis]
+    shape, along = lines_along(a, axis)
     ordered = new_like(a, shape, a._order) if wants_values else None
     indices = new(shape, INT) if wants_indices else None
     run("sort", ordered, indices, along, a)
     if indices is not None:
-        indices._bounds = 0, length - 1
+        indices._bounds = 0, shape[axis or 0] - 1
     return ordered, indices
 
 

@@ -100,10 +100,10 @@ def _signed(function: Function) -> Function:
     return apply
 
 
-add = _binary("add", "ADD")
+_binary("add", "ADD")
 subtract = _binary("subtract", "SUB")
 multiply = _binary("multiply", "MUL")
-divide = _binary("divide", "DIV")
+_binary("divide", "DIV")
 remainder = _binary("remainder", "MOD")
 minimum = _binary("minimum", "MINIMUM")
 maximum = _binary("maximum", "MAXIMUM")

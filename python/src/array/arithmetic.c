@@ -111,7 +111,6 @@ static bool map_begin(map *self, array_kind kind, berth_dtype dtype, int first_c
             return false;
     }
     self->out = array_create(self->shape, kind, dtype, self->layout);
-    if (self->out) self->out->is_scalar = !self->shape.ndim;
     return self->out;
 }
 
@@ -119,6 +118,12 @@ static PyObject *map_end(map *self, bool succeeded) {
     for (int i = 0; i < self->count; i++) operand_close(&self->operands[i], succeeded);
     if (!succeeded) Py_CLEAR(self->out);
     return (PyObject *)self->out;
+}
+
+/* Where an operator's result has no axes, NumPy gives a scalar. */
+static PyObject *operator_end(map *self, bool succeeded) {
+    if (succeeded) self->out->is_scalar = !self->shape.ndim;
+    return map_end(self, succeeded);
 }
 
 static berth_status submit_binary(const map *self, berth_operator op) {
@@ -135,7 +140,8 @@ static berth_status submit_binary(const map *self, berth_operator op) {
 
 /* Sets the kind that an operator computes in, and the operator that does it. AND and OR stand for
  * NumPy's & and |, which berth has only for booleans. */
-static bool settle(berth_operator *op, array_kind *kind) {
+static bool settle(const map *self, berth_operator *op, array_kind *kind) {
+    *kind = promote(&self->values[0], &self->values[1]);
     if (*op == BERTH_DIV && !is_real(*kind)) *kind = KIND_DOUBLE;
     if (*kind != KIND_BOOL)
         return *op != BERTH_AND && *op != BERTH_OR && (*op != BERTH_POW || is_real(*kind));
@@ -144,29 +150,35 @@ static bool settle(berth_operator *op, array_kind *kind) {
     return *op >= BERTH_MINIMUM && *op <= BERTH_NE;
 }
 
-static PyObject *compute(map *self, berth_operator op) {
-    array_kind kind = promote(&self->values[0], &self->values[1]);
-    if (!settle(&op, &kind)) return not_here();
+static bool compute(map *self, berth_operator op, array_kind kind) {
     bool compares = op >= BERTH_LT && op <= BERTH_NE;
-    return map_end(self, map_begin(self, compares ? KIND_BOOL : kind, dtype_in(self, kind), 0) &&
-                             CALL(submit_binary(self, op)));
+    return map_begin(self, compares ? KIND_BOOL : kind, dtype_in(self, kind), 0) &&
+           CALL(submit_binary(self, op));
 }
 
 PyObject *array_binary(PyObject *left, berth_operator op, PyObject *right) {
     map call = {0};
-    return read_values(&call, (PyObject *[]){left, right}, 2) ? compute(&call, op) : not_here();
+    array_kind kind;
+    if (!read_values(&call, (PyObject *[]){left, right}, 2) || !settle(&call, &op, &kind))
+        return not_here();
+    return operator_end(&call, compute(&call, op, kind));
+}
+
+static bool is_same_shape(array_shape a, array_shape b) {
+    return a.ndim == b.ndim && a.rows == b.rows && a.cols == b.cols;
 }
 
 PyObject *array_update(array_object *target, berth_operator op, PyObject *right) {
     map call = {0};
+    array_kind kind;
     if (!read_values(&call, (PyObject *[]){(PyObject *)target, right}, 2) ||
-        !broadcasts_to(call.shape, shape_of(target)) || call.shape.rows != shape_of(target).rows ||
-        call.shape.cols != shape_of(target).cols)
+        !is_same_shape(call.shape, shape_of(target)) || !settle(&call, &op, &kind) ||
+        kind != target->kind)
         return not_here();
     call.layout = array_layout(target);
-    PyObject *result = compute(&call, op);
-    if (!result || result == Py_NotImplemented) return result;
-    bool fits = call.out->kind == target->kind, is_done = fits && array_assign(target, call.out);
+    PyObject *result = map_end(&call, compute(&call, op, kind));
+    if (!result) return NULL;
+    bool is_done = array_assign(target, call.out);
     Py_DECREF(result);
     return is_done ? Py_NewRef((PyObject *)target) : not_here();
 }
@@ -175,10 +187,10 @@ PyObject *array_unary(berth_function function, PyObject *given) {
     map call = {0};
     if (!read_values(&call, &given, 1) || !is_real(call.values->kind)) return not_here();
     bool tests = function >= BERTH_IS_NAN;
-    return map_end(&call,
-                   map_begin(&call, tests ? KIND_BOOL : call.values->kind, call.mask_dtype, 0) &&
-                       CALL(berth_unary(call.out->matrix->handle, function, call.operands->handle,
-                                        call.flags)));
+    return operator_end(
+        &call, map_begin(&call, tests ? KIND_BOOL : call.values->kind, call.mask_dtype, 0) &&
+                   CALL(berth_unary(call.out->matrix->handle, function, call.operands->handle,
+                                    call.flags)));
 }
 
 /* A number of the result's shape fuses, where one of 1 x 1 would have to be sent to the GPU. */
@@ -200,7 +212,6 @@ PyObject *array_where(PyObject *condition, PyObject *left, PyObject *right) {
                    fill_if_number(&call, 2) &&
                    CALL(berth_where(call.out->matrix->handle, in[0].handle, in[1].handle,
                                     in[2].handle, call.flags));
-    if (is_done) call.out->is_scalar = false;
     return map_end(&call, is_done);
 }
 
@@ -208,16 +219,12 @@ array_object *array_cast(array_object *array, array_kind kind, berth_layout layo
     map call = {.values = {{array, .kind = array->kind}, {.kind = KIND_BOOL}}, .count = 2};
     broadcast(&call);
     call.layout = layout;
-    if (kind == KIND_BOOL && array->kind != KIND_BOOL) {
-        array_object *mask = (array_object *)compute(&call, BERTH_NE);
-        if (mask) mask->is_scalar = false;
-        return mask;
-    }
+    if (kind == KIND_BOOL && array->kind != KIND_BOOL)
+        return (array_object *)map_end(&call, compute(&call, BERTH_NE, array->kind));
     bool is_done = map_begin(&call, kind, dtype_in(&call, kind), 1) &&
                    CALL(berth_unary(call.out->matrix->handle, BERTH_COPY, call.operands->handle,
                                     call.flags)) &&
                    (!waits || CALL(berth_matrix_wait(call.out->matrix->handle, -1)));
-    if (is_done) call.out->is_scalar = false;
     return (array_object *)map_end(&call, is_done);
 }
 
@@ -233,7 +240,7 @@ PyObject *array_matmul(PyObject *left, PyObject *right) {
     if (!a.ndim || !b.ndim || (turns ? a.rows : a.cols) != b.rows || !is_real(kind))
         return not_here();
     call.shape = (array_shape){a.ndim + b.ndim - 2, turns ? a.cols : a.rows, b.cols};
-    return map_end(
+    return operator_end(
         &call, map_begin(&call, kind, dtype_for(kind), 0) &&
                    CALL(berth_matmul(call.out->matrix->handle, 1, call.operands[0].handle,
                                      turns ? BERTH_TRANS : BERTH_NO_TRANS, call.operands[1].handle,

@@ -97,6 +97,8 @@ extern array_hooks hooks;
 array_object *array_on(matrix_object *matrix, int ndim, array_kind kind);
 array_object *array_create(array_shape shape, array_kind kind, berth_dtype dtype,
                            berth_layout layout);
+/* Takes over the reference to a matrix that nothing else can reach, or passes NULL on. */
+array_object *array_adopt(matrix_object *matrix, int ndim, array_kind kind);
 array_object *array_view(array_object *of);
 void array_destroy(PyObject *object);
 

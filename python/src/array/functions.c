@@ -98,11 +98,7 @@ static PyObject *find(PyObject *Py_UNUSED(module), PyObject *arguments) {
     bool is_found = read_flags(&flags) && operand_read(&in, array, false) &&
                     CALL(berth_find(in.handle, flags, &positions));
     matrix_object *matrix = operand_close(&in, is_found) ? matrix_adopt(positions) : NULL;
-    if (!matrix) return NULL;
-    matrix->is_private = true;
-    array_object *found = array_on(matrix, 1, KIND_INT);
-    Py_DECREF((PyObject *)matrix);
-    return (PyObject *)found;
+    return (PyObject *)array_adopt(matrix, 1, KIND_INT);
 }
 
 static bool check_count(Py_ssize_t count, Py_ssize_t wanted) {

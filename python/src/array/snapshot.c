@@ -24,12 +24,7 @@ array_object *array_snapshot(matrix_object *source, int ndim, array_kind kind) {
     flags &= ~(berth_flags)BERTH_EXPLAIN;
     if (!flags && is_worth_uploading(source) && !CALL(berth_matrix_prefetch(source->handle, flags)))
         return NULL;
-    matrix_object *copy = matrix_copy(source, flags);
-    if (!copy) return NULL;
-    copy->is_private = true;
-    array_object *self = array_on(copy, ndim, kind);
-    Py_DECREF((PyObject *)copy);
-    return self;
+    return array_adopt(matrix_copy(source, flags), ndim, kind);
 }
 
 static bool copy_in(berth_matrix *handle, const Py_buffer *view) {
@@ -50,12 +45,8 @@ array_object *array_from_buffer(PyObject *contiguous, array_kind kind) {
         fits ? matrix_create(dtype_for(kind), by_rows ? BERTH_ROW_MAJOR : BERTH_COL_MAJOR, rows,
                              cols)
              : (matrix_object *)refuse_argument("the buffer is not of the array's type");
-    array_object *self = NULL;
-    if (matrix && (!view.len || copy_in(matrix->handle, &view))) {
-        matrix->is_private = true;
-        self = array_on(matrix, view.ndim, kind);
-    }
-    Py_XDECREF((PyObject *)matrix);
+    if (matrix && view.len && !copy_in(matrix->handle, &view)) Py_CLEAR(matrix);
+    array_object *self = array_adopt(matrix, view.ndim, kind);
     PyBuffer_Release(&view);
     return self;
 }

@@ -29,6 +29,14 @@ array_object *array_on(matrix_object *matrix, int ndim, array_kind kind) {
     return self;
 }
 
+array_object *array_adopt(matrix_object *matrix, int ndim, array_kind kind) {
+    if (!matrix) return NULL;
+    matrix->is_private = true;
+    array_object *self = array_on(matrix, ndim, kind);
+    Py_DECREF((PyObject *)matrix);
+    return self;
+}
+
 static matrix_object *writable_matrix(berth_dtype dtype, berth_layout layout, int64_t rows,
                                       int64_t cols) {
     matrix_object *matrix = matrix_create(dtype, layout, rows, cols);
@@ -43,9 +51,7 @@ array_object *array_create(array_shape shape, array_kind kind, berth_dtype dtype
                            berth_layout layout) {
     matrix_object *matrix =
         writable_matrix(dtype, shape.cols == 1 ? BERTH_COL_MAJOR : layout, shape.rows, shape.cols);
-    array_object *self = matrix ? array_on(matrix, shape.ndim, kind) : NULL;
-    Py_XDECREF((PyObject *)matrix);
-    return self;
+    return array_adopt(matrix, shape.ndim, kind);
 }
 
 array_object *array_view(array_object *of) {

@@ -1,6 +1,6 @@
-/* KERNEL_PUT. It may use no atomic additions, whose order varies. So it sorts the indices, which
- * brings each one's repeats together as a run, in order. One thread then adds up a run for each
- * element. */
+/* KERNEL_PUT. It may add no reals atomically, since the order would vary. So it sorts the indices,
+ * which brings each one's repeats together as a run, in order. One thread then adds up a run for
+ * each element. Integers have one sum in any order, so a small table of them needs no sort. */
 #include "backend/cuda/items.cuh"
 #include "backend/cuda/radix.cuh"
 

@@ -14,7 +14,7 @@ GPU_PEERS = ["PyTorch", "CuPy"]
 ON_THE_HOST = {"PyTorch": "PyTorch CPU", "CuPy": "NumPy"}  # beside a simulated GPU
 
 
-class Session:
+class DenseRunner:
     def __init__(self, settings: Settings) -> None:
         """PyTorch comes before berth's GPU, since it must load its own build of CUDA's libraries."""
         self.settings = settings
